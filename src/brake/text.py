@@ -1,0 +1,16 @@
+"""Other people's text, made safe to store and to show."""
+
+import shlex
+
+
+def printable(text: str, limit: int = 500) -> str:
+    """`text` on one line, with no control characters, escape sequences or lone surrogates."""
+    text = text[:limit]
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else " " if char.isspace() else "?" for char in text)
+
+
+def command(*words: str) -> str:
+    """A `brake` command that is safe to paste into a shell."""
+    return shlex.join(["brake", *(printable(word) for word in words)])
