@@ -1,0 +1,1 @@
+"""What the tests share: fake providers, and Brake as a user runs it."""
