@@ -1,0 +1,80 @@
+"""Turns a catalog entry, a provider's terms and the user's prices into the rates of one moment."""
+
+from msgspec import structs
+
+from brake.money import ceil_div
+from brake.pricing.catalog import Entry, Sheet, compile_sheet
+from brake.pricing.overlay import Terms
+from brake.pricing.rates import PEAK, STANDARD, TOKEN_RATES, Rates, Steps, dearest
+
+
+def listed_tiers(entry: Entry, terms: Terms, minute: int) -> dict[str, Steps]:
+    standard = next((p for p in reversed(entry.prices) if p.applies(minute)), entry.prices[0]).sheet
+    sheets: dict[str, Sheet] = {STANDARD: {}}
+    for variant in entry.variants:
+        if variant.applies(minute):
+            sheets[variant.tier] = variant.sheet | sheets.get(variant.tier, {})
+    tiers = {tier: _steps(standard | sheet, terms) for tier, sheet in sheets.items()}
+    if hourly := [_steps(price.sheet, terms) for price in entry.prices if price.hours]:
+        tiers[PEAK] = [(0, dearest(rates for steps in hourly for _, rates in steps))]
+    return tiers
+
+
+def own_tiers(own: dict[str, int], listed: dict[str, Steps] | None, terms: Terms) -> dict[str, Steps]:
+    """The user's rates. On a listed model, whatever they leave out keeps its proportion to them."""
+    base = listed[STANDARD][0][1] if listed else None
+    if not listed or not base or not base.input or not base.output:
+        own = {"cache_write": ceil_div(own["input"] * terms.cache_write_percent, 100)} | own
+        return {STANDARD: _steps({rate: [(0, picos)] for rate, picos in own.items()}, terms)}
+
+    def rescaled(rates: Rates) -> Rates:
+        changes = {}
+        for rate in TOKEN_RATES:
+            anchor = rate if rate in own else "input"
+            was = getattr(base, anchor)
+            changes[rate] = ceil_div(getattr(rates, rate) * own[anchor], was) if was else own[anchor]
+        return structs.replace(rates, **changes)
+
+    if PEAK in listed:  # The user's price holds at every hour.
+        listed = {STANDARD: listed[STANDARD]}
+    return {tier: [(above, rescaled(rates)) for above, rates in steps] for tier, steps in listed.items()}
+
+
+def fill_tiers(tiers: dict[str, Steps], terms: Terms) -> frozenset[str]:
+    """Adds the provider's tiers that the model has no rates for, and returns those that are guesses."""
+    guessed = frozenset(terms.guessed_tier_percent.keys() - tiers.keys())
+    for tier, percent in (terms.tier_percent | terms.guessed_tier_percent).items():
+        if tier not in tiers:
+            tiers[tier] = [(above, _scaled(rates, percent)) for above, rates in tiers[STANDARD]]
+    return guessed
+
+
+def _scaled(rates: Rates, percent: int) -> Rates:
+    changes = {rate: ceil_div(getattr(rates, rate) * percent, 100) for rate in TOKEN_RATES}
+    return structs.replace(rates, **changes)
+
+
+def _steps(sheet: Sheet, terms: Terms) -> Steps:
+    if any(picos for steps in sheet.values() for _, picos in steps):
+        sheet = compile_sheet(terms.fees) | sheet
+    sizes = sorted({above for steps in sheet.values() for above, _ in steps})
+    return [(size, _rates(sheet, size, terms)) for size in sizes]
+
+
+def _rates(sheet: Sheet, size: int, terms: Terms) -> Rates:
+    given = {rate: [picos for above, picos in steps if above <= size][-1] for rate, steps in sheet.items()}
+    plain = given["input"]
+    write = given.get("cache_write", plain)
+    long_write = max(write, ceil_div(plain * terms.long_write_percent, 100)) if write > plain else write
+    return Rates(
+        input=plain,
+        output=max(given.get("output", 0), given.get("reasoning", 0)),
+        cache_read=given.get("cache_read", plain),
+        cache_write=write,
+        cache_write_long=given.get("cache_write_long", long_write),
+        audio=given.get("audio", plain),
+        audio_cache_read=given.get("audio_cache_read", given.get("audio", given.get("cache_read", plain))),
+        web_search=given.get("web_search", 0),
+        file_search=given.get("file_search", 0),
+        request=given.get("request", 0),
+    )
