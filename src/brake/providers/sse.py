@@ -1,0 +1,56 @@
+"""Server-sent events: where they end, and what they carry."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+MAX_EVENT_BYTES = 16 * 1024 * 1024
+
+_BLANK_LINES = (b"\n\n", b"\n\r\n", b"\r\r")
+
+
+class Framer:
+    """Keeps back the unfinished event at the end of each chunk, so that a cut falls between events."""
+
+    __slots__ = ("_kept",)
+
+    def __init__(self) -> None:
+        self._kept = bytearray()
+
+    def whole_events(self, chunk: bytes) -> bytes:
+        """An event over `MAX_EVENT_BYTES` comes out in pieces, which no reader will understand."""
+        kept = self._kept
+        if not kept and chunk.endswith(_BLANK_LINES):
+            return chunk
+        start = max(len(kept) - 2, 0)
+        kept += chunk
+        ends = (at + len(blank) for blank in _BLANK_LINES if (at := kept.rfind(blank, start)) >= 0)
+        end = max(ends, default=len(kept) if len(kept) > MAX_EVENT_BYTES else 0)
+        events = bytes(kept[:end])
+        del kept[:end]
+        return events
+
+    def rest(self) -> bytes:
+        rest, self._kept = bytes(self._kept), bytearray()
+        return rest
+
+
+def split(events: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Each event as it was written, with its data."""
+    lines: list[bytes] = []
+    for line in events.splitlines(keepends=True):
+        lines.append(line)
+        if line[0] in b"\r\n":
+            yield _event(lines)
+            lines = []
+    if lines:
+        yield _event(lines)
+
+
+def encode(data: object, name: str = "") -> bytes:
+    head = f"event: {name}\n".encode() if name else b""
+    return head + b"data: " + msgspec.json.encode(data) + b"\n\n"
+
+
+def _event(lines: list[bytes]) -> tuple[bytes, bytes]:
+    return b"".join(lines), b"".join(line[5:] for line in lines if line.startswith(b"data:")).strip()
