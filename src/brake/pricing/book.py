@@ -157,7 +157,7 @@ class PriceBook:
         own_keys = [key, listing.key if listing else undated, key if exact else undated]
         own_key = next((each for each in own_keys if each in self._overrides), None)
         terms = overlay().terms(provider)
-        traits = overlay().traits_of((listing.key if listing else key).partition("/")[2])
+        traits = overlay().traits_of(listing.key if listing else undated, key)
         model = None
         if listing:
             entry = listing.entry

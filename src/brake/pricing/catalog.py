@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 PUBLISHED_URL = "https://genai-prices.pydantic.dev/v1/prices"
-FORMAT = 1
+FORMAT = 1  # Raise it when the compiled form changes, so that stored catalogs are not misread.
 MINUTES_PER_DAY = 24 * 60
 
 _PER_MILLION = 10**6  # Pico-dollars for each unit, at a price of $1 for that many units.
@@ -160,6 +160,8 @@ def _picos(price: Decimal, scale: int) -> int:
 
 def _entry(provider: str, model: _Model) -> Entry | None:
     """None for a model that isn't billed by the token, or whose conditions Brake cannot read."""
+    if provider == "gemini" and not model.id.startswith(("gemini", "gemma")):
+        return None  # The rest of Google's list is on Vertex AI only.
     listed = [_Conditional(model.prices)] if isinstance(model.prices, dict) else model.prices
     variants = [v for v in model.price_variants or () if v.when.keys() in ({"service_tier"}, {"speed"})]
     if not listed or any(each.constraint == _Constraint() for each in listed + variants):

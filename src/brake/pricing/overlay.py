@@ -56,11 +56,11 @@ class Overlay(Struct):
     def terms(self, provider: str) -> Terms:
         return self.providers.get(provider) or self.providers["*"]
 
-    def traits_of(self, name: str) -> Traits:
-        """Every rule that matches applies, and later ones win."""
+    def traits_of(self, *names: str) -> Traits:
+        """Every rule that matches one of a model's names applies, and later ones win."""
         merged: dict[str, Any] = {}
         for rule in self.traits:
-            if re.match(rule.models, name.rpartition("/")[2]):
+            if any(re.match(rule.models, name.rpartition("/")[2]) for name in names):
                 merged |= rule.traits
         return msgspec.convert(merged, Traits)
 

@@ -10,7 +10,7 @@ from functools import cache
 from typing import Annotated, Any, TypeVar
 
 import msgspec
-from msgspec import Raw
+from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from brake.errors import BrakeError, invalid_request
@@ -21,13 +21,20 @@ T = TypeVar("T")
 ABSENT = Raw()
 """The default for a `Raw` field of a struct. Its length is 0."""
 MAX_MEMBERS = 1_000
+MAX_ITEMS = 10_000
 MAX_OBJECTS = 1_000_000
+
+
+class _Object(Struct, gc=False):
+    """Any object, with nothing kept."""
+
 
 _NULL = Raw(b"null")
 _MEMBERS = Decoder(dict[str, Raw])
 _TEXT = Decoder(str)
 _FLAG = Decoder(bool)
 _WHOLE: Decoder[int] = Decoder(Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)], strict=False)
+_OBJECTS = Decoder(list[_Object])
 _ITEMS = Decoder(list[Raw])
 _KEY = re.compile(rb'\s*+[{,]\s*+"[^"\\]*+(?:\\.[^"\\]*+)*+"\s*+:\s*+')
 _END = re.compile(rb"\s*+\}")
@@ -160,9 +167,11 @@ def decode(decoder: Decoder[T], text: bytes | Raw, where: str) -> T:
 
 
 def objects(array: Raw | None, where: str, *, proto: bool = False) -> list[Fields]:
-    items = decode(_ITEMS, array, where) if array is not None and present(array) else []
-    if len(items) > 10 * MAX_MEMBERS:
-        raise invalid_request(f"{where} has more than {10 * MAX_MEMBERS:,} items")
+    if array is None or not present(array):
+        return []
+    if len(decode(_OBJECTS, array, where)) > MAX_ITEMS:
+        raise invalid_request(f"{where} has more than {MAX_ITEMS:,} items")
+    items = _ITEMS.decode(array)
     return [Fields(bytes(item), f"{where}[{index}]", proto=proto) for index, item in enumerate(items)]
 
 

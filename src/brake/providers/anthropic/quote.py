@@ -60,7 +60,8 @@ class MessagesQuote(ModelQuote[ModelProvider]):
         self._read_content()
         self._read_tools()
         self._read_extra_passes()
-        if "output_format" in body or "format" in body.child("output_config"):
+        self._structured = "output_format" in body or "format" in body.child("output_config")
+        if self._structured:
             self.overhead += bound.TOOLS_OVERHEAD
         if "previous_message_id" in body.child("thread"):
             self.unseen, self.has_counter = True, False  # The counter doesn't take a thread.
@@ -174,13 +175,16 @@ class MessagesQuote(ModelQuote[ModelProvider]):
         """What the request uses that some Claude models reject."""
         body = self.body
         config = body.child("output_config")
+        kind, effort = self._thinking.string("type"), config.string("effort")
         roles = [message.role for message in self._messages]
         used = {
-            f"thinking:{self._thinking.string('type')}": "thinking" in body,
-            f"effort:{config.string('effort')}": "effort" in config,
+            f"thinking:{kind}": "thinking" in body,
+            f"effort:{effort}": "effort" in config,
+            "top_effort_without_thinking": kind == "disabled" and effort in ("xhigh", "max"),
             "task_budget": "task_budget" in config,
             "forced_tools": body.child("tool_choice").string("type") in ("any", "tool"),
             "sampling": any(name in body for name in ("temperature", "top_p", "top_k")),
+            "any_schema": self._structured,
             "prefill": roles[-1:] == ["assistant"],
             "system_messages": "system" in roles,
             "residency": "inference_geo" in body,

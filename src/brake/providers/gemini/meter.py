@@ -97,8 +97,7 @@ class GenerateMeter(ModelMeter[ModelQuote[GeminiServer]]):
         replies = parse(_REPLIES, body) or []
         for reply in replies if isinstance(replies, list) else [replies]:
             self._on_chunk(reply)
-        if replies:
-            self.final = self.usage is not None
+            self.final |= bool(self.usage and reply.usage_metadata)
 
     def on_event(self, data: bytes) -> bool:
         if reply := parse(_REPLY, data):

@@ -14,6 +14,7 @@ from brake.providers.base import Meter, Outbound, Request
 from brake.providers.digests import digest, steady, text_of
 from brake.providers.fields import ABSENT, is_array, present
 from brake.providers.gemini.meter import ArrayMeter, GeminiServer, GenerateMeter
+from brake.providers.metering import parse
 from brake.providers.origin import unmetered
 from brake.providers.quoting import UNLIMITED_SEARCHES, ModelQuote
 
@@ -26,7 +27,7 @@ _COUNTED_FIELDS = frozenset(
 )
 
 
-def _snake(name: str) -> str:
+def _spelling(name: str) -> str:
     """`x_snake` reads the snake_case spelling of `x`, and every other field the camelCase one."""
     if name.endswith("_snake"):
         return name.removesuffix("_snake")
@@ -34,7 +35,7 @@ def _snake(name: str) -> str:
     return first + "".join(word.title() for word in rest)
 
 
-class _Blob(Struct, gc=False, rename=_snake):
+class _Blob(Struct, gc=False, rename=_spelling):
     mime_type: str | None = None
     mime_type_snake: str | None = None
     data: Raw = ABSENT
@@ -49,7 +50,7 @@ class _Function(Struct, gc=False):
     parts: "list[_Part] | None" = None
 
 
-class _Part(Struct, gc=False, rename=_snake):
+class _Part(Struct, gc=False, rename=_spelling):
     text: Raw = ABSENT
     function_call: _Function | None = None
     function_response: _Function | None = None
@@ -72,6 +73,7 @@ class _Content(Struct, gc=False):
 # Google takes a lone value wherever a list belongs.
 _CONTENTS: Decoder[list[_Content] | _Content] = Decoder(list[_Content] | _Content)
 _INSTRUCTION: Decoder[_Content | str] = Decoder(_Content | str)
+_MEMBERS = Decoder(dict[str, Raw])
 _NAMES: Decoder[list[str] | str] = Decoder(list[str] | str)
 
 
@@ -211,6 +213,5 @@ class GenerateQuote(ModelQuote[GeminiServer]):
 def _result(response: _Function) -> str:
     blobs = (part.inline_data or part.inline_data_snake for part in response.parts or ())
     media = [str(digest([blob.data])) for blob in blobs if blob]
-    # The response is an object whose strings hold the output, so their lines are found in its JSON text.
-    text = text_of(response.response).replace("\\n", "\n").replace('"}', '\n"}')
-    return steady("\n".join([text, *media]))
+    members = parse(_MEMBERS, bytes(response.response)) or {"": response.response}
+    return "\n".join([*(f"{name}: {steady(text_of(value))}" for name, value in members.items()), *media])

@@ -175,7 +175,7 @@ class ChatMeter(ModelMeter[ChatQuote]):
 
     def on_event(self, data: bytes) -> bool:
         if data == b"[DONE]":
-            self.finished = True
+            self.finished, self.final = True, self.usage is not None
             return True
         chunk = parse(_REPLY, data)
         if chunk is None:
