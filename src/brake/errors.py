@@ -17,6 +17,7 @@ KINDS = {
     "budget_held": Kind(503, 1),
     "budget_unavailable": Kind(503, 1),
     "invalid_request": Kind(400, 1),
+    "unknown_route": Kind(404, 1),
     "upstream_unavailable": Kind(502, 1),
     "upstream_timeout": Kind(504, 1),
     # The rest come from commands and the admin API, never from a proxied call.

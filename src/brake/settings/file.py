@@ -1,0 +1,75 @@
+"""Reading and editing the settings file."""
+
+import fcntl
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from brake import paths
+from brake.errors import BrakeError, invalid_input
+from brake.settings.model import Settings
+from brake.settings.parse import parse
+from brake.text import printable
+
+MAX_BYTES = 256 * 1024
+
+
+def load(path: Path) -> Settings:
+    """The defaults if there is no file. A broken one raises BrakeError with file, line or key, and cause."""
+    return _checked(path, *_read(path))
+
+
+def edit(path: Path, change: Callable[[dict[str, Any]], None]) -> Settings:
+    """Applies `change` to the file's JSON and saves it, unless the result is broken. Comments are lost."""
+    paths.make_private_dir(path.parent)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        document, _ = _read(path)
+        _checked(path, document, None)
+        change(document)
+        _checked(path, document, None)
+        paths.write_private(path, json.dumps(document, indent=2) + "\n")
+        return load(path)
+    finally:
+        os.close(folder)
+
+
+def _read(path: Path) -> tuple[Any, int | None]:
+    try:
+        status = path.stat()
+        if status.st_size > MAX_BYTES:
+            raise _broken(path, f"the file is over the limit of {MAX_BYTES // 1024} KB")
+        text = path.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        return {}, None
+    except UnicodeDecodeError:
+        raise _broken(path, "the file is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise _broken(path, error.strerror or "cannot be read") from None
+    if not text.strip():
+        raise _broken(path, "the file is empty; write {} for no settings")
+    import json5
+
+    try:
+        document = json5.loads(text, allow_duplicate_keys=False)
+    except RecursionError:
+        raise _broken(path, "the file is nested too deeply") from None
+    except ValueError as error:
+        raise _broken(path, str(error).replace("<string>:", "line ")) from None
+    if not isinstance(document, dict):
+        raise _broken(path, "the file must hold one object, in {braces}")
+    return document, status.st_mtime_ns // 1_000_000
+
+
+def _checked(path: Path, document: Any, edited_at: int | None) -> Settings:
+    try:
+        return parse(document, edited_at)
+    except ValueError as error:
+        raise _broken(path, str(error)) from None
+
+
+def _broken(path: Path, cause: str) -> BrakeError:
+    return invalid_input(f"{path}: {printable(cause)}")
