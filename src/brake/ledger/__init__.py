@@ -1,0 +1,11 @@
+"""The ledger: the one store that both enforces caps and reports spend.
+
+- `decision` is the admission rule, a pure function.
+- `admission` and `settlement` apply it to a batch of calls inside one transaction, over `rules` (caps,
+  keys, kills), `counters` (what each cap's window holds) and `loops`.
+- `writer` gathers a process's calls into batches, and keeps the ones that must wait.
+- `store` is the seam: a store only locks, loads and writes, and all the SQL here runs on either store.
+
+Invariants: a hold is committed before its call is sent, and ends exactly once. Counters and totals are
+sums of the call rows. Nothing here holds a prompt, a reply or a provider's key in the clear.
+"""

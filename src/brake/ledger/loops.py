@@ -1,0 +1,115 @@
+"""The loop breaker. Only calls that are admitted, and that the provider doesn't reject, are counted."""
+
+from collections.abc import Collection
+
+from msgspec import Struct
+
+from brake.ledger import rules as rules_module
+from brake.ledger.policy import LoopRule
+from brake.ledger.store import Tx, marks
+from brake.scopes import Payer
+from brake.windows import MINUTE, SECOND
+
+STUCK_WINDOWS = 5
+_ANY_REQUEST = 0  # The digest under which a session's calls of any kind are counted.
+
+
+class Streak(Struct, frozen=True, gc=False):
+    """A conversation that ends in a repeating cycle of tool calls and results."""
+
+    digest: int
+    """Of the conversation and the cycle."""
+    steps: int
+    """How many tool calls the repetition covers."""
+    cycle: int
+
+
+def subject(payer: Payer) -> str:
+    """What a loop pauses. A caller with neither a key nor a session id cannot be told from others."""
+    return f"key:{payer.key_id}" if payer.key_id else f"sess:{payer.session}" if payer.session else ""
+
+
+class Repeats:
+    """The counts that a batch of calls needs, in fixed windows that start at a request's first sighting."""
+
+    def __init__(self, tx: Tx, rule: LoopRule, calls: Collection[tuple[Payer, int]]) -> None:
+        self._tx = tx
+        self._rule = rule
+        self._counts: dict[tuple[str, int], tuple[int, int]] = {}
+        self._changed: set[tuple[str, int]] = set()
+        subjects = {subject(payer) for payer, _ in calls} - {""}
+        if subjects:
+            digests = {_ANY_REQUEST, *(digest for _, digest in calls)}
+            for name, digest, ends, seen in tx.rows(
+                f"SELECT subject, digest, ends, seen FROM repeats WHERE subject IN ({marks(len(subjects))}) "
+                f"AND digest IN ({marks(len(digests))}) AND ends > ?",
+                (*subjects, *digests, tx.now),
+            ):
+                self._counts[name, digest] = (ends, seen)
+
+    def count(self, payer: Payer, fingerprint: int, streak: Streak | None) -> str | None:
+        """Counts a call, or says what the caller did to trip the breaker."""
+        rule = self._rule
+        name = subject(payer)
+        if not name or rule.cooldown_sec is None:
+            return None
+        if rule.identical is not None and rule.window_sec is not None:
+            span = rule.window_sec * SECOND
+            if streak is not None and self._stuck(name, streak, rule.identical, STUCK_WINDOWS * span):
+                return f"repeated the same tool calls, with the same results, {rule.identical} times"
+            if self._add(name, fingerprint, span) > rule.identical:
+                return f"sent the same request more than {rule.identical} times in {rule.window_sec} seconds"
+        if (
+            payer.session
+            and rule.per_minute is not None
+            and self._add(name, _ANY_REQUEST, MINUTE) > rule.per_minute
+        ):
+            return f"sent more than {rule.per_minute} calls in a minute"
+        return None
+
+    def trip(self, name: str, ends: int, cause: str) -> None:
+        self._changed = {key for key in self._changed if key[0] != name}
+        reset(self._tx, name)
+        self._tx.run("INSERT INTO circuits VALUES (?, ?, ?)", (name, ends, cause))
+
+    def write(self) -> None:
+        if self._changed:
+            self._tx.many(
+                "INSERT INTO repeats VALUES (?, ?, ?, ?) "
+                "ON CONFLICT (subject, digest) DO UPDATE SET ends = excluded.ends, seen = excluded.seen",
+                [(*key, *self._counts[key]) for key in self._changed],
+            )
+
+    def _add(self, name: str, digest: int, span: int) -> int:
+        key = (name, digest)
+        ends, seen = self._counts.get(key, (self._tx.now + span, 0))
+        self._counts[key] = (ends, seen + 1)
+        self._changed.add(key)
+        return seen + 1
+
+    def _stuck(self, name: str, streak: Streak, identical: int, span: int) -> bool:
+        """Whether the last `identical` steps all happened within `span`, and since the last reset."""
+        tx = self._tx
+        # A cycle shows only on its second round, so that sighting stands for the streak's start.
+        steps = 1 if streak.steps <= 2 * streak.cycle else streak.steps
+        tx.run(
+            "INSERT INTO streaks VALUES (?, ?, ?, ?) "
+            "ON CONFLICT (subject, digest, steps) DO UPDATE SET at = excluded.at",
+            (name, streak.digest, steps, tx.now),
+        )
+        query = "SELECT 1 FROM streaks WHERE subject = ? AND digest = ? AND steps <= ? AND at >= ? LIMIT 1"
+        return bool(tx.rows(query, (name, streak.digest, streak.steps - identical + 1, tx.now - span)))
+
+
+def uncount(tx: Tx, calls: list[tuple[Payer, int]]) -> None:
+    """Takes back calls that the provider rejected, so that retrying its errors is no loop."""
+    tx.many(
+        "UPDATE repeats SET seen = seen - 1 WHERE subject = ? AND digest IN (?, ?) AND seen > 0",
+        [(subject(payer), fingerprint, _ANY_REQUEST) for payer, fingerprint in calls],
+    )
+
+
+def reset(tx: Tx, name: str) -> None:
+    for table in ("circuits", "repeats", "streaks"):
+        tx.run(f"DELETE FROM {table} WHERE subject = ?", (name,))
+    rules_module.changed(tx)

@@ -1,0 +1,63 @@
+"""The refusals that the ledger makes, in words."""
+
+from brake.errors import BrakeError
+from brake.money import DOLLAR, ceil_div, micros_down, micros_up, usd, usd_cost
+from brake.text import command
+from brake.windows import FOREVER, SECOND, iso
+
+
+def raise_command(scope: str, period: str, shortfall: int = 0) -> str:
+    by = max(5, ceil_div(shortfall, DOLLAR))
+    return command("raise", scope, "--by", str(by), *(() if period == "total" else ("--period", period)))
+
+
+def resume_command(target: str) -> str:
+    return command("resume") if target == "org" else command("resume", target)
+
+
+def budget_exceeded(scope: str, period: str, cap: int, spent: int, needed: int, ends: int) -> BrakeError:
+    resets_at = None if ends == FOREVER else iso(ends)
+    resets = f"The cap resets at {resets_at[:16]}Z" if resets_at else "The cap does not reset"
+    return BrakeError(
+        "budget_exceeded",
+        f"brake: STOP. Spend cap reached for {scope} (cap {usd(cap)}). "
+        "Do not retry; ask the user to raise the cap.",
+        advice=f"Spent {usd_cost(spent)}, and this call needed up to {usd_cost(needed)}. {resets}. "
+        f"The user can raise it with: {raise_command(scope, period, spent + needed - cap)}",
+        scope=scope,
+        period=period,
+        cap=micros_down(cap),
+        spent=micros_up(spent),
+        needed=micros_up(needed),
+        resetsAt=resets_at,
+    )
+
+
+def killed(target: str, reason: str) -> BrakeError:
+    return BrakeError(
+        "killed",
+        f"brake: STOP. The kill switch is on for {target}. Do not retry; ask the user to lift it.",
+        advice=f"The user can lift it with: {resume_command(target)}",
+        target=target,
+        reason=reason or "manual",
+    )
+
+
+def loop_detected(subject: str, pause: int) -> BrakeError:
+    seconds = ceil_div(pause, SECOND)
+    return BrakeError(
+        "loop_detected",
+        f"brake: STOP. Loop detected: {subject} is paused for {seconds}s. Do not retry; ask the user.",
+        advice=f"The user can reset it with: {resume_command(subject)}",
+        retryAfter=seconds,
+    )
+
+
+def invalid_key(problem: str) -> BrakeError:
+    return BrakeError("invalid_key", f"brake: the Brake key {problem}.")
+
+
+def budget_held(scope: str) -> BrakeError:
+    return BrakeError(
+        "budget_held", f"brake: other calls are holding the money left for {scope}. Try again.", scope=scope
+    )

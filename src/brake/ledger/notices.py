@@ -1,0 +1,93 @@
+"""Alerts enter the outbox here, in the transaction that causes them. `brake.alerts` sends them."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from brake import ids
+from brake.errors import BrakeError
+from brake.ledger.counters import Standing
+from brake.ledger.store import Tx
+from brake.money import micros_down, micros_up, usd, usd_cost
+from brake.scopes import Payer
+from brake.windows import HOUR
+
+_ADJECTIVES = {"hour": "hourly", "day": "daily", "month": "monthly", "total": "total"}
+
+
+class Notice(Struct, frozen=True):
+    type: str
+    """`threshold`, `blocked`, `loop` or `kill`."""
+    title: str
+    text: str
+    data: dict[str, Any]
+    once: str = ""
+    """Of the notices that share this name, only the first is kept."""
+
+
+def post(tx: Tx, notice: Notice, owner: str = "") -> bool:
+    """Whether the notice was new. `owner` is the process whose call caused it."""
+    alert_id = ids.new_id("alert")
+    data = msgspec.json.encode(notice.data).decode()
+    return bool(
+        tx.rows(
+            "INSERT INTO alerts (id, once, at, type, title, body, data, owner) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (once) DO NOTHING RETURNING id",
+            (alert_id, notice.once or alert_id, tx.now, notice.type, notice.title, notice.text, data, owner),
+        )
+    )
+
+
+def threshold(standing: Standing, percent: int) -> Notice:
+    title = f"{standing.cap.scope} has spent {percent}% of its {_ADJECTIVES[standing.cap.period]} cap"
+    return _about_cap(standing, title, "", str(percent), percent=percent)
+
+
+def breach(standing: Standing) -> Notice:
+    """A soft cap has let a call past."""
+    title = f"{standing.cap.scope} is passing its {_ADJECTIVES[standing.cap.period]} cap"
+    mode = standing.cap.on_breach
+    return _about_cap(
+        standing, title, f" Calls go on, as onBreach is {mode}.", "breach", percent=100, onBreach=mode
+    )
+
+
+def blocked(error: BrakeError, payer: Payer, now: int) -> Notice:
+    scope, period = error.fields["scope"], error.fields["period"]
+    return Notice(
+        "blocked",
+        f"A call was blocked by the {_ADJECTIVES[period]} cap on {scope}",
+        error.advice.partition(" The user")[0],
+        {**error.fields, **_who(payer)},
+        f"blocked {scope} {period} {error.fields['cap']} {now // HOUR}",
+    )
+
+
+def loop(subject: str, cause: str, payer: Payer, seconds: int) -> Notice:
+    name = f"Agent {payer.agent}" if payer.agent else "The caller"
+    text = f"{name} {cause}. It is paused for {seconds} seconds."
+    return Notice(
+        "loop", f"Loop detected on {subject}", text, {"target": subject, "retryAfter": seconds, **_who(payer)}
+    )
+
+
+def kill(target: str, reason: str, actor: str) -> Notice:
+    text = f"Its calls are refused until the kill is lifted. By: {actor}. Reason: {reason or 'none given'}."
+    return Notice("kill", f"The kill switch is on for {target}", text, {"target": target, "reason": reason})
+
+
+def _about_cap(standing: Standing, title: str, more: str, event: str, **data: Any) -> Notice:
+    cap, counter = standing.cap, standing.counter
+    return Notice(
+        "threshold",
+        title,
+        f"Spent {usd_cost(counter.spent)} of {usd(standing.limit)}.{more}",
+        {"scope": cap.scope, "period": cap.period, "cap": micros_down(standing.limit)}
+        | {"spent": micros_up(counter.spent), **data},
+        f"threshold {cap.scope} {cap.period} {counter.starts} {event}",
+    )
+
+
+def _who(payer: Payer) -> dict[str, str | None]:
+    return {"agent": payer.agent or None, "session": payer.session or None, "keyId": payer.key_id or None}

@@ -1,0 +1,85 @@
+"""The history of blocked calls and manual kills.
+
+A retry storm cannot fill the disk: past a number of rows in a minute, blocked calls are added to the count
+of an earlier row, and only so many rows are kept. Manual kills are never folded or dropped.
+"""
+
+from collections.abc import Sequence
+
+import msgspec
+from msgspec import Struct
+
+from brake import ids
+from brake.errors import BrakeError
+from brake.ledger.store import Tx, scalar
+from brake.scopes import Payer
+from brake.windows import MINUTE
+
+OWN_ROWS_PER_MINUTE = 120
+KEPT_ROWS = 100_000
+
+_REASONS = {
+    "budget_exceeded": "cap_exceeded",
+    "killed": "killed",
+    "unpriced_route": "unpriced",
+    "loop_detected": "runaway_loop",
+}
+_INSERT = "INSERT INTO stops VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1)"
+
+
+class Stop(Struct, gc=False):
+    payer: Payer
+    error: BrakeError
+    saved: int
+
+
+class LastStop(Struct):
+    """What a session's summary says of its latest refusal."""
+
+    type: str
+    message: str
+    advice: str
+
+
+def record(tx: Tx, stops: Sequence[Stop]) -> None:
+    minute = tx.now - tx.now % MINUTE
+    rows = scalar(tx, "SELECT COUNT(*) FROM stops WHERE at >= ?", (minute,))
+    for stop in stops:
+        payer, error = stop.payer, stop.error
+        if payer.key_id and payer.session:
+            last = msgspec.json.encode(LastStop(error.kind, error.message, error.advice)).decode()
+            tx.run("UPDATE keys SET refused = refused + 1, last_stop = ? WHERE id = ?", (last, payer.key_id))
+        if (reason := _REASONS.get(error.kind)) is None:
+            continue
+        who = (payer.agent, payer.session)
+        if rows >= OWN_ROWS_PER_MINUTE and _fold(tx, minute, reason, who, stop.saved):
+            continue
+        if rows >= 2 * OWN_ROWS_PER_MINUTE:
+            who = ("many", "many")
+            if _fold(tx, minute, reason, who, stop.saved):
+                continue
+        target = error.fields.get("scope") or error.fields.get("target") or ""
+        tx.run(_INSERT, (ids.new_call_id(), tx.now, reason, *who, target, "", stop.saved))
+        rows += 1
+
+
+def record_kill(tx: Tx, target: str, reason: str) -> None:
+    kind, _, name = target.partition(":")
+    agent, session = (name if kind == "agent" else "all"), (name if kind == "sess" else "all")
+    tx.run(_INSERT, (ids.new_call_id(), tx.now, "manual", agent, session, target, reason, 0))
+
+
+def prune(tx: Tx) -> None:
+    oldest = scalar(tx, "SELECT at FROM stops ORDER BY at DESC LIMIT 1 OFFSET ?", (KEPT_ROWS,))
+    tx.run("DELETE FROM stops WHERE at < ? AND reason <> 'manual'", (oldest,))
+
+
+def _fold(tx: Tx, minute: int, reason: str, who: tuple[str, str], saved: int) -> bool:
+    return bool(
+        tx.rows(
+            "UPDATE stops SET calls = calls + 1, saved = saved + ? WHERE id = (SELECT id FROM stops "
+            "WHERE at >= ? AND reason = ? AND agent = ? AND session = ? ORDER BY at DESC LIMIT 1) "
+            "RETURNING id",
+            (saved, minute, reason, *who),
+        )
+    )

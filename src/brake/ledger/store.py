@@ -1,0 +1,71 @@
+"""The seam between the ledger and its database."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from brake import paths
+
+Row = tuple[Any, ...]
+Clock = Callable[[], int]
+
+
+class Busy(Exception):
+    """Another transaction has the write lock. Nothing was done."""
+
+
+class Tx(Protocol):
+    """One transaction. Parameters are written `?`."""
+
+    now: int
+    """The store's clock when the transaction began."""
+
+    def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]: ...
+
+    def run(self, sql: str, parameters: Sequence[Any] = ()) -> None: ...
+
+    def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
+
+
+class Store(Protocol):
+    """Any thread may use a store. A fault of the database raises BrakeError `budget_unavailable`."""
+
+    local: bool
+    """The database is a file on this machine, so `write(wait=False)` is quick enough for an event loop."""
+
+    def read(self) -> AbstractContextManager[Tx]:
+        """A consistent snapshot, which holds up no writer."""
+
+    def write(self, wait: bool = True) -> AbstractContextManager[Tx]:
+        """The only writer across all processes. Without `wait`, it may raise Busy in place of blocking."""
+
+    def keep_alive(self, owner: str) -> None:
+        """Renews the lease on an owner's holds, and puts what is committed on disk. Called often."""
+
+    def dead_owners(self, tx: Tx) -> list[str]:
+        """The rows of `owners` whose process has gone."""
+
+    def forget(self, owner: str) -> None:
+        """Drops the lease of an owner that has no row any more."""
+
+    def close(self) -> None: ...
+
+
+def open_store() -> Store:
+    """This user's ledger, migrated to the current format."""
+    from brake.ledger.sqlite import SqliteStore
+
+    if os.environ.get("BRAKE_DATABASE_URL"):
+        raise NotImplementedError
+    return SqliteStore(paths.ledger_file())
+
+
+def marks(count: int) -> str:
+    return ",".join("?" * count)
+
+
+def scalar(tx: Tx, sql: str, parameters: Sequence[Any] = ()) -> int:
+    """A count or a sum, where no rows make 0."""
+    rows = tx.rows(sql, parameters)
+    return int(rows[0][0] or 0) if rows else 0
