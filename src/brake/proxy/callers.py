@@ -1,0 +1,96 @@
+"""Who is calling, and which of the request's headers may go on to the provider."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+from aiohttp.web import BaseRequest
+from msgspec import Struct
+from multidict import CIMultiDict
+
+from brake.ids import KEY_PREFIX
+from brake.proxy.routes import Route
+
+HOP_BY_HOP = (
+    *("connection", "keep-alive", "proxy-connection", "proxy-authenticate", "proxy-authorization"),
+    *("te", "trailer", "transfer-encoding", "upgrade", "content-length", "content-encoding"),
+)
+# A method override would make the provider run another route than the one that was priced.
+_DROPPED = frozenset({*HOP_BY_HOP, "host", "expect", "accept-encoding", "cookie", "x-http-method-override"})
+_KEY_HEADERS = frozenset({"authorization", "x-api-key", "x-goog-api-key", "x-subscription-token"})
+_KEY_PARAMETERS = frozenset({"key", "access_token", "apiKey", "api_key"})
+_VIRTUAL_KEY = re.compile(rf"{KEY_PREFIX}[A-Za-z0-9]*")
+
+_SESSION_HEADERS = ("x-claude-code-session-id", "x-opencode-session-id", "session-id", "x-brake-session")
+_AGENTS = (("claude-cli", "claude"), ("codex", "codex"), ("geminicli", "gemini"), ("opencode", "opencode"))
+
+
+class Presented(Struct, gc=False):
+    """The credentials on a request."""
+
+    token: str
+    """Its virtual key, which is gone from `headers` and from the route's query."""
+    own: list[str]
+    """The caller's own provider credentials, which go through."""
+    headers: CIMultiDict[str]
+
+
+def take_credentials(request: BaseRequest, route: Route) -> Presented:
+    tokens = [request.headers["x-brake-key"]] if "x-brake-key" in request.headers else []
+    own = []
+    headers: CIMultiDict[str] = CIMultiDict()
+    for name, value in request.headers.items():
+        lower = name.lower()
+        if lower in _DROPPED or lower.startswith("x-brake-"):
+            continue
+        if KEY_PREFIX in value:
+            tokens += _VIRTUAL_KEY.findall(value)
+            continue
+        if lower in _KEY_HEADERS:
+            if not (secret := value.removeprefix("Bearer").strip()):
+                continue
+            own.append(secret)
+        headers[name] = f"{headers[name]}, {value}" if name in headers else value
+    if route.query:
+        kept = []
+        for name, value in route.query:
+            if _VIRTUAL_KEY.fullmatch(bare := value.removeprefix("AIza")):
+                tokens.append(bare)
+                continue
+            if name in _KEY_PARAMETERS and value:
+                own.append(value)
+            kept.append((name, value))
+        route.query = kept
+    return Presented(tokens[0].strip() if tokens else "", own, headers)
+
+
+def session_of(headers: Mapping[str, str]) -> str:
+    for name in _SESSION_HEADERS:
+        if value := headers.get(name):
+            return _as_name(value)
+    return ""
+
+
+def agent_of(headers: Mapping[str, str]) -> str:
+    if named := headers.get("x-relayplane-agent"):
+        return _as_name(named)
+    return client_of(headers)
+
+
+def client_of(headers: Mapping[str, str]) -> str:
+    """The calling program: `claude`, `codex`, `gemini`, `opencode`, or the first word of its user agent."""
+    return _client(headers.get("user-agent", "")[:300], "originator" in headers)
+
+
+@lru_cache(maxsize=256)
+def _client(user_agent: str, has_originator: bool) -> str:
+    product = user_agent.lower().partition("/")[0].partition(" ")[0]
+    for start, name in _AGENTS:
+        if product.startswith(start):
+            return name
+    return "codex" if has_originator else _as_name(product) or "unknown"
+
+
+@lru_cache(maxsize=1024)
+def _as_name(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_.-]", "_", text[:128])

@@ -1,0 +1,183 @@
+"""A call on its way in: priced, then admitted."""
+
+import asyncio
+from collections.abc import Awaitable
+from typing import TYPE_CHECKING
+
+import aiohttp
+import xxhash
+from aiohttp.web import BaseRequest
+from msgspec.structs import replace
+
+from brake.errors import BrakeError, invalid_request, unavailable, unpriced
+from brake.ledger import messages
+from brake.ledger.admission import LAST_STEP, Ask, Grant, Reprice, StepDown
+from brake.ledger.decision import Count
+from brake.ledger.keys import Key
+from brake.providers.base import Outbound, Quote, Request
+from brake.proxy import callers, stuck
+from brake.proxy.bodies import read_body
+from brake.proxy.local import is_local
+from brake.proxy.routes import find_route
+from brake.scopes import Payer
+from brake.text import printable
+from brake.windows import now_ms
+
+if TYPE_CHECKING:
+    from brake.proxy.service import Proxy
+
+
+COUNT_SECONDS = 20
+_PASSING_FAULTS = (408, 409, 429)
+
+
+class Order:
+    quote: Quote
+    """What will be sent, which after a downgrade is not `original`."""
+    original: Quote
+    fingerprint: int
+
+    def __init__(self, proxy: "Proxy", request: BaseRequest, call_id: str) -> None:
+        self.id = call_id
+        self._proxy = proxy
+        self._request = request
+        self._directory = proxy.directory()
+        self.route = find_route(request, self._directory.providers)
+        self._presented = callers.take_credentials(request, self.route)
+        self.secrets = self._presented.own
+        self.payer = Payer(self.route.provider.id)
+        self.keyless = False
+        self.projected = 0
+        """What the prompt is likely to cost."""
+        self._key: Key | None = None
+        self._lend = False
+        self._body = b""
+
+    async def identify(self) -> None:
+        proxy, request, presented = self._proxy, self._request, self._presented
+        provider = self.route.provider
+        key = await proxy.ledger.key(presented.token) if presented.token else None
+        if proxy.session is not None:
+            is_own_key = key is not None and key.id == proxy.session.id
+            if not is_own_key and not (is_local(request) and (presented.own or not provider.needs_key)):
+                raise messages.invalid_key("is not this session's, and the call has no credential of its own")
+            self._key, self._lend = proxy.session, is_own_key and not presented.own
+            self.payer = proxy.session.payer(provider.id)
+        elif key is not None:
+            self._key, self._lend = key, not presented.own
+            session = key.session or callers.session_of(request.headers)
+            self.payer = Payer(provider.id, key.agent, session, key.id, key.parent_id)
+        elif presented.token:
+            raise messages.invalid_key("is unknown")
+        elif proxy.is_open() and is_local(request) and (presented.own or provider.error_style != "plain"):
+            self.keyless = True
+            self.payer = Payer(
+                provider.id, callers.agent_of(request.headers), callers.session_of(request.headers)
+            )
+        else:
+            raise messages.invalid_key("is missing")
+
+    async def read(self) -> None:
+        if "upgrade" in self._request.headers and self._request.headers["upgrade"].lower() == "websocket":
+            # 426 is the status that makes Codex fall back to plain requests at once.
+            raise invalid_request("WebSockets cannot be metered; use plain HTTP requests.", 426)
+        self._body = await read_body(self._request)
+
+    async def admit(self) -> Grant:
+        """Returns with a committed hold, or raises with none."""
+        ledger = self._proxy.ledger
+        step = await self._price()
+        count_failed = False
+        while True:
+            verdict = await ledger.admit(self._ask(step))
+            if isinstance(verdict, Grant):
+                return verdict
+            if isinstance(verdict, Reprice):
+                step = await self._price()
+            elif isinstance(verdict, Count):
+                count_failed = not await self._count()
+            elif isinstance(verdict, StepDown):
+                step = verdict.step
+                self.quote = self._directory.ladders.step(self.payer.provider, self.original, step)
+            elif isinstance(verdict, BrakeError):
+                if verdict.kind == "budget_exceeded" and self.quote is not self.original:
+                    self.quote, step = self.original, LAST_STEP  # It may fit only without the step.
+                elif verdict.kind == "budget_exceeded" and count_failed:
+                    raise unavailable(
+                        "the provider's token counter failed, and the call needs it. Try again."
+                    )
+                else:
+                    raise verdict
+
+    def send(self, outbound: Outbound, method: str = "") -> Awaitable[aiohttp.ClientResponse]:
+        return self._proxy.upstream.send(
+            self.route.provider, method or self._request.method, outbound, self._query, self._headers
+        )
+
+    async def _price(self) -> int:
+        """Returns the ladder step to start from."""
+        try:
+            self._quote()
+        except BrakeError:
+            # A kill or a dead key outranks this, and a price or credential may just have been added.
+            await self._proxy.ledger.check(self.payer)
+            if self._proxy.directory() is self._directory:
+                raise
+            self._quote()
+        return 0 if self._directory.ladders.place(self.payer.provider, self.quote.model) else LAST_STEP
+
+    def _quote(self) -> None:
+        directory = self._directory = self._proxy.directory()
+        route, headers = self.route, self._presented.headers
+        secret = directory.secret(route.provider, self._key) if self._lend and self._key else ""
+        self.secrets = [secret] if secret else self._presented.own
+        account = xxhash.xxh3_64_intdigest(self.secrets[0].encode(errors="replace")) if self.secrets else 0
+        request = Request(
+            self._request.method, route.path, route.query, headers, self._body, now_ms(), account
+        )
+        self.quote = self.original = route.provider.quote(request, directory.prices)
+        demand = self.quote.demand
+        self.projected = demand.projected or demand.prompt
+        if demand.open_ended and (directory.settings.strict or (self._key and self._key.strict)):
+            raise unpriced(
+                "This call's cost has no bound, and strict mode is on",
+                "It uses a tool or feature that the provider runs, such as web search.",
+            )
+        self._headers, self._query = headers, route.query
+        if secret:
+            self._headers, self._query = headers.copy(), list(route.query)
+            directory.authorize(route.provider, secret, self._headers, self._query)
+        watched = not self.quote.free and (self.payer.key_id or self.payer.session)
+        self.fingerprint = self.quote.fingerprint() if watched else 1
+        self._streak = stuck.streak(self.quote) if watched else None
+
+    def _ask(self, step: int) -> Ask:
+        directory, quote, demand = self._directory, self.quote, self.quote.demand
+        if not directory.settings.fit_output:
+            demand = replace(demand, least=demand.asked)
+        return Ask(
+            self.id,
+            self.payer,
+            printable(quote.model, 200),
+            demand,
+            directory.policy.revision,
+            self.fingerprint,
+            self._streak,
+            free=quote.free,
+            greedy=self._proxy.cuts.was_cut(self.payer, self.original),
+            step=step,
+            cheapest=directory.ladders.is_cheapest(self.payer.provider, quote.model),
+        )
+
+    async def _count(self) -> bool:
+        """Asks the provider's free token counter. False if it failed for now."""
+        status, body = 503, b""
+        try:
+            async with asyncio.timeout(COUNT_SECONDS):
+                async with await self.send(self.quote.count_request(), "POST") as reply:
+                    status, body = reply.status, await reply.read()
+        except (aiohttp.ClientError, TimeoutError, ValueError):
+            pass
+        self.quote.counted(body if status == 200 else None)
+        self.projected = self.quote.demand.projected or self.projected
+        return status < 500 and status not in _PASSING_FAULTS

@@ -1,0 +1,43 @@
+"""Keeps real keys out of replies, even when a provider's error quotes one."""
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from urllib.parse import quote
+
+from multidict import CIMultiDict
+
+from brake.proxy.callers import HOP_BY_HOP
+
+MASK = "[redacted]"
+# Shorter ones are placeholders, such as "ollama", and masking those would garble a model's words.
+_SHORTEST_IN_ERRORS = 8
+_SHORTEST_IN_ANSWERS = 12
+_DROPPED = frozenset({*HOP_BY_HOP, "set-cookie", "alt-svc", "strict-transport-security"})
+
+
+class Scrubber:
+    def __init__(self, secrets: Iterable[str], status: int) -> None:
+        shortest = _SHORTEST_IN_ANSWERS if status < 300 else _SHORTEST_IN_ERRORS
+        self._forms = [form for secret in secrets if len(secret) >= shortest for form in _spellings(secret)]
+
+    def body(self, data: bytes) -> bytes:
+        for _, form in self._forms:
+            data = data.replace(form, b"[redacted]")
+        return data
+
+    def headers(self, headers: Mapping[str, str]) -> CIMultiDict[str]:
+        """As the client gets them. A provider cannot speak for Brake, or open it to web pages."""
+        kept: CIMultiDict[str] = CIMultiDict()
+        for name, value in headers.items():
+            lower = name.lower()
+            if lower not in _DROPPED and not lower.startswith(("x-brake-", "access-control-")):
+                for form, _ in self._forms:
+                    value = value.replace(form, MASK)
+                kept.add(name, value)
+        return kept
+
+
+@lru_cache(maxsize=256)
+def _spellings(secret: str) -> tuple[tuple[str, bytes], ...]:
+    forms = {secret, quote(secret, safe="", errors="replace"), secret.replace("/", "\\/")}
+    return tuple((form, form.encode(errors="replace")) for form in forms)

@@ -1,0 +1,66 @@
+"""What the calls of one process share."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+
+from aiohttp.web import BaseRequest, StreamResponse
+
+from brake.errors import BrakeError
+from brake.ledger.keys import Key
+from brake.ledger.writer import Writer
+from brake.proxy.call import Call
+from brake.proxy.cuts import Cuts
+from brake.proxy.directory import Directory
+from brake.proxy.reports import CallReport
+from brake.proxy.upstream import Upstream
+from brake.settings.model import Settings
+
+
+class Proxy:
+    def __init__(self, ledger: Writer, settings: Settings, environ: Mapping[str, str]) -> None:
+        self.ledger = ledger
+        self.settings = settings
+        self.session: Key | None = None
+        """In an embedded session, the key that every call is charged to."""
+        self.on_loopback = False
+        """This is a standing server that only this machine can reach."""
+        self.upstream = Upstream()
+        self.cuts = Cuts()
+        self.listeners: list[Callable[[CallReport], None]] = []
+        self._environ = environ
+        self._directory: Directory | None = None
+        self._calls: dict[asyncio.Task[StreamResponse], Call] = {}
+
+    def is_open(self) -> bool:
+        """Whether a local caller needs no key, and no token to read or to kill."""
+        return self.on_loopback and self.ledger.store.local and not self.settings.require_token
+
+    def directory(self) -> Directory:
+        known, policy = self._directory, self.ledger.rules.policy
+        if known is None or known.policy is not policy or known.settings is not self.settings:
+            known = self._directory = Directory(policy, self.ledger.catalog, self.settings, self._environ)
+        return known
+
+    async def handle(self, request: BaseRequest) -> StreamResponse:
+        """The server must cancel this when the client leaves."""
+        call = Call(self, request)
+        self._calls[call.task] = call
+        call.task.add_done_callback(self._calls.pop)
+        try:
+            return await asyncio.shield(call.task)
+        except asyncio.CancelledError:
+            call.client_left()
+            raise
+
+    def cut_all(self) -> None:
+        for call in list(self._calls.values()):
+            call.cut(BrakeError("upstream_unavailable", "brake: the proxy is shutting down."))
+
+    async def close(self, patience: float) -> None:
+        """Lets running calls finish for `patience` seconds, then cuts the rest."""
+        if self._calls:
+            await asyncio.wait(self._calls, timeout=patience)
+        self.cut_all()
+        if self._calls:
+            await asyncio.wait(self._calls, timeout=5)
+        await self.upstream.close()
