@@ -1,0 +1,3 @@
+from brake.cli import brake
+
+brake()

@@ -1,0 +1,192 @@
+"""Setting, removing and topping up caps."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import UNSET, Meta, UnsetType
+from msgspec.structs import replace
+
+from brake.admin.operation import (
+    ADMIN,
+    READERS,
+    Context,
+    Input,
+    Micros,
+    Nothing,
+    Output,
+    not_found,
+    operation,
+)
+from brake.admin.status import CapStatus, cap_statuses, rules_in_force
+from brake.errors import BrakeError, invalid_input
+from brake.ledger import keys, policy, rules
+from brake.ledger.store import Tx
+from brake.money import DOLLAR, MAX_AMOUNT, MICRO, dollars
+from brake.scopes import ORG, check_scope
+from brake.settings import file
+from brake.text import command
+from brake.windows import PERIODS, Period
+
+Amounts = dict[Period, int | None]
+_SETTINGS_KEYS = {"day": "dailyUsd", "hour": "hourlyUsd", "session": "sessionCapUsd"}
+
+
+class Amount(Input):
+    hard: Micros
+
+
+class CapChange(Input):
+    """A period that is left out stays as it is, and null removes its cap."""
+
+    scope: str
+    hour: Amount | UnsetType | None = UNSET
+    day: Amount | UnsetType | None = UNSET
+    month: Amount | UnsetType | None = UNSET
+    total: Amount | UnsetType | None = UNSET
+    in_settings: bool = False
+    """Write the org's hourly and daily caps to the settings file, and not only to the ledger."""
+
+
+class CapRemoval(Input):
+    scope: str
+    period: list[Period] = []
+    kind: Literal["d", "m"] | None = None
+    in_settings: bool = False
+
+
+class TopUp(Input):
+    scope: str
+    by_micros: Annotated[int, Meta(ge=1, le=MAX_AMOUNT // MICRO)]
+    period: Period | None = None
+
+
+class Caps(Output):
+    items: list[CapStatus]
+
+
+class Removed(Output):
+    scope: str
+    deleted: list[str]
+    items: list[CapStatus]
+
+
+class Raised(Output):
+    items: list[CapStatus]
+    binding: list[CapStatus]
+    """Other caps over the same calls that have less left."""
+    killed: list[str]
+    """Kills that still stop those calls."""
+
+
+@operation("GET", "/v1/caps", READERS)
+def list_caps(context: Context, _: Nothing) -> Caps:
+    """Every cap in force, defaults included."""
+    with context.store.read() as tx:
+        return Caps(cap_statuses(tx, rules_in_force(tx)))
+
+
+@operation("PUT", "/v1/caps/{scope}", ADMIN)
+def set_caps(context: Context, change: CapChange) -> Caps:
+    """Sets a scope's caps, and returns every cap then in force."""
+    given = {period: value for period in PERIODS if (value := getattr(change, period)) is not UNSET}
+    if not given:
+        raise invalid_input("give at least one of hour, day, month and total", "day")
+    amounts: Amounts = {period: value and value.hard * MICRO for period, value in given.items()}
+    _store(context, change.scope, amounts, change.in_settings)
+    return list_caps(context, Nothing())
+
+
+@operation("DELETE", "/v1/caps/{scope}", ADMIN)
+def remove_caps(context: Context, removal: CapRemoval) -> Removed:
+    """Removes a scope's caps, or those of some periods."""
+    kinds: dict[str | None, list[Period]] = {"d": ["day"], "m": ["month"], None: []}
+    periods = removal.period + kinds[removal.kind] or PERIODS
+    with context.store.read() as tx:
+        caps = rules.current(tx).caps(tx, check_scope(removal.scope))
+    removable = [cap.period for cap in caps if cap.source == "ledger" or cap.scope == ORG]
+    amounts: Amounts = {period: None for period in removable if period in periods}
+    if amounts:
+        _store(context, removal.scope, amounts, removal.in_settings)
+    return Removed(removal.scope, list(amounts), list_caps(context, Nothing()).items)
+
+
+@operation("POST", "/v1/caps/{scope}/raise", ADMIN)
+def raise_caps(context: Context, top_up: TopUp) -> Raised:
+    """Tops up a scope's caps, for their current windows only."""
+    scope = check_scope(top_up.scope)
+    with context.change("cap.raise", scope, top_up) as tx:
+        caps = [cap for cap in rules_in_force(tx).caps(tx, scope) if top_up.period in (None, cap.period)]
+        if not caps:
+            which = f"{top_up.period} cap" if top_up.period else "cap"
+            raise BrakeError(
+                "conflict", f"{scope} has no {which} to raise.", advice=f"See: {command('cap', 'list')}"
+            )
+        if any(cap.limit(0, tx.now + 1) + top_up.by_micros * MICRO > 2 * MAX_AMOUNT for cap in caps):
+            raise invalid_input("would take the cap past the largest amount", "byMicros")
+        rows = [(scope, cap.period, cap.amount, tx.now, top_up.by_micros * MICRO) for cap in caps]
+        tx.many("INSERT INTO topups VALUES (?, ?, ?, ?, ?)", rows)
+        now, scopes = rules_in_force(tx), _scopes_over(tx, scope)
+        statuses = cap_statuses(tx, now, scopes)
+    raised = [each for each in statuses if each.scope == scope and top_up.period in (None, each.period)]
+    least = min(each.remaining for each in raised)
+    binding = [each for each in statuses if each.remaining < least]
+    return Raised(raised, binding, [each for each in scopes if each in now.kills])
+
+
+def put_cap(tx: Tx, scope: str, period: str, amount: int | None) -> None:
+    for table in ("caps", "topups"):
+        tx.run(f"DELETE FROM {table} WHERE scope = ? AND period = ?", (scope, period))
+    if amount is not None:
+        tx.run("INSERT INTO caps VALUES (?, ?, ?)", (scope, period, amount))
+
+
+def check_target(tx: Tx, scope: str, field: str = "scope") -> None:
+    """Keys are the one kind of scope where a slip of the finger can be told from a name not seen yet."""
+    kind, _, name = check_scope(scope, field).partition(":")
+    if kind == "key" and not keys.select(tx, "id = ?", (name,)):
+        raise not_found("key", name)
+
+
+def _scopes_over(tx: Tx, scope: str) -> list[str]:
+    kind, _, name = scope.partition(":")
+    column = {"sess": "session", "key": "id"}.get(kind)
+    found = keys.select(tx, f"{column} = ?", (name,)) if column else []
+    return found[0].payer().scopes() if found else list(dict.fromkeys([scope, ORG]))
+
+
+def _store(context: Context, scope: str, amounts: Amounts, in_settings: bool) -> None:
+    """The org's hourly and daily caps are the policy's `budget`. Every other cap is a row of its own."""
+    budget: dict[str, int | None] = {p: amounts[p] for p in ("hour", "day") if scope == ORG and p in amounts}
+    if budget and in_settings:
+        _write_settings(context, budget)
+    detail = {period: amount and amount // MICRO for period, amount in amounts.items()}
+    with context.change("cap.set", scope, detail) as tx:
+        check_target(tx, scope)
+        for period, amount in amounts.items():
+            put_cap(tx, scope, period, None if period in budget else amount)
+        if budget and not in_settings:
+            policy.put(tx, "budget", replace(rules.current(tx).policy.budget, **budget))
+
+
+def _write_settings(context: Context, amounts: dict[str, int | None]) -> None:
+    with context.store.read() as tx:
+        enforced = rules.current(tx).policy.budget
+    # The ledger's copy may come from another file or the API, and this edit must not lift the rest of it.
+    kept = {name: amount for name in _SETTINGS_KEYS if (amount := getattr(enforced, name)) is not None}
+
+    def edit(document: dict[str, Any]) -> None:
+        budget = document["budget"] = document.get("budget") or {}
+        if kept or any(amount is not None for amount in amounts.values()):
+            budget["enabled"] = True
+        if kept and enforced.hour is None:
+            budget["hourlyUsd"] = None
+        for name, amount in (kept | amounts).items():
+            budget[_SETTINGS_KEYS[name]] = amount and (
+                dollars(amount) if amount % DOLLAR else amount // DOLLAR
+            )
+        if "dailyCapUSD" in budget and "dailyUsd" in budget:
+            budget["dailyCapUSD"] = budget["dailyUsd"]
+        budget.setdefault("onBreach", enforced.on_breach)
+
+    policy.adopt(
+        context.store, context.settings_path, file.edit(context.settings_path, edit), insist="budget"
+    )

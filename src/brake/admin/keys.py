@@ -1,0 +1,179 @@
+"""Virtual keys."""
+
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from brake.admin import kills
+from brake.admin.caps import put_cap
+from brake.admin.operation import (
+    ADMIN,
+    READERS,
+    ById,
+    Context,
+    Input,
+    Label,
+    Micros,
+    Name,
+    Output,
+    audit,
+    not_found,
+    operation,
+)
+from brake.admin.paging import Paged, page
+from brake.admin.status import optional_time, rules_in_force
+from brake.errors import invalid_input
+from brake.ledger import keys, vault
+from brake.ledger.keys import Key
+from brake.ledger.store import Tx
+from brake.money import MICRO
+from brake.scopes import ORG
+from brake.text import command, printable
+from brake.windows import DAY, FOREVER, instant, iso
+
+_LONGEST_LIFE = 36_600 * DAY
+
+
+class KeyRequest(Input):
+    name: Label
+    agent_id: Name | None = None
+    can_mint_sessions: bool = False
+    expires_at: datetime | None = None
+    credentials: dict[Name, Name] = {}
+    """For a provider, the id of the stored credential that this key uses."""
+    day_micros: Micros | None = None
+    month_micros: Micros | None = None
+    total_micros: Micros | None = None
+
+
+class KeyConfig(Output):
+    agent_id: str | None
+    can_mint_sessions: bool
+    credentials: dict[str, str]
+    session_id: str | None
+    parent_key_id: str | None
+
+
+class KeyView(Output):
+    id: str
+    name: str
+    prefix: str
+    status: str
+    """`active`, `revoked` or `expired`."""
+    created_at: str
+    expires_at: str | None
+    config: KeyConfig
+
+
+class NewKey(KeyView):
+    token: str
+    warnings: list[str]
+
+
+class Keys(Output):
+    items: list[KeyView]
+    next_cursor: str | None
+
+
+class KeyResumed(Output):
+    key_id: str
+    resumed: bool
+
+
+def expiry(tx: Tx, moment: datetime | None) -> int:
+    if moment is not None and not tx.now < instant(moment) < tx.now + _LONGEST_LIFE:
+        raise invalid_input("must be in the future, by less than 100 years", "expiresAt")
+    return FOREVER if moment is None else instant(moment)
+
+
+@operation("POST", "/v1/keys", ADMIN, status=201)
+def create_key(context: Context, asked: KeyRequest) -> NewKey:
+    """Makes a key. Its token is shown this once."""
+    with context.store.write() as tx:
+        now = rules_in_force(tx)
+        stored = {(credential.provider, credential.id) for credential in vault.credentials(now.policy)}
+        for provider, credential in asked.credentials.items() - stored:
+            raise invalid_input(f"{credential} is not a stored credential for {provider}", "credentials")
+        key, token = keys.create(
+            tx,
+            printable(asked.name),
+            agent=asked.agent_id or "",
+            can_mint=int(asked.can_mint_sessions),
+            credentials=msgspec.json.encode(asked.credentials).decode(),
+            expires_at=expiry(tx, asked.expires_at),
+        )
+        scope = f"key:{key.id}"
+        for period, micros in (
+            ("day", asked.day_micros),
+            ("month", asked.month_micros),
+            ("total", asked.total_micros),
+        ):
+            if micros is not None:
+                put_cap(tx, scope, period, micros * MICRO)
+        audit(tx, context.actor, "key.create", scope, asked)
+        above = [scope, ORG, *([f"agent:{key.agent}"] if key.agent else [])]
+        capped = any(cap.on_breach == "block" for each in above for cap in now.caps(tx, each))
+        mend = command("cap", "set", scope, "--day", "50")
+        warning = f"This key can mint sessions of any budget, and no cap is above it. Set one with: {mend}"
+        return NewKey(
+            **_view(tx, key), token=token, warnings=[warning] if key.can_mint and not capped else []
+        )
+
+
+@operation("GET", "/v1/keys", READERS)
+def list_keys(context: Context, query: Paged) -> Keys:
+    """The keys, newest first, without those of sessions."""
+    with context.store.read() as tx:
+        rows, cursor = page(
+            tx, ", ".join(Key.__struct_fields__), "keys", "created_at", [("session = ''", ())], query
+        )
+        return Keys([KeyView(**_view(tx, Key(*row))) for row in rows], cursor)
+
+
+@operation("GET", "/v1/keys/{id}", READERS)
+def show_key(context: Context, asked: ById) -> KeyView:
+    """One key."""
+    with context.store.read() as tx:
+        return _find(tx, asked.id)
+
+
+@operation("DELETE", "/v1/keys/{id}", ADMIN)
+def revoke_key(context: Context, asked: ById) -> KeyView:
+    """Revokes a key and the sessions that it minted, for good."""
+    with context.change("key.revoke", f"key:{asked.id}") as tx:
+        tx.run(
+            "UPDATE keys SET revoked = 1 WHERE revoked = 0 AND (id = ? OR parent_id = ?)",
+            (asked.id, asked.id),
+        )
+        return _find(tx, asked.id)
+
+
+@operation("POST", "/v1/keys/{id}/resume", ADMIN)
+def resume_key(context: Context, asked: ById) -> KeyResumed:
+    """Resets a key's loop circuit. A kill stays."""
+    return KeyResumed(asked.id, kills.reset_circuit(context, f"key:{asked.id}"))
+
+
+def _find(tx: Tx, key_id: str) -> KeyView:
+    for key in keys.select(tx, "id = ?", (key_id,)):
+        return KeyView(**_view(tx, key))
+    raise not_found("key", key_id)
+
+
+def _view(tx: Tx, key: Key) -> dict[str, Any]:
+    return {
+        "id": key.id,
+        "name": key.name,
+        "prefix": key.prefix,
+        "status": "revoked" if key.revoked else "expired" if key.expires_at <= tx.now else "active",
+        "created_at": iso(key.created_at),
+        "expires_at": optional_time(key.expires_at),
+        "config": KeyConfig(
+            key.agent or None,
+            bool(key.can_mint),
+            key.chosen_credentials(),
+            key.session or None,
+            key.parent_id or None,
+        ),
+    }

@@ -1,0 +1,27 @@
+"""Every operation that the admin API serves."""
+
+from typing import Any
+
+from brake.admin import (
+    caps,
+    control,
+    credentials,
+    events,
+    keys,
+    kills,
+    org,
+    prices,
+    reports,
+    sessions,
+    status,
+    tokens,
+)
+from brake.admin.operation import Operation
+
+_MODULES = (status, caps, kills, sessions, keys, tokens, credentials, org, reports, events, prices, control)
+
+OPERATIONS: list[Operation[Any, Any]] = list(
+    dict.fromkeys(
+        value for module in _MODULES for value in vars(module).values() if isinstance(value, Operation)
+    )
+)

@@ -1,0 +1,199 @@
+"""Sessions: a short-lived key with a budget of its own."""
+
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from brake import ids
+from brake.admin.caps import put_cap
+from brake.admin.operation import (
+    READERS,
+    Context,
+    Input,
+    Label,
+    Micros,
+    Name,
+    Nothing,
+    Output,
+    audit,
+    not_found,
+    operation,
+)
+from brake.admin.status import live_key, rules_in_force, standings
+from brake.errors import BrakeError, invalid_input
+from brake.ledger import keys, rules
+from brake.ledger.keys import Key
+from brake.ledger.stops import LastStop
+from brake.ledger.store import Tx, scalar
+from brake.money import MICRO, micros_down, micros_up
+from brake.text import printable
+from brake.windows import SECOND, iso
+
+DEFAULT_DAY_BUDGET_MICROS = 20_000_000
+
+
+class SessionRequest(Input):
+    budget_micros: Micros = 5_000_000
+    day_budget_micros: Micros | None = None
+    """The agent's day cap, if it has none yet: $20 unless given. Only an embedded session changes one."""
+    agent_id: Name | None = None
+    ttl_sec: Annotated[int, Meta(ge=1, le=366 * 86_400)] = 43_200
+    parent_key_id: Name | None = None
+    name: Label | None = None
+    strict: bool = False
+
+
+class Session(Output):
+    session_id: str
+    key_id: str
+    token: str
+    agent_id: str
+    budget_micros: int
+    day_budget_micros: int
+    """The agent's day cap as it now stands."""
+    expires_at: str
+
+
+class SessionId(Input):
+    key_id: Name
+    """The session's key id, or its session id."""
+
+
+class SessionSpend(Output):
+    session_id: str
+    key_id: str
+    agent_id: str
+    started_at: str
+    expires_at: str
+    budget_micros: int | None
+    """With its top-ups."""
+    spent_micros: int
+    held_micros: int
+    calls: int
+    killed: bool
+
+
+class SessionSummary(SessionSpend):
+    refused: int
+    cut_replies: int
+    estimated_calls: int
+    overrun_micros: int
+    stopped_by: LastStop | None
+    """The latest refusal."""
+
+
+class LiveSessions(Output):
+    items: list[SessionSpend]
+
+
+@operation("POST", "/v1/sessions", ("admin", "key"), status=201)
+def create_session(context: Context, asked: SessionRequest) -> Session:
+    """Mints a session key, with a minting key or with the admin token and `parentKeyId`."""
+    session = ids.new_id("sess")
+    with context.change("session.create", f"sess:{session}", asked) as tx:
+        parent = _parent(tx, context, asked)
+        agent = asked.agent_id or (parent and parent.agent) or "cli"
+        if parent and parent.agent not in ("", agent):
+            raise BrakeError("forbidden", f"The parent key mints sessions only for agent {parent.agent}.")
+        expires_at = tx.now + asked.ttl_sec * SECOND
+        key, token = keys.create(
+            tx,
+            printable(asked.name or session),
+            agent=agent,
+            session=session,
+            parent_id=parent.id if parent else "",
+            credentials=parent.credentials if parent else "{}",
+            strict=int(asked.strict),
+            owner=context.owner,
+            expires_at=min(expires_at, parent.expires_at) if parent else expires_at,
+        )
+        put_cap(tx, f"sess:{session}", "total", asked.budget_micros * MICRO)
+        day_budget = _day_cap(tx, context, f"agent:{agent}", asked.day_budget_micros)
+    return Session(session, key.id, token, agent, asked.budget_micros, day_budget, iso(key.expires_at))
+
+
+@operation("GET", "/v1/sessions", READERS)
+def list_sessions(context: Context, _: Nothing) -> LiveSessions:
+    """The sessions that are live, newest first."""
+    with context.store.read() as tx:
+        now = rules_in_force(tx)
+        return LiveSessions([_spend(tx, now, key) for key in keys.live_sessions(tx)])
+
+
+@operation("DELETE", "/v1/sessions/{keyId}", ("admin", "key", "guest"))
+def end_session(context: Context, asked: SessionId) -> SessionSummary:
+    """Revokes a session's key and sums up what it did. Its parent key and its own key can do this too."""
+    caller = context.actor.key
+    with context.store.write() as tx:
+        found = keys.select(tx, "(id = ? OR session = ?) AND session <> ''", (asked.key_id, asked.key_id))
+        if caller and not (found and caller.id in (found[0].id, found[0].parent_id)):
+            raise BrakeError("forbidden", "A key can end only its own session, or one that it minted.")
+        if not found:
+            raise not_found("session", asked.key_id)
+        key = found[0]
+        if not key.revoked:
+            tx.run("UPDATE keys SET revoked = 1 WHERE id = ?", (key.id,))
+            audit(tx, context.actor, "session.end", f"sess:{key.session}")
+    with context.store.read() as tx:
+        refused, last_stop = tx.rows("SELECT refused, last_stop FROM keys WHERE id = ?", (key.id,))[0]
+        cut, estimated, overrun = tx.rows(
+            "SELECT SUM(cut), SUM(estimated), SUM(CASE WHEN cost > hold THEN cost - hold END) FROM calls "
+            "WHERE session = ? AND session <> ''",
+            (key.session,),
+        )[0]
+        return SessionSummary(
+            **msgspec.structs.asdict(_spend(tx, rules_in_force(tx), key)),
+            refused=refused,
+            cut_replies=int(cut or 0),
+            estimated_calls=int(estimated or 0),
+            overrun_micros=micros_up(int(overrun or 0)),
+            stopped_by=msgspec.json.decode(last_stop, type=LastStop) if last_stop else None,
+        )
+
+
+def _parent(tx: Tx, context: Context, asked: SessionRequest) -> Key | None:
+    now = rules.current(tx)
+    if context.actor.role == "key":
+        parent = live_key(tx, context)
+        if not parent.can_mint or asked.parent_key_id not in (None, parent.id):
+            why = "is a session's" if parent.session else "was not created with --can-mint-sessions"
+            raise BrakeError("forbidden", f"This key cannot mint that session: it {why}.")
+    elif asked.parent_key_id:
+        if (found := now.key(tx, asked.parent_key_id)) is None:
+            raise not_found("key", asked.parent_key_id)
+        if found.session or now.dead_key(tx, found.payer()):
+            raise invalid_input("is a session's key, or is revoked or expired", "parentKeyId")
+        parent = found
+    elif context.owner:
+        return None
+    else:
+        raise invalid_input("is needed with the admin token", "parentKeyId")
+    return parent
+
+
+def _day_cap(tx: Tx, context: Context, scope: str, asked: int | None) -> int:
+    existing = tx.rows("SELECT amount FROM caps WHERE scope = ? AND period = 'day'", (scope,))
+    if existing and (asked in (None, micros_down(existing[0][0])) or not context.owner):
+        return micros_down(existing[0][0])
+    micros = DEFAULT_DAY_BUDGET_MICROS if asked is None else asked
+    put_cap(tx, scope, "day", micros * MICRO)
+    return micros
+
+
+def _spend(tx: Tx, now: rules.Rules, key: Key) -> SessionSpend:
+    scope, session = f"sess:{key.session}", (key.session,)
+    budgets = [micros_down(each.limit) for each in standings(tx, now, [scope]) if each.cap.period == "total"]
+    spent, calls = tx.rows("SELECT SUM(cost), SUM(requests) FROM payer_totals WHERE session = ?", session)[0]
+    return SessionSpend(
+        key.session,
+        key.id,
+        key.agent,
+        iso(key.created_at),
+        iso(key.expires_at),
+        budgets[0] if budgets else None,
+        micros_up(int(spent or 0)),
+        micros_up(scalar(tx, "SELECT SUM(amount) FROM holds WHERE session = ?", session)),
+        int(calls or 0),
+        scope in now.kills or f"key:{key.id}" in now.kills,
+    )

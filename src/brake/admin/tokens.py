@@ -1,0 +1,89 @@
+"""Admin and viewer tokens. Only a token's digest is stored."""
+
+from datetime import datetime
+from typing import Literal
+
+from brake import ids
+from brake.admin.keys import expiry
+from brake.admin.operation import (
+    ADMIN,
+    Actor,
+    ById,
+    Context,
+    Deleted,
+    Input,
+    Label,
+    Output,
+    not_found,
+    operation,
+)
+from brake.admin.paging import Paged, page
+from brake.admin.status import optional_time
+from brake.ledger.store import Tx
+from brake.text import printable
+from brake.windows import iso
+
+
+class TokenRequest(Input):
+    role: Literal["admin", "viewer"]
+    name: Label | None = None
+    expires_at: datetime | None = None
+
+
+class TokenView(Output):
+    id: str
+    name: str
+    role: str
+    created_at: str
+    expires_at: str | None
+
+
+class NewToken(TokenView):
+    token: str
+
+
+class Tokens(Output):
+    items: list[TokenView]
+    next_cursor: str | None
+
+
+def holder(tx: Tx, token: str) -> Actor | None:
+    query = "SELECT id, role FROM tokens WHERE digest = ? AND expires_at > ?"
+    return next((Actor(*row) for row in tx.rows(query, (ids.digest(token), tx.now))), None)
+
+
+@operation("POST", "/v1/tokens", ADMIN, status=201)
+def create_token(context: Context, asked: TokenRequest) -> NewToken:
+    """Makes a token, which is shown this once. A viewer can only read."""
+    token_id, token, name = (
+        ids.new_id("tok"),
+        ids.new_secret(ids.TOKEN_PREFIX),
+        printable(asked.name or asked.role),
+    )
+    with context.change("token.create", token_id, asked) as tx:
+        ends = expiry(tx, asked.expires_at)
+        tx.run(
+            "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?)",
+            (token_id, ids.digest(token), name, asked.role, tx.now, ends),
+        )
+        return NewToken(token_id, name, asked.role, iso(tx.now), optional_time(ends), token)
+
+
+@operation("GET", "/v1/tokens", ADMIN)
+def list_tokens(context: Context, query: Paged) -> Tokens:
+    """The tokens, newest first."""
+    with context.store.read() as tx:
+        rows, cursor = page(tx, "id, name, role, created_at, expires_at", "tokens", "created_at", [], query)
+    return Tokens(
+        [TokenView(id_, name, role, iso(at), optional_time(ends)) for id_, name, role, at, ends in rows],
+        cursor,
+    )
+
+
+@operation("DELETE", "/v1/tokens/{id}", ADMIN)
+def revoke_token(context: Context, asked: ById) -> Deleted:
+    """Revokes a token."""
+    with context.change("token.revoke", asked.id) as tx:
+        if not tx.rows("DELETE FROM tokens WHERE id = ? RETURNING id", (asked.id,)):
+            raise not_found("token", asked.id)
+    return Deleted(asked.id)

@@ -1,0 +1,106 @@
+"""`brake cap` and `brake raise`."""
+
+from typing import Any
+
+import click
+
+from brake.admin import caps as operations
+from brake.admin.caps import Amount, CapChange, CapRemoval, TopUp
+from brake.admin.operation import Nothing
+from brake.admin.status import CapStatus
+from brake.cli.access import program, run
+from brake.cli.options import DOLLARS, DOLLARS_OR_NONE, NONE, json_flag
+from brake.cli.output import cost, print_json, say
+from brake.cli.status import print_caps
+from brake.ledger.messages import raise_command, resume_command
+from brake.scopes import ORG
+from brake.windows import PERIODS, Period
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def cap(context: click.Context) -> None:
+    """Set, list and remove caps.
+
+    A SCOPE is org (all traffic), key:ID, agent:NAME, sess:ID or prov:ID.
+    """
+    if context.invoked_subcommand is None:
+        context.invoke(list_)
+
+
+@cap.command("set")
+@click.argument("scope", required=False)
+@click.option("--hour", type=DOLLARS_OR_NONE, help="For each clock hour, or none.")
+@click.option("--day", "--daily", type=DOLLARS_OR_NONE, help="For each calendar day, or none.")
+@click.option("--month", type=DOLLARS_OR_NONE, help="For each calendar month, or none.")
+@click.option("--total", type=DOLLARS_OR_NONE, help="For all time, or none.")
+@json_flag
+def set_(scope: str | None, as_json: bool, **periods: Any) -> None:
+    """Set caps, as in `brake cap set --day 50` or `brake cap set agent:claude --month 200`.
+
+    With no SCOPE, --day and --hour write the settings file's budget.
+    """
+    given: dict[str, Any] = {
+        period: None if value == NONE else Amount(value)
+        for period, value in periods.items()
+        if value is not None
+    }
+    if not given:
+        raise click.UsageError("Give at least one of --hour, --day, --month and --total.")
+    caps = run(operations.set_caps, CapChange(scope or ORG, **given, in_settings=scope is None))
+    if as_json:
+        return print_json(caps)
+    print_caps(caps.items)
+    _print_how_to_remove(caps.items, scope)
+
+
+@cap.command("list")
+@json_flag
+def list_(as_json: bool = False) -> None:
+    """List every cap in force, defaults included."""
+    caps = run(operations.list_caps, Nothing())
+    print_json(caps) if as_json else print_caps(caps.items)
+
+
+@cap.command("rm")
+@click.argument("scope", required=False)
+@click.option("--hour", is_flag=True, help="Only the hourly cap.")
+@click.option("--day", is_flag=True, help="Only the daily cap.")
+@click.option("--month", is_flag=True, help="Only the monthly cap.")
+@click.option("--total", is_flag=True, help="Only the total cap.")
+@click.option("--period", type=click.Choice(PERIODS), multiple=True, help="Only this period's cap.")
+@json_flag
+def remove(scope: str | None, period: tuple[Period, ...], as_json: bool, **flags: bool) -> None:
+    """Remove a scope's caps, or only some periods'."""
+    periods = [each for each in PERIODS if flags[each] or each in period]
+    if scope is None and not periods:
+        raise click.UsageError("Give a SCOPE or a period. `cap rm org` removes every cap on all traffic.")
+    removed = run(operations.remove_caps, CapRemoval(scope or ORG, periods, in_settings=scope in (None, ORG)))
+    if as_json:
+        return print_json(removed)
+    say(f"Removed from {removed.scope}: {', '.join(removed.deleted) or 'nothing, as it had no such cap'}.")
+    print_caps(removed.items)
+
+
+@click.command("raise")
+@click.argument("scope")
+@click.option("--by", type=DOLLARS, required=True, help="How much to add.")
+@click.option("--period", type=click.Choice(PERIODS), help="Only this period's cap.")
+@json_flag
+def raise_(scope: str, by: int, period: Period | None, as_json: bool) -> None:
+    """Top up a scope's caps, for their current windows only."""
+    raised = run(operations.raise_caps, TopUp(scope, by, period))
+    if as_json:
+        return print_json(raised)
+    print_caps(raised.items)
+    for other in raised.binding:
+        mend = raise_command(other.scope, other.period)
+        say(f"The {other.period} cap on {other.scope} still binds, with {cost(other.remaining)} left: {mend}")
+    for target in raised.killed:
+        say(f"{target} is still killed: {resume_command(target)}")
+
+
+def _print_how_to_remove(caps: list[CapStatus], scope: str | None) -> None:
+    own = [each.period for each in caps if each.scope == (scope or ORG)]
+    if own:
+        say(f"To remove one: {program()} cap set {f'{scope} ' if scope else ''}--{own[0]} none")

@@ -1,0 +1,72 @@
+"""`brake kill`, `resume` and `kills`."""
+
+import click
+
+from brake.admin import kills as operations
+from brake.admin.kills import HistoryQuery, Target
+from brake.cli.access import run
+from brake.cli.options import DURATION, ago, json_flag
+from brake.cli.output import print_json, print_table, say, when
+from brake.ledger.messages import resume_command
+from brake.scopes import ORG
+
+
+@click.command()
+@click.argument("target", default=ORG)
+@click.option("--reason", help="Kept in the history, and sent with the alert.")
+@json_flag
+def kill(target: str, reason: str | None, as_json: bool) -> None:
+    """Refuse all calls, and cut those that are running, until `resume`.
+
+    TARGET is org (everything, the default), key:ID, agent:NAME, sess:ID or prov:ID.
+    """
+    killed = run(operations.kill, Target(target, reason and reason[:500]))
+    what = "all traffic" if target == ORG else target
+    print_json(killed) if as_json else say(f"Killed {what}. Lift it with: {resume_command(target)}")
+
+
+@click.command()
+@click.argument("target", default=ORG)
+@json_flag
+def resume(target: str, as_json: bool) -> None:
+    """Lift a kill, and reset the target's loop circuit. `unkill` is the same."""
+    resumed = run(operations.resume, Target(target))
+    if as_json:
+        return print_json(resumed)
+    say(f"Resumed {target}." if resumed.lifted else f"{target} was not killed or paused.")
+    for other in resumed.killed:
+        say(f"{other} is still killed: {resume_command(other)}")
+
+
+@click.command()
+@click.option("--last", type=DURATION, default="7d", show_default=True, help="How far back.")
+@click.option(
+    "--limit", type=click.IntRange(1, 100_000), default=1000, show_default=True, help="At most so many."
+)
+@json_flag
+def kills(last: int, limit: int, as_json: bool) -> None:
+    """List blocked calls and manual kills, newest first."""
+    history = run(operations.list_kills, HistoryQuery(limit, since=ago(last)))
+    if as_json:
+        return print_json(history)
+    if not history.events:
+        return say("Nothing was blocked or killed in that time.")
+    print_table(
+        ("Time", "Reason", "Agent", "Session", "Target", "Calls", "Saved", "Note"),
+        (
+            (
+                when(e.timestamp),
+                e.reason,
+                e.agent,
+                e.session_id,
+                e.target,
+                e.count,
+                f"${e.saved_usd:.4f}",
+                e.note,
+            )
+            for e in history.events
+        ),
+        right=("Calls", "Saved"),
+    )
+    if history.nextCursor:
+        say("There are more. Raise --limit to see them.", err=True)

@@ -1,0 +1,55 @@
+"""The kinds of value that commands take."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import click
+
+from brake.money import MICRO, parse_usd
+from brake.windows import parse_duration
+
+
+class _Dollars(click.ParamType[Any]):
+    """Gives micro-dollars."""
+
+    name = "usd"
+
+    def __init__(self, or_none: bool = False) -> None:
+        self._or_none = or_none
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if self._or_none and str(value).strip().lower() in ("none", "null", "off"):
+            return NONE
+        try:
+            return parse_usd(value) // MICRO
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+
+class _Duration(click.ParamType[Any]):
+    """Gives milliseconds."""
+
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        try:
+            return parse_duration(str(value))
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+
+NONE = "none"
+DOLLARS = _Dollars()
+DOLLARS_OR_NONE = _Dollars(or_none=True)
+DURATION = _Duration()
+
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+csv_flag = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+
+
+def ago(duration: int | None) -> datetime | None:
+    return None if duration is None else datetime.now(UTC) - timedelta(milliseconds=duration)
+
+
+def from_now(duration: int | None) -> datetime | None:
+    return None if duration is None else ago(-duration)

@@ -1,0 +1,115 @@
+"""`brake prices`."""
+
+from typing import Any
+
+import click
+
+from brake.admin import prices as operations
+from brake.admin.prices import PriceChange, Prices, PricesQuery, Published
+from brake.cli.access import refuse_inside_session, run
+from brake.cli.options import json_flag
+from brake.cli.output import print_json, print_table, say
+from brake.errors import BrakeError
+from brake.pricing import PUBLISHED_URL
+from brake.text import command, printable
+
+_MOST_BYTES = 8 * 1024 * 1024
+_FIELDS = {
+    "cache_read": "cacheRead",
+    "cache_write": "cacheWrite",
+    "cache_write_1h": "cacheWrite1h",
+    "max_output": "maxOutput",
+}
+
+
+class _ShowByDefault(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        named = args and args[0] in (*self.commands, *ctx.help_option_names)
+        return super().parse_args(ctx, args if named else ["show", *args])
+
+
+@click.group(cls=_ShowByDefault)
+def prices() -> None:
+    """Show, override and update prices. `brake prices [MODEL]` is short for `prices show`."""
+
+
+@prices.command()
+@click.argument("model", required=False)
+@json_flag
+def show(model: str | None, as_json: bool) -> None:
+    """Show prices: all, or those whose name matches MODEL."""
+    found = run(operations.list_prices, PricesQuery(model))
+    if model and not found.items:
+        mend = command(
+            "prices", "set", model if "/" in model else f"PROVIDER/{model}", "--input", "N", "--output", "N"
+        )
+        raise BrakeError("not_found", f"No price matches {printable(model)}.", advice=f"Add one with: {mend}")
+    _print(found, as_json)
+
+
+@prices.command("set")
+@click.argument("name", metavar="PROVIDER/MODEL")
+@click.option("--input", metavar="USD", help="For a million input tokens.")
+@click.option("--output", metavar="USD", help="For a million output tokens.")
+@click.option("--cache-read", metavar="USD", help="For a million tokens read from the cache.")
+@click.option("--cache-write", metavar="USD", help="For a million tokens written to the cache.")
+@click.option("--cache-write-1h", metavar="USD", help="The same, for the long-lived cache.")
+@click.option("--context", type=click.IntRange(1), help="The context window, in tokens.")
+@click.option("--max-output", type=click.IntRange(1), help="The longest reply, in tokens.")
+@click.option("--usd", metavar="USD", help="For a paid API, named PROVIDER/SKU: the price of one unit.")
+@json_flag
+def set_(name: str, as_json: bool, **values: Any) -> None:
+    """Give a model or a paid API a price of your own, in the settings file."""
+    price = {_FIELDS.get(key, key): _as_typed(value) for key, value in values.items() if value is not None}
+    _print(run(operations.set_price, PriceChange(name, price)), as_json)
+
+
+@prices.command()
+@click.option("--url", default=PUBLISHED_URL, help="A mirror of genai-prices' data file.")
+@json_flag
+def update(url: str, as_json: bool) -> None:
+    """Fetch the latest list prices that genai-prices has published."""
+    from urllib.request import urlopen
+
+    refuse_inside_session()
+    try:
+        with urlopen(url, timeout=30) as reply:
+            data = reply.read(_MOST_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise BrakeError(
+            "failed", f"The prices could not be fetched, and are unchanged: {printable(str(error))}"
+        ) from None
+    if len(data) > _MOST_BYTES:
+        raise BrakeError("failed", f"The price data is over the limit of {_MOST_BYTES >> 20} MB.")
+    found = run(operations.update_prices, Published(data.decode(errors="replace")))
+    print_json(found) if as_json else say(f"Prices are as of {found.as_of}.")
+
+
+def _as_typed(value: str | int) -> str | int | float:
+    """A plain number goes into the file as one, if that loses nothing."""
+    text = str(value)
+    if text.isdecimal():
+        return int(text)
+    return float(text) if text.replace(".", "", 1).isdecimal() and len(text) < 15 else text
+
+
+def _print(found: Prices, as_json: bool) -> None:
+    if as_json:
+        return print_json(found)
+    rates = ("Input", "Output", "Cache read", "Cache write", "1h write")
+    print_table(
+        ("Model", *rates, "Context", "Max output", "Source", "Date"),
+        (
+            (
+                f"{row.provider}/{row.model}",
+                *(
+                    f"{usd:g}"
+                    for usd in (row.input_usd, row.output_usd, row.cache_read_usd, row.cache_write_usd)
+                ),
+                *(f"{row.cache_write_1h_usd:g}", row.context, row.max_output, row.source, row.date),
+            )
+            for row in found.items
+        ),
+        right=(*rates, "Context", "Max output"),
+    )
+    say("USD for a million tokens, at the standard tier and for a short prompt.")

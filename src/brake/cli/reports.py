@@ -1,0 +1,129 @@
+"""`brake spend` and `brake calls`."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, get_args
+
+import click
+import msgspec
+
+from brake.admin import reports as operations
+from brake.admin.reports import CallsQuery, CallView, Group, Spend, SpendItem, SpendQuery
+from brake.cli.access import run
+from brake.cli.options import DURATION, ago, csv_flag, json_flag
+from brake.cli.output import bar, cost, print_csv, print_json, print_table, say, when
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_FILTERS = ("agent", "model", "session", "key", "provider")
+
+
+def _filters(command: F) -> F:
+    for name in reversed(_FILTERS):
+        command = click.option(f"--{name}", help=f"Only this {name}.")(command)
+    return command
+
+
+@click.command()
+@click.option(
+    "--by", "--group-by", type=click.Choice(get_args(Group)), multiple=True, help="Group by this. Repeatable."
+)
+@click.option("--last", type=DURATION, default="30d", show_default=True, help="How far back.")
+@_filters
+@csv_flag
+@json_flag
+def spend(by: tuple[str, ...], last: int, as_csv: bool, as_json: bool, **filters: Any) -> None:
+    """Show what was spent, in all and by day or another group."""
+    groups = tuple(dict.fromkeys(by)) or ("day",)
+    report = run(operations.spend, SpendQuery(",".join(groups), ago(last), **filters))
+    if as_json:
+        print_json(report)
+    elif as_csv:
+        sums = [field.encode_name for field in msgspec.structs.fields(SpendItem) if field.required]
+        print_csv([*groups, *sums], report.items)
+    else:
+        _print_spend(report, groups)
+
+
+@click.command()
+@click.option("--last", type=DURATION, help="How far back.")
+@click.option(
+    "--limit", type=click.IntRange(1, 100_000), help="At most so many.  [default: 50; all with --csv]"
+)
+@_filters
+@csv_flag
+@json_flag
+def calls(last: int | None, limit: int | None, as_csv: bool, as_json: bool, **filters: Any) -> None:
+    """List the calls that were forwarded, newest first."""
+    query = CallsQuery(limit or (10_000 if as_csv else 50), start=ago(last), **filters)
+    if as_csv and not as_json:
+        print_csv(CallView.__struct_encode_fields__, _every_call(query, whole=limit is None))
+        return None
+    found = run(operations.calls, query)
+    if as_json:
+        return print_json(found)
+    if not found.items:
+        return say("No calls.")
+    print_table(
+        ("Time", "Provider", "Model", "Agent", "Session", "In", "Cached", "Out", "Cost", "Notes"),
+        (
+            (
+                *(when(call.at), call.provider, call.model, call.agent, call.session),
+                *(f"{call.input_tokens + call.cache_write_tokens:,}", f"{call.cache_read_tokens:,}"),
+                *(f"{call.output_tokens:,}", cost(call.cost_micros), _notes(call)),
+            )
+            for call in found.items
+        ),
+        right=("In", "Cached", "Out", "Cost"),
+    )
+
+
+def _every_call(query: CallsQuery, whole: bool) -> Iterator[CallView]:
+    while True:
+        found = run(operations.calls, query)
+        yield from found.items
+        query.cursor = found.next_cursor
+        if not whole or query.cursor is None:
+            return
+
+
+def _notes(call: CallView) -> str:
+    notes = {
+        "estimated": call.estimated,
+        "cut": call.cut,
+        "open-ended": call.open_ended,
+        f"overran by {cost(call.overrun_micros)}": call.overrun_micros,
+        f"rejected ({call.status})" if call.ending == "rejected" else call.ending: call.ending != "complete",
+    }
+    return ", ".join(note for note, applies in notes.items() if applies)
+
+
+def _print_spend(report: Spend, groups: tuple[str, ...]) -> None:
+    if report.items:
+        most = max(item.cost_micros for item in report.items)
+        print_table(
+            (*(group.capitalize() for group in groups), "Cost", "Calls", "Cache saved", ""),
+            (
+                (
+                    *(getattr(item, group) for group in groups),
+                    *(
+                        cost(item.cost_micros),
+                        f"{item.requests:,}",
+                        _share(item.saved_micros, item.cost_micros),
+                    ),
+                    bar(item.cost_micros, most),
+                )
+                for item in report.items
+            ),
+            right=("Cost", "Calls", "Cache saved"),
+        )
+    noun = "call" if report.requests == 1 else "calls"
+    total = f"Total: {cost(report.total_micros)} in {report.requests:,} {noun}."
+    share = _share(report.saved_micros, report.total_micros)
+    say(
+        total
+        + (f" Caching saved {cost(report.saved_micros)}, {share} of the cost without it." if share else "")
+    )
+
+
+def _share(saved: int, spent: int) -> str | None:
+    return f"{saved * 100 // (saved + spent)}%" if saved > 0 else None

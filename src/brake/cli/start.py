@@ -1,0 +1,138 @@
+"""`brake start`."""
+
+import os
+import resource
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from brake import paths
+from brake.admin.client import cli_actor
+from brake.admin.status import StatusQuery, status
+from brake.cli.access import program, refuse_inside_session
+from brake.cli.output import print_json, say
+from brake.cli.status import print_caps
+from brake.errors import invalid_input
+from brake.ledger.messages import resume_command
+from brake.money import parse_usd
+
+if TYPE_CHECKING:
+    from brake.server.standing import Standing
+
+_PORT = click.IntRange(0, 65535)
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_OVERRIDES = ("BRAKE_DAILY_CAP_USD", "RELAYPLANE_DAILY_CAP_USD")
+_OPEN_FILES = 65_536
+
+
+@click.command()
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="Beyond loopback, every caller needs a key."
+)
+@click.option(
+    "--port", type=_PORT, help="The proxy's; 0 picks a free one.  [default: 8080; relayplane: 4100]"
+)
+@click.option("--api-port", type=_PORT, help="The admin API's.  [default: 8081; relayplane: the proxy's]")
+@click.option("--tls-cert", type=_FILE, help="A PEM certificate chain, to serve HTTPS on both ports.")
+@click.option("--tls-key", type=_FILE, help="Its private key.")
+@click.option(
+    "--log-format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    show_default=True,
+    help="For the log.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Short for --log-format json.")
+@click.option(
+    "--drain-sec",
+    type=click.IntRange(0),
+    default=25,
+    show_default=True,
+    help="How long running calls get after SIGTERM.",
+)
+def start(
+    host: str,
+    port: int | None,
+    api_port: int | None,
+    tls_cert: Path | None,
+    tls_key: Path | None,
+    log_format: str,
+    as_json: bool,
+    drain_sec: int,
+) -> None:
+    """Run the proxy, the admin API and the dashboard."""
+    import uvloop
+
+    from brake.server.standing import Options, serve
+
+    refuse_inside_session()
+    if (tls_cert is None) != (tls_key is None):
+        raise click.UsageError("--tls-cert and --tls-key go together.")
+    if port is None:
+        port = 4100 if program() == "relayplane" else 8080
+    if api_port is None and program() == "brake":
+        api_port = 8081
+    as_json = as_json or log_format == "json"
+    options = Options(
+        paths.settings_file(program()),
+        host,
+        port,
+        None if port and api_port == port else api_port,
+        as_json,
+        (tls_cert, tls_key) if tls_cert and tls_key else None,
+        _daily_override(),
+        drain_sec,
+    )
+    _allow_many_connections()
+    uvloop.run(serve(options, _announce_json if as_json else _announce))
+
+
+def _daily_override() -> int | None:
+    amounts = []
+    for name in _OVERRIDES:
+        if os.environ.get(name, "").strip():
+            try:
+                amounts.append(parse_usd(os.environ[name]))
+            except ValueError as error:
+                raise invalid_input(str(error), name) from None
+    return min(amounts, default=None)
+
+
+def _allow_many_connections() -> None:
+    """Each stream takes two descriptors, and macOS starts a process with 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        most = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))
+
+
+def _announce_json(server: "Standing") -> None:
+    state = status(server.node.context(cli_actor()), StatusQuery())
+    addresses = {"proxyUrl": server.proxy_url, "apiUrl": server.api_url}
+    print_json({"event": "listening", **addresses, "scopes": state.scopes, "killed": state.killed})
+
+
+def _announce(server: "Standing") -> None:
+    state = status(server.node.context(cli_actor()), StatusQuery())
+    say(f"Proxy:                   {server.proxy_url}")
+    say(f"Dashboard and admin API: {server.api_url}")
+    say("")
+    print_caps(state.scopes)
+    for target in state.killed:
+        say(f"KILLED: {target}. Lift it with: {resume_command(target)}")
+    say("")
+    if server.node.proxy.is_open():
+        say("Point a client at it. The client keeps its own key or login:")
+    else:
+        say("Point a client at it, with a key from `brake keys create` as its API key:")
+    say(f"  export ANTHROPIC_BASE_URL={server.proxy_url}/anthropic")
+    say(f"  export OPENAI_BASE_URL={server.proxy_url}/openai/v1")
+    say(f"  export GOOGLE_GEMINI_BASE_URL={server.proxy_url}/gemini")
+    if not server.node.proxy.on_loopback and not server.proxy_url.startswith("https"):
+        say(
+            "brake: warning: other machines can reach this server, and it has no TLS. See --tls-cert.",
+            err=True,
+        )
+    say("")

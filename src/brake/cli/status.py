@@ -1,0 +1,107 @@
+"""`brake status`."""
+
+import os
+import sys
+import time
+from datetime import datetime
+
+import click
+
+from brake.admin import status as operations
+from brake.admin.operation import Nothing
+from brake.admin.status import EACH_SESSION, CapStatus, Me, Status, StatusQuery
+from brake.cli import access
+from brake.cli.options import json_flag
+from brake.cli.output import amount, bar, cost, print_json, print_table, say
+from brake.ledger.messages import resume_command
+from brake.windows import SECOND, instant, now_ms, rough_duration
+
+_SOFT = {"warn": "soft: only warns", "downgrade": "soft: the cheapest model runs on"}
+
+
+@click.command()
+@click.option("--scope", multiple=True, help="Only this scope's caps. Repeatable.")
+@click.option("--line", is_flag=True, help="One short line, for a shell prompt or an agent's status line.")
+@click.option("--watch", is_flag=True, help="Redraw every second, until Ctrl-C.")
+@json_flag
+def status(scope: tuple[str, ...], line: bool, watch: bool, as_json: bool) -> None:
+    """Show every cap in force, and what is killed or paused.
+
+    With BRAKE_KEY set, shows what that key may spend.
+    """
+    key = "" if scope else os.environ.get("BRAKE_KEY", "")
+    client = access.client(key)
+    show = print_json if as_json else _print_line if line else _print_status
+    while True:
+        state = (
+            client.call(operations.me, Nothing())
+            if key
+            else client.call(operations.status, StatusQuery(list(scope)))
+        )
+        if watch and sys.stdout.isatty() and not as_json:
+            click.clear()
+        show(state)
+        if not watch:
+            return
+        try:
+            time.sleep(1)
+        except KeyboardInterrupt:
+            return
+
+
+def print_caps(caps: list[CapStatus]) -> None:
+    if not caps:
+        say(f"No cap is in force. Set one with: {access.program()} cap set --day 50")
+        return
+    print_table(
+        ("Scope", "Period", "Cap", "Spent", "Held", "Left", "Used", "Resets in", "Set in"),
+        map(_row, caps),
+        right=("Cap", "Spent", "Held", "Left"),
+    )
+
+
+def _row(cap: CapStatus) -> tuple[str | None, ...]:
+    source = cap.source + (f" ({_SOFT[cap.on_breach]})" if cap.on_breach in _SOFT else "")
+    if cap.scope == EACH_SESSION:
+        return ("each session", cap.period, amount(cap.hard), None, None, None, "", None, source)
+    resets = cap.resets_at and rough_duration(instant(datetime.fromisoformat(cap.resets_at)) - now_ms())
+    money = (amount(cap.hard), cost(cap.spent), cost(cap.held), cost(cap.remaining))
+    return (cap.scope, cap.period, *money, bar(cap.spent, cap.hard), resets, source)
+
+
+def _print_status(state: Status | Me) -> None:
+    killed = state.killed + (
+        [f"prov:{name}" for name in state.killed_providers] if isinstance(state, Me) else []
+    )
+    for target in killed:
+        say(f"KILLED: {target}. Lift it with: {resume_command(target)}")
+    for pause in state.paused:
+        left = rough_duration(pause.retry_after_sec * SECOND)
+        say(
+            f"PAUSED for {left}: {pause.target} {pause.reason}. Reset it with: {resume_command(pause.target)}"
+        )
+    if isinstance(state, Status):
+        say(f"Spent today ({state.time_zone}): {cost(state.spent_today_micros)}")
+    print_caps(state.scopes)
+
+
+def _print_line(state: Status | Me) -> None:
+    """The cap with the least left."""
+    caps = [cap for cap in state.scopes if cap.scope != EACH_SESSION]
+    if isinstance(state, Status):
+        caps = [cap for cap in caps if cap.scope == "org"]
+    flag = f"KILLED ({', '.join(state.killed)}) " if state.killed else "PAUSED " if state.paused else ""
+    if caps:
+        cap = min(caps, key=lambda each: each.hard - each.spent)
+        label = (
+            "session" if cap.scope.startswith("sess:") else f"{cap.scope} {cap.period}".removeprefix("org ")
+        )
+        soft = ", soft" if cap.on_breach in _SOFT else ""
+        say(f"brake {flag}{cost(cap.spent)} of {amount(cap.hard)} ({label}{soft})")
+    else:
+        today = (
+            f"{cost(state.spent_today_micros)} today, no overall cap"
+            if isinstance(state, Status)
+            else "no cap"
+        )
+        say(f"brake {flag}{today}")

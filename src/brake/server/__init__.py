@@ -1,0 +1,1 @@
+"""A `node` is the proxy with its ledger and chores. It is served `standing`, or `embedded` in a session."""

@@ -1,0 +1,116 @@
+"""The proxy inside a `brake session`: one session, on a free loopback port, over the shared ledger."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from urllib.parse import urlsplit
+
+from aiohttp import web
+
+from brake import paths
+from brake.admin.api import Api, json_response
+from brake.admin.client import Local, cli_actor, open_ledger
+from brake.admin.operation import Actor, Nothing
+from brake.admin.registry import OPERATIONS
+from brake.admin.sessions import (
+    Session,
+    SessionId,
+    SessionRequest,
+    SessionSummary,
+    create_session,
+    end_session,
+)
+from brake.admin.status import Me, me
+from brake.errors import BrakeError, invalid_input
+from brake.ledger import keys
+from brake.ledger.upkeep import OwnerInfo
+from brake.proxy.local import is_loopback
+from brake.server.node import Node
+from brake.settings.section import check_base_url
+from brake.wire import fetch
+
+# After its agent has gone, a call may run on to give its exact cost.
+DRAIN_SECONDS = 10.0
+
+_BASE_URL_VARIABLES = {
+    "anthropic": "ANTHROPIC_BASE_URL",
+    "openai": "OPENAI_BASE_URL",
+    "gemini": "GOOGLE_GEMINI_BASE_URL",
+}
+
+
+class Embedded:
+    url: str
+    """Both the proxy's and the admin API's."""
+    summary: SessionSummary
+    """Set once the session has ended."""
+
+    def __init__(self, node: Node, asked: SessionRequest) -> None:
+        self.node = node
+        self.admin = Local(node.context(cli_actor()))
+        self.session: Session = self.admin.call(create_session, asked)
+        with node.store.read() as tx:
+            node.proxy.session = self._key = keys.select(tx, "id = ?", (self.session.key_id,))[0]
+        served = (each for each in OPERATIONS if "guest" in each.roles and each.path.startswith("/v1/"))
+        self._api = Api(node.proxy, node.context, served)
+
+    def me(self) -> Me:
+        return me(self.node.context(Actor(self._key.id, "guest", self._key)), Nothing())
+
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        if request.raw_path == "/healthz":
+            return json_response(b'{"ok":true,"service":"brake"}')
+        response = await self._api.handle(request) if request.raw_path.startswith("/v1/") else None
+        return await self.node.proxy.handle(request) if response is None else response
+
+
+@asynccontextmanager
+async def embedded(
+    asked: SessionRequest, environ: Mapping[str, str], program: str = "brake"
+) -> AsyncIterator[Embedded]:
+    """Mints the session and serves it. `environ` gives the real keys and the user's base URLs."""
+    path = paths.settings_file(program)
+    store, settings = open_ledger(path)
+    node = Node(store, path, settings, environ, OwnerInfo(), _users_base_urls(environ, settings.base_urls))
+    try:
+        host = Embedded(node, asked)
+        listener = await asyncio.get_running_loop().create_server(
+            node.http(host.handle), "127.0.0.1", 0, backlog=1024
+        )
+        host.url = f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}"
+        try:
+            yield host
+        finally:
+            listener.close()
+            await node.drain(DRAIN_SECONDS)
+            host.summary = host.admin.call(end_session, SessionId(host.session.key_id))
+    finally:
+        await node.proxy.close(0)
+        await node.close()
+
+
+def _users_base_urls(environ: Mapping[str, str], from_settings: Mapping[str, str]) -> dict[str, str]:
+    found = {}
+    for provider, variable in _BASE_URL_VARIABLES.items():
+        if environ.get(variable, "").strip() and provider not in from_settings:
+            try:
+                url = check_base_url(environ[variable])
+            except ValueError as error:
+                raise invalid_input(f"{variable} {error}") from None
+            if not _is_brake(url):
+                found[provider] = url.removesuffix("/v1") if provider == "openai" else url
+    return found
+
+
+def _is_brake(url: str) -> bool:
+    """Sending through a Brake on this machine would charge the ledger twice for every call."""
+    parts = urlsplit(url)
+    if not is_loopback(parts.hostname or ""):
+        return False
+    try:
+        return (
+            b'"service":"brake"'
+            in fetch(f"{parts.scheme}://{parts.netloc}", "GET", "/healthz", {}, timeout=2).body
+        )
+    except BrakeError:
+        return parts.port in (4100, 8080)  # Nothing is listening, and these are Brake's own ports.

@@ -1,0 +1,142 @@
+"""What every Brake process that forwards calls is made of."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+
+from aiohttp import web
+from msgspec.structs import replace
+
+from brake.admin.operation import Actor, Context
+from brake.errors import BrakeError
+from brake.ledger import policy, upkeep
+from brake.ledger.store import Store, Tx
+from brake.ledger.upkeep import OwnerInfo
+from brake.ledger.writer import Writer
+from brake.proxy.service import Proxy
+from brake.settings import file
+from brake.settings.model import Settings
+
+log = logging.getLogger("brake")
+
+Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
+
+# aiohttp's own log of a malformed request quotes it, keys and all.
+_SILENT = logging.getLogger("brake.http")
+_SILENT.propagate = False
+_SILENT.addHandler(logging.NullHandler())
+
+
+class Node:
+    def __init__(
+        self,
+        store: Store,
+        settings_path: Path,
+        settings: Settings,
+        environ: Mapping[str, str],
+        info: OwnerInfo,
+        base_urls: Mapping[str, str] = {},
+    ) -> None:
+        """`base_urls` are upstreams for the providers that the settings name none for."""
+        self.store = store
+        self.settings_path = settings_path
+        self._base_urls = dict(base_urls)
+        self._environ = environ
+        self._settings_stamp: object = None
+        self.ledger = Writer(store, info)
+        self.proxy = Proxy(self.ledger, self._with_base_urls(settings), environ)
+        self._servers: list[web.Server] = []
+        self._chores: list[asyncio.Task[None]] = []
+        self.every(0.5, lambda: store.keep_alive(self.ledger.owner))
+        self.every(0.5, self._reload_settings)
+        self.every(2, lambda: upkeep.reap(store))
+        self.every(15, lambda: self._write(upkeep.clear_loops))
+        self.every(120, lambda: self._write(upkeep.clear_history))
+
+    def context(self, actor: Actor) -> Context:
+        owner = "" if self.ledger.info.api_url else self.ledger.owner
+        return Context(self.store, actor, self.settings_path, self.proxy.settings, self._environ, owner)
+
+    def http(self, handler: Handler) -> web.Server:
+        """A protocol factory for a listening socket."""
+
+        async def guarded(request: web.BaseRequest) -> web.StreamResponse:
+            try:
+                return await handler(request)
+            except Exception:
+                log.exception("A request failed")
+                raise
+
+        server = web.Server(
+            guarded, handler_cancellation=True, auto_decompress=False, access_log=None, logger=_SILENT
+        )
+        self._servers.append(server)
+        return server
+
+    def every(self, seconds: float, chore: Callable[[], None]) -> None:
+        """Runs a blocking chore in a thread, again and again. A fault is logged once, until it changes."""
+
+        async def repeat() -> None:
+            reported = ""
+            while True:
+                await asyncio.sleep(seconds)
+                running = asyncio.ensure_future(asyncio.to_thread(chore))
+                try:
+                    await asyncio.shield(running)
+                    reported = ""
+                except asyncio.CancelledError:
+                    await asyncio.wait([running], timeout=5)
+                    raise
+                except Exception as error:
+                    if str(error) != reported:
+                        log.error("%s", error, exc_info=None if isinstance(error, BrakeError) else error)
+                    reported = str(error)
+
+        self._chores.append(asyncio.create_task(repeat()))
+
+    async def drain(self, patience: float) -> None:
+        """Takes no more requests, and lets running calls finish for up to `patience` seconds."""
+        for server in self._servers:
+            server.pre_shutdown()
+        await self.proxy.close(patience)
+        for server in self._servers:
+            await server.shutdown(0.5)
+
+    async def close(self) -> None:
+        for chore in self._chores:
+            chore.cancel()
+        await asyncio.gather(*self._chores, return_exceptions=True)
+        await self.ledger.close()
+
+    def _write(self, work: Callable[[Tx], None]) -> None:
+        with self.store.write() as tx:
+            work(tx)
+
+    def _with_base_urls(self, settings: Settings) -> Settings:
+        return replace(settings, base_urls=self._base_urls | settings.base_urls, edited_at=None)
+
+    def _reload_settings(self) -> None:
+        """A broken or missing file keeps the last good settings."""
+        try:
+            status = os.stat(self.settings_path)
+            stamp: object = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        except OSError:
+            stamp = "missing"
+        if stamp == self._settings_stamp:
+            return
+        try:
+            settings = file.load(self.settings_path)
+        except BrakeError as error:
+            log.error("%s. The last good settings stay in force.", error.message)
+        else:
+            policy.adopt(self.store, self.settings_path, settings)
+            if (
+                settings.edited_at is not None
+                and (fresh := self._with_base_urls(settings)) != self.proxy.settings
+            ):
+                self.proxy.settings = fresh
+                for warning in settings.warnings:
+                    log.warning("%s: %s.", self.settings_path, warning)
+        self._settings_stamp = stamp
