@@ -1,0 +1,84 @@
+"""`brake session`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from brake.cli.options import DOLLARS, DURATION
+from brake.ids import NAME
+from brake.session.environment import BASE_URL_VARIABLES, BRAKE_SECRETS
+from brake.windows import DAY, SECOND
+
+_LONGEST_TTL_DAYS = 366
+
+
+def _name(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+    if value is not None and not NAME.fullmatch(value):
+        raise click.BadParameter("use up to 128 letters, digits, dots, dashes and underscores")
+    return value
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option(
+    "--budget", type=DOLLARS, default="5", show_default=True, help="The most that this run can spend."
+)
+@click.option(
+    "--day-budget", type=DOLLARS, help="The agent's cap for a day, over all sessions.  [default: 20]"
+)
+@click.option("--agent", metavar="NAME", callback=_name, help="[default: the parent key's agent, or cli]")
+@click.option("--ttl", type=DURATION, default="12h", show_default=True, help="When the session key expires.")
+@click.option("--parent-key", metavar="ID", callback=_name, help="Mint on a server, with the admin token.")
+@click.option("--strict", is_flag=True, help="Refuse calls whose cost has no bound, such as web search.")
+@click.option("--isolate", is_flag=True, help="Hide Brake's files and other processes (Linux, bubblewrap).")
+@click.option("--keep-env", metavar="NAME", multiple=True, help="Pass a real provider key to the command.")
+@click.option(
+    "--summary-file", type=click.Path(dir_okay=False, path_type=Path), help="Write the summary here too."
+)
+@click.option(
+    "--fail-on-stop", is_flag=True, help="Exit 3 (4 for a loop), not 0, after a stop or a cut reply."
+)
+@click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
+def session(
+    budget: int,
+    day_budget: int | None,
+    agent: str | None,
+    ttl: int,
+    parent_key: str | None,
+    strict: bool,
+    isolate: bool,
+    keep_env: tuple[str, ...],
+    summary_file: Path | None,
+    fail_on_stop: bool,
+    command: tuple[str, ...],
+) -> None:
+    """Run an agent, or any command, under a budget.
+
+    \b
+      brake session --budget 5 -- claude
+      brake session --budget 0.50 --fail-on-stop -- python agent.py
+
+    It needs no server. With BRAKE_KEY, BRAKE_URL or --parent-key, the session is minted on one.
+    """
+    from brake.admin.sessions import SessionRequest
+    from brake.cli.access import program, refuse_inside_session
+    from brake.session.run import Options, run
+
+    if ttl > _LONGEST_TTL_DAYS * DAY:
+        raise click.BadParameter(f"the longest is {_LONGEST_TTL_DAYS}d", param_hint="--ttl")
+    for name in keep_env:
+        if name in BRAKE_SECRETS or name in BASE_URL_VARIABLES or not name.isidentifier():
+            shown = name.partition("=")[0]
+            raise click.BadParameter(
+                f"give only the name of a provider key's variable ({shown})", param_hint="--keep-env"
+            )
+    refuse_inside_session()
+    if summary_file:
+        try:
+            summary_file.write_text("")  # Also, an earlier run's summary must not pass for this one's.
+        except OSError as problem:
+            raise click.BadParameter(
+                f"{summary_file}: {problem.strerror}", param_hint="--summary-file"
+            ) from None
+    asked = SessionRequest(budget, day_budget, agent, ttl // SECOND, parent_key, strict=strict)
+    sys.exit(run(asked, Options(command, program(), isolate, keep_env, summary_file, fail_on_stop)))

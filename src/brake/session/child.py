@@ -1,0 +1,129 @@
+"""Runs the command so that the terminal, signals and job control work as they do without Brake.
+
+The child stays in this process's group, so the terminal reaches it directly and a pipeline stays one job.
+This process blocks the signals below in every thread, and `Child.wait` takes them one at a time: it
+passes on those that the child has not had too, and it stops only when the child does.
+"""
+
+import asyncio
+import contextlib
+import errno
+import os
+import signal
+import sys
+import termios
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from signal import Signals
+from typing import NamedTuple
+
+from brake.session.shims import find
+
+STOPS = {Signals.SIGTSTP, Signals.SIGTTIN, Signals.SIGTTOU}
+# A terminal sends these to the whole group. On a hang-up it may send SIGHUP to the leader alone.
+TO_THE_GROUP = {Signals.SIGINT, Signals.SIGQUIT, *STOPS}
+PASSED_ON = {Signals.SIGHUP, Signals.SIGTERM, Signals.SIGUSR1, Signals.SIGUSR2, *TO_THE_GROUP}
+WATCHED = {Signals.SIGCHLD, *PASSED_ON}
+SI_KERNEL = 0x80
+
+
+def hold_signals() -> None:
+    """Call before the first thread starts, since threads inherit what is blocked."""
+    signal.signal(Signals.SIGCHLD, lambda *_: None)  # An ignored SIGCHLD would be discarded.
+    signal.pthread_sigmask(signal.SIG_BLOCK, WATCHED)
+
+
+def locate(program: str, env: Mapping[str, str]) -> str:
+    path = program if "/" in program else find(program, env.get("PATH", os.defpath))
+    if path is None:
+        raise FileNotFoundError(errno.ENOENT, "command not found")
+    return path
+
+
+def spawn(path: str, argv: Sequence[str], env: Mapping[str, str], blocked: Iterable[int] = ()) -> int:
+    ignored_by_python = (Signals.SIGPIPE, Signals.SIGXFSZ)
+    try:
+        return os.posix_spawn(path, list(argv), env, setsigmask=blocked, setsigdef=ignored_by_python)
+    except OSError as problem:
+        if problem.errno != errno.ENOEXEC:
+            raise
+    return spawn("/bin/sh", ["sh", path, *argv[1:]], env, blocked)  # A script with no #! line.
+
+
+class Child(NamedTuple):
+    pid: int
+    """The process that we started."""
+    command_pid: int
+    """The command itself, which differs in a sandbox."""
+
+    async def wait(self) -> int:
+        """The child's exit code, or 128+n after a signal."""
+        # The terminal could not have sent these to a child that did not exist yet.
+        for number in signal.sigpending() & TO_THE_GROUP:
+            self._send(signal.sigwait({number}))
+        while True:
+            number, reached_child = await asyncio.to_thread(self._next_signal)
+            if number != Signals.SIGCHLD:
+                if not reached_child:
+                    self._send(number)
+                continue
+            changed, status = os.waitpid(self.pid, os.WNOHANG | os.WUNTRACED)
+            if changed and os.WIFSTOPPED(status):
+                self._stop_too(os.WSTOPSIG(status))
+            elif changed:
+                code = os.waitstatus_to_exitcode(status)
+                return code if code >= 0 else 128 - code
+
+    def _next_signal(self) -> tuple[int, bool]:
+        """A signal, and whether it was sent to the whole group."""
+        if sys.platform == "darwin":  # It doesn't tell who sent a signal.
+            number = signal.sigwait(WATCHED)
+            return number, number in TO_THE_GROUP and _in_foreground()
+        info = signal.sigwaitinfo(WATCHED)
+        from_job = info.si_code == SI_KERNEL or info.si_pid == self.command_pid
+        return info.si_signo, info.si_signo in TO_THE_GROUP and from_job
+
+    def _send(self, number: int) -> None:
+        for pid in set(self) if number in STOPS or number == Signals.SIGCONT else [self.command_pid]:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.kill(pid, number)
+
+    def _stop_too(self, number: int) -> None:
+        """Stops this process, which is the one that the shell waits for, until the shell continues it.
+
+        It runs on the event loop, so that the process never stops in the middle of a call's transaction.
+        """
+        if number == Signals.SIGSTOP and not _in_foreground():
+            return  # Whoever paused the child will continue the child alone.
+        signal.raise_signal(number)
+        signal.pthread_sigmask(signal.SIG_SETMASK, signal.pthread_sigmask(signal.SIG_UNBLOCK, {number}))
+        self._send(Signals.SIGCONT)
+
+
+@contextlib.contextmanager
+def _terminal() -> Iterator[int]:
+    descriptor = os.open("/dev/tty", os.O_RDWR | os.O_NOCTTY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _in_foreground() -> bool:
+    with contextlib.suppress(OSError), _terminal() as terminal:
+        return os.tcgetpgrp(terminal) == os.getpgrp()
+    return False
+
+
+class TerminalModes:
+    """A shell resets the terminal after a job that a signal ended, but to the shell ours only exits."""
+
+    def __init__(self) -> None:
+        self._saved = None
+        if _in_foreground():
+            with contextlib.suppress(OSError, termios.error), _terminal() as terminal:
+                self._saved = termios.tcgetattr(terminal)
+
+    def restore(self) -> None:
+        if self._saved and _in_foreground():
+            with contextlib.suppress(OSError, termios.error), _terminal() as terminal:
+                termios.tcsetattr(terminal, termios.TCSADRAIN, self._saved)

@@ -1,0 +1,129 @@
+"""What a session tells the person, before its command starts and after it ends. Nothing comes in between."""
+
+import json
+import logging
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from brake import paths
+from brake.admin.sessions import SessionRequest, SessionSummary
+from brake.errors import BrakeError
+from brake.money import MICRO, usd, usd_cost
+from brake.session.hosts import Host
+from brake.text import command, printable
+
+_LOG_LINES_KEPT = 20
+
+
+def say(lines: Iterable[str]) -> None:
+    text = "".join(printable(line, 4000) + "\n" for line in lines)
+    with suppress(OSError):  # The terminal may have closed.
+        os.write(2, text.encode(errors="replace"))
+
+
+class HeldLog(logging.Handler):
+    """Keeps the proxy's complaints until the command ends, since they would garble an agent's screen."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.lines: dict[str, None] = {}
+        logging.getLogger().addHandler(self)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        wanted = record.name == "brake" and getattr(record, "event", "") != "alert"
+        if wanted and len(self.lines) < _LOG_LINES_KEPT:
+            self.lines["brake: " + record.getMessage().removeprefix("brake: ")] = None
+
+
+def opening(
+    host: Host, asked: SessionRequest, withheld: Collection[str], env: Mapping[str, str]
+) -> Iterator[str]:
+    session = host.session
+    replaced = sorted(name for name in withheld if env.get(name) == session.token)
+    removed = sorted(name for name in withheld if name not in env)
+    line = f"brake: session {session.session_id} may spend {_amount(session.budget_micros)}."
+    if replaced:
+        line += f" The session key replaces {', '.join(replaced)}."
+    if removed:
+        line += f" Not passed on: {', '.join(removed)}."
+    yield line
+    for cap in host.allowed.scopes:
+        if cap.remaining < session.budget_micros and cap.on_breach != "warn":
+            yield f"brake: {cap.scope} has only {_amount(cap.remaining)} left of its {cap.period} cap."
+    for target in host.allowed.killed:
+        yield f"brake: the kill switch is on for {target}, so calls will be refused."
+    if asked.day_budget_micros not in (None, session.day_budget_micros):
+        change = command(
+            "cap", "set", f"agent:{session.agent_id}", "--day", _amount(asked.day_budget_micros)[1:]
+        )
+        yield (
+            f"brake: warning: agent:{session.agent_id} keeps its day cap of "
+            f"{_amount(session.day_budget_micros)}, whatever --day-budget says. An admin can run: {change}"
+        )
+
+
+def readable_admin_tokens() -> Iterator[str]:
+    """Moving XDG_CONFIG_HOME does not hide a token that was saved in the usual place."""
+    for path in dict.fromkeys((paths.token_file(), Path.home() / ".config/brake/config.json")):
+        with suppress(OSError):
+            if b'"adminToken"' in path.read_bytes():
+                yield (
+                    f"brake: warning: the agent can read the admin token in {path}, and could lift its own "
+                    "caps with it. Use --isolate, or run the agent as another OS user."
+                )
+
+
+def closing(outcome: SessionSummary | BrakeError, ran: bool) -> Iterator[str]:
+    if isinstance(outcome, BrakeError):
+        yield f"brake: the session could not be ended. {outcome.message.removeprefix('brake: ')}"
+        return
+    if stop := outcome.stopped_by:
+        yield stop.message
+        yield stop.advice
+        if f"raise sess:{outcome.session_id}" in stop.advice:
+            yield "That works while a session runs. This one has ended: give the next a larger --budget."
+    if cut := outcome.cut_replies:
+        yield f"brake: {cut} {'reply was' if cut == 1 else 'replies were'} cut short to stay under a cap."
+    if outcome.overrun_micros:
+        yield f"brake: providers billed {_cost(outcome.overrun_micros)} more than Brake had held."
+    if outcome.estimated_calls:
+        yield f"brake: {outcome.estimated_calls} of the calls had no exact usage, and cost an estimate."
+    if outcome.held_micros:
+        yield f"brake: calls that were still running may add up to {_cost(outcome.held_micros)}."
+    if ran and not (outcome.calls or outcome.refused):
+        yield "brake: no call came through Brake. If the command made any, they were not capped."
+
+
+def summary(host: Host, exit_code: int) -> str:
+    session, outcome = host.session, host.outcome
+    fields: dict[str, object] = {
+        "session": session.session_id,
+        "keyId": session.key_id,
+        "exitCode": exit_code,
+    }
+    if isinstance(outcome, BrakeError):
+        fields["revokeError"] = outcome.message
+    else:
+        fields |= {
+            "spentMicros": outcome.spent_micros,
+            "spent": _cost(outcome.spent_micros),
+            "budget": _amount(
+                session.budget_micros if outcome.budget_micros is None else outcome.budget_micros
+            ),
+            "calls": outcome.calls,
+            "refused": outcome.refused,
+            "cutReplies": outcome.cut_replies,
+            "overrunMicros": outcome.overrun_micros,
+            "stoppedBy": outcome.stopped_by and outcome.stopped_by.type,
+        }
+    return json.dumps({"brakeSession": fields}, separators=(",", ":"))
+
+
+def _amount(micros: int) -> str:
+    return usd(micros * MICRO)
+
+
+def _cost(micros: int) -> str:
+    return usd_cost(micros * MICRO)

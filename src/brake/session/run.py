@@ -1,0 +1,128 @@
+"""One session, from minting its key to its summary."""
+
+import os
+import tempfile
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import uvloop
+
+from brake import inside, paths
+from brake.admin.sessions import SessionRequest, SessionSummary
+from brake.errors import KINDS, BrakeError
+from brake.providers.registry import model_providers
+from brake.session import agents, child, environment, hosts, privacy, report, shims
+from brake.session.hosts import Host
+from brake.session.route import Route
+
+CANNOT_START = 127
+
+
+class Options(NamedTuple):
+    command: Sequence[str]
+    program: str
+    isolate: bool
+    keep_env: Collection[str]
+    summary_file: Path | None
+    fail_on_stop: bool
+
+
+def run(asked: SessionRequest, options: Options) -> int:
+    """Returns the exit code. Raises if the session, or the command's routing or sandbox, cannot be set up."""
+    log = report.HeldLog()
+    serve = _on_server if hosts.wants_server(asked) else _in_process
+    host, code = serve(asked, options)
+    lines = [*log.lines, *report.closing(host.outcome, ran=code != CANNOT_START)]
+    if code == 0 and options.fail_on_stop:
+        code = _code_for_stops(host.outcome)
+    summary = report.summary(host, code)
+    if options.summary_file:
+        try:
+            options.summary_file.write_text(summary + "\n")
+        except OSError as problem:
+            lines.append(f"brake: cannot write {options.summary_file}: {problem.strerror}.")
+    report.say(["", *lines, summary])  # The command may have left a line unfinished.
+    return code
+
+
+def _in_process(asked: SessionRequest, options: Options) -> tuple[Host, int]:
+    environ = environment.with_usual_names(os.environ)
+    if known := agents.recognize(options.command):
+        environ |= known[0].upstream(os.environ)
+
+    async def serve() -> tuple[Host, int]:
+        async with hosts.in_process(asked, environ, options.program) as host:
+            return host, await _run_command(host, asked, options)
+
+    child.hold_signals()
+    return uvloop.run(serve())
+
+
+def _on_server(asked: SessionRequest, options: Options) -> tuple[Host, int]:
+    host = hosts.mint_on_server(asked, options.program)
+    child.hold_signals()
+    try:
+        return host, uvloop.run(_run_command(host, asked, options))
+    finally:
+        hosts.end_on_server(host)
+
+
+async def _run_command(host: Host, asked: SessionRequest, options: Options) -> int:
+    key_variables = {
+        each.id: each.key_variables for each in model_providers({}).values() if each.key_variables
+    }
+    key_variables |= environment.PAID_API_KEYS
+    secrets = environment.secrets(os.environ, key_variables, options.keep_env)
+    privacy.conceal(secrets)
+    with inside.mark(), _private_folder() as folder:
+        held, compatible = host.allowed.policy.providers, list(host.settings.compatible)
+        route = Route(host.url, host.session.token, held, compatible, folder)
+        env = environment.for_child(os.environ, route, key_variables, options.keep_env)
+        env |= {"BRAKE_SESSION": host.session.session_id, "BRAKE_API_URL": host.api_url}
+        opening = [*report.opening(host, asked, secrets, env)]
+        argv = list(options.command)
+        if known := agents.recognize(argv):
+            agent, first = known
+            argv[first:] = agent.connect(argv[first:], env, route)
+        env["PATH"] = shims.install(route, env)
+        report.say(opening if options.isolate else [*opening, *report.readable_admin_tokens()])
+
+        terminal = child.TerminalModes()
+        try:
+            # An agent that is connected already must not go through its shim as well.
+            path = child.locate(argv[0], os.environ if known else env)
+            running = _start(path, argv, env, route, secrets.values(), options.isolate)
+        except OSError as problem:
+            report.say([f"brake: cannot start {argv[0]!r}: {problem.strerror}."])
+            return CANNOT_START
+        code = await running.wait()
+        if code > 128:
+            terminal.restore()
+        return code
+
+
+def _start(
+    path: str, argv: list[str], env: dict[str, str], route: Route, secrets: Collection[str], isolate: bool
+) -> child.Child:
+    if not isolate:
+        pid = child.spawn(path, argv, env)
+        return child.Child(pid, pid)
+    from brake.session.sandbox import launch
+
+    return launch.start(path, argv, env, route, secrets)
+
+
+def _private_folder() -> tempfile.TemporaryDirectory[str]:
+    """Beside the ledger, where no cleaner of /tmp removes it and another session's sandbox cannot see it."""
+    parent = paths.data_dir() / "run"
+    paths.make_private_dir(parent)
+    return tempfile.TemporaryDirectory(prefix="", dir=parent, ignore_cleanup_errors=True)
+
+
+def _code_for_stops(outcome: SessionSummary | BrakeError) -> int:
+    if isinstance(outcome, BrakeError):
+        return 1  # There is no telling whether a call was stopped.
+    if outcome.stopped_by and outcome.stopped_by.type == "loop_detected":
+        return KINDS["loop_detected"].exit_code
+    return KINDS["budget_exceeded"].exit_code if outcome.stopped_by or outcome.cut_replies else 0

@@ -1,0 +1,53 @@
+"""Starts bubblewrap, and learns whether the sandbox came up and which process the command is."""
+
+import os
+import socket
+import struct
+import sys
+from collections.abc import Collection, Mapping, Sequence
+
+from brake.errors import BrakeError
+from brake.session import child, shims
+from brake.session.environment import SHORTEST_SECRET
+from brake.session.route import Route
+from brake.session.sandbox import entry, mounts, seccomp
+
+NAMESPACES = ("--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent")
+SENDER = struct.Struct("iII")  # struct ucred, whose pid the kernel translates into our namespace.
+OTHER_WAY = "Or run the agent as another OS user, as docs/sessions.md describes."
+
+
+def _bubblewrap() -> str:
+    if sys.platform != "linux":
+        raise BrakeError("failed", "brake: --isolate needs Linux.", advice=OTHER_WAY)
+    program = shims.find("bwrap", os.environ.get("PATH", os.defpath))
+    if program is None:
+        advice = f"Install the package named bubblewrap. {OTHER_WAY}"
+        raise BrakeError(
+            "failed", "brake: --isolate needs bubblewrap, and bwrap is not on PATH.", advice=advice
+        )
+    return program
+
+
+def start(
+    path: str, argv: Sequence[str], env: Mapping[str, str], route: Route, secrets: Collection[str]
+) -> child.Child:
+    program = _bubblewrap()
+    view = mounts.arguments([secret for secret in secrets if len(secret) >= SHORTEST_SECRET], env, route)
+    ours, theirs = socket.socketpair()
+    with ours:
+        ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, True)
+        with theirs, open(os.memfd_create("seccomp", 0), "w+b", buffering=0) as rules:
+            theirs.set_inheritable(True)
+            rules.write(seccomp.program())
+            rules.seek(0)
+            options = [*NAMESPACES, *view, "--seccomp", str(rules.fileno()), "--chdir", os.getcwd()]
+            inside = [*shims.python_calling(entry.__name__, "enter"), str(theirs.fileno()), path, *argv]
+            # bubblewrap would die of a Ctrl-C that the command handles, and take the command with it.
+            pid = child.spawn(program, [program, *options, "--", *inside], env, child.PASSED_ON - child.STOPS)
+        ready, sender, _, _ = ours.recvmsg(1, socket.CMSG_SPACE(SENDER.size))
+    if not ready:
+        os.waitpid(pid, 0)
+        cause = "brake: bubblewrap could not make the sandbox, for the reason above. The command was not run."
+        raise BrakeError("failed", cause, advice=f"It needs unprivileged user namespaces. {OTHER_WAY}")
+    return child.Child(pid, SENDER.unpack(sender[0][2])[0])

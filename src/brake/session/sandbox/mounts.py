@@ -1,0 +1,158 @@
+"""What an isolated command sees of the file system.
+
+Everything is read-only but the project, the temporary folders and the agents' own state. Brake's files
+are hidden, and neither they nor Brake's code can be moved aside to be replaced.
+"""
+
+import os
+import sys
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import brake
+from brake import paths
+from brake.errors import BrakeError
+from brake.session import shims
+from brake.session.route import Route
+
+# Each agent's own folders: the variable that moves one, its usual place in the home, and the path's end.
+AGENT_STATE = {
+    "claude": [("CLAUDE_CONFIG_DIR", ".claude", "")],
+    "codex": [("CODEX_HOME", ".codex", "")],
+    "gemini": [("GEMINI_CLI_HOME", "", ".gemini")],
+    "opencode": [
+        ("XDG_CONFIG_HOME", ".config", "opencode"),
+        ("XDG_DATA_HOME", ".local/share", "opencode"),
+        ("XDG_STATE_HOME", ".local/state", "opencode"),
+    ],
+}
+# Where services listen that would run a command outside the sandbox, or open a shared ledger.
+SERVICES = (
+    *("/run/user", "/run/dbus", "/run/systemd/private", "/run/screen", "/run/postgresql"),
+    *("/run/docker.sock", "/run/containerd", "/run/podman", "/tmp/.X11-unix"),
+)
+LARGEST_SEARCHED = 4 * 2**20
+
+
+class Mount(NamedTuple):
+    option: str
+    source: str = ""
+
+
+WRITABLE, READ_ONLY, SCRATCH, HIDDEN = "--bind", "--ro-bind", "--tmpfs", "hidden"
+
+
+def arguments(secrets: Collection[str], env: Mapping[str, str], route: Route) -> list[str]:
+    """bubblewrap's options. `secrets` are the values that were kept out of the environment."""
+    home, project = Path.home().resolve(), Path.cwd()
+    state = {path.resolve() for path in _state(home, env) if path.exists()}
+    code = {Path(sys.prefix), Path(sys.base_prefix), Path(brake.__file__).parent}
+    mounts = {Path("/"): Mount(READ_ONLY, "/")}
+    if home.is_dir() and home not in mounts and not home.is_relative_to(project):
+        mounts |= _home(home)
+    mounts |= {path: Mount(WRITABLE, str(path)) for path in (*(state - {home}), project)}
+    mounts |= {path.resolve(): Mount(READ_ONLY, str(path)) for path in code}
+    mounts |= _without_secrets(home, project, secrets, route)
+
+    private = list(_brakes_files(mounts))
+    hidden = {path.resolve() for path in (*private, *_services(home, env)) if os.path.exists(path)}
+    for path in sorted(hidden, reverse=True):  # A folder replaces whatever was planned inside it.
+        if project.is_relative_to(path):
+            raise _cannot(f"the current folder is inside {path}, which it must hide")
+        mounts = {at: mount for at, mount in mounts.items() if not at.is_relative_to(path)}
+        mounts[path] = Mount(HIDDEN) if path.is_dir() else Mount(READ_ONLY, os.devnull)
+    for path in (*private, *code):
+        _pin(path, mounts)
+    mounts[Path(route.folder).resolve()] = Mount(WRITABLE, route.folder)
+    return _options(mounts)
+
+
+def _brakes_files(mounts: Mapping[Path, Mount]) -> Iterator[Path]:
+    """Brake's folders, here and in their usual places, and the links that lead out of them."""
+    usual = (Path.home() / name for name in (".local/share/brake", ".config/brake"))
+    for folder in (paths.data_dir(), paths.config_dir(), paths.relayplane_file().parent, *usual):
+        if _writable(folder.resolve(), mounts):  # Else the command could make it, with settings of its own.
+            paths.make_private_dir(folder.resolve())
+        yield folder
+        yield from (entry for entry in folder.glob("*") if entry.is_symlink())
+
+
+def _home(home: Path) -> dict[Path, Mount]:
+    """A scratch folder with the real entries in it, because agents keep lock files beside their state."""
+    entries = {
+        entry: Mount("--symlink", os.readlink(entry)) if entry.is_symlink() else Mount(READ_ONLY, str(entry))
+        for entry in home.iterdir()
+    }
+    return {home: Mount(SCRATCH), **entries}
+
+
+def _state(home: Path, env: Mapping[str, str]) -> Iterator[Path]:
+    yield from (Path(folder) for folder in ("/tmp", "/var/tmp", env.get("TMPDIR")) if folder)
+    yield from (home / ".claude.json", home / ".npm", Path(env.get("XDG_CACHE_HOME") or home / ".cache"))
+    for agent, folders in AGENT_STATE.items():
+        for variable, usual, rest in folders:
+            folder = Path(env.get(variable) or home / usual, rest)
+            if shims.find(agent, env["PATH"]):
+                folder.mkdir(parents=True, exist_ok=True)
+            yield folder
+
+
+def _services(home: Path, env: Mapping[str, str]) -> Iterator[Path]:
+    yield from map(Path, SERVICES)
+    yield home / ".docker"
+    yield Path(env.get("TMUX_TMPDIR") or "/tmp", f"tmux-{os.getuid()}")
+    named = (env.get("XDG_RUNTIME_DIR"), env.get("TMUX", "").partition(",")[0], env.get("SSH_AUTH_SOCK"))
+    yield from (Path(path) for path in named if path)
+
+
+def _without_secrets(home: Path, project: Path, secrets: Collection[str], route: Route) -> dict[Path, Mount]:
+    """Copies of the usual places for a key, such as .bashrc and .env, with the session key in its place."""
+    searched = [*home.glob(".*"), *project.glob(".env*"), *project.glob(".claude/settings*.json")]
+    searched += [home / ".claude/settings.json", home / ".codex/auth.json", home / ".gemini/.env"]
+    mounts = {}
+    for number, path in enumerate(searched):
+        if not (os.access(path, os.R_OK) and path.is_file() and path.stat().st_size <= LARGEST_SEARCHED):
+            continue
+        text = original = path.read_bytes()
+        for secret in secrets:
+            text = text.replace(os.fsencode(secret), route.key.encode())
+        if text != original:
+            copy = Path(route.folder, f"copy-{number}")
+            copy.write_bytes(text)
+            mounts[path.resolve()] = Mount(READ_ONLY, str(copy))
+    return mounts
+
+
+def _pin(path: Path, mounts: dict[Path, Mount]) -> None:
+    """Makes a mount point of each writable folder above `path`, since a mount point cannot be renamed."""
+    for step in reversed((path, *path.parents)):
+        real = step.resolve()
+        if step.is_symlink():
+            if _writable(step.parent.resolve(), mounts):
+                raise _cannot(f"the command could replace the link {step}, and with it Brake's files")
+            _pin(step.parent.resolve() / os.readlink(step), mounts)
+        elif real not in mounts and _writable(real, mounts):
+            if not real.exists():
+                raise _cannot(f"the command could create {real}, which Brake would then read")
+            mounts[real] = Mount(WRITABLE, str(real))
+
+
+def _writable(path: Path, mounts: Mapping[Path, Mount]) -> bool:
+    return next(mounts[at] for at in (path, *path.parents) if at in mounts).option == WRITABLE
+
+
+def _options(mounts: Mapping[Path, Mount]) -> list[str]:
+    options, last = [], []
+    kernel = {Path("/dev"): Mount("--dev"), Path("/proc"): Mount("--proc")}
+    for path, (option, source) in sorted({**mounts, **kernel}.items()):  # A folder sorts before its contents.
+        if option == HIDDEN:
+            options += [SCRATCH, str(path)]
+            last += ["--remount-ro", str(path)]
+        else:
+            options += [option, source, str(path)] if source else [option, str(path)]
+    return options + last
+
+
+def _cannot(reason: str) -> BrakeError:
+    return BrakeError("failed", f"brake: --isolate cannot be used here: {reason}.")
