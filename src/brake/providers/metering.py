@@ -129,7 +129,9 @@ class ModelMeter(Meter, Generic[Q]):
             return exact
         quote, demand = self.quote, self.quote.demand
         by_time = ceil_div(elapsed_ms * quote.price.traits.tokens_per_second, 1_000) * quote.choices
-        output = min(max(self.streamed_bytes, by_time), self.limit * quote.choices)
+        output = max(self.streamed_bytes, by_time)
+        if not demand.open_ended:  # An open-ended call can write past its limit.
+            output = min(output, self.limit * quote.choices)
         if self.usage:
             usage = structs.replace(self.usage, output=max(output, self.usage.output))
             charge = self._priced([(self.model, usage)])

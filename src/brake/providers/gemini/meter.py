@@ -93,6 +93,11 @@ class GenerateMeter(ModelMeter[ModelQuote[GeminiServer]]):
         self._last_events = events or self._last_events
         return events
 
+    def flush(self) -> bytes:
+        rest = super().flush()
+        self.finished |= self._ended >= self.quote.choices  # Whole, even if it never gave its usage.
+        return rest
+
     def on_reply(self, body: bytes) -> None:
         replies = parse(_REPLIES, body) or []
         for reply in replies if isinstance(replies, list) else [replies]:
