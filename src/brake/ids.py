@@ -14,7 +14,7 @@ NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 
 def new_id(kind: str) -> str:
     # No digits: opencode retries any refusal whose text holds a number such as 429 or 500.
-    return f"{kind}_{_draw(string.ascii_letters, 16)}"
+    return f"{kind}_{_draw(string.ascii_lowercase, 16)}"
 
 
 def new_secret(prefix: str) -> str:

@@ -1,6 +1,7 @@
 """Brake as a user runs it: real processes, with a cleared environment and an empty home folder."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 from .fake_provider import PROVIDERS, TEST_MODEL, TEST_PRICE
 from .waiting import PATIENCE_SECONDS, wait_until
 
-BIN = Path(sys.executable).parent
+BIN = Path(os.environ.get("BRAKE_TEST_BIN") or Path(sys.executable).parent)
 
 # Made-up keys that stand for the user's real ones. No process has them unless a test passes them.
 PROVIDER_KEYS = {

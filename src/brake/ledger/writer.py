@@ -52,7 +52,7 @@ class _Recording(Struct):
 
 
 class Writer:
-    def __init__(self, store: Store, info: OwnerInfo, wait_seconds: float = WAIT_SECONDS) -> None:
+    def __init__(self, store: Store, info: OwnerInfo) -> None:
         self.store = store
         self.info = info
         self.owner = ids.new_id("proc")
@@ -60,7 +60,7 @@ class Writer:
         """Why the last transaction failed, if it did."""
         self.running: dict[str, tuple[Payer, Callable[[BrakeError], None]]] = {}
         """Calls to tell, within a tick, that they are killed or that their key is revoked."""
-        self._wait_seconds = wait_seconds
+        self.wait_seconds = WAIT_SECONDS
         self._asks: list[_Asking] = []
         self._records: deque[_Recording] = deque()
         self._waiting = 0  # How many asks, at the head of the list, have been told to wait.
@@ -79,7 +79,7 @@ class Writer:
     async def admit(self, ask: Ask) -> Verdict:
         """Any verdict but Queued. If this is cancelled or fails, no hold is left behind."""
         now = time.monotonic()
-        asking = _Asking(ask, self._loop.create_future(), now + ANSWER_SECONDS, now + self._wait_seconds)
+        asking = _Asking(ask, self._loop.create_future(), now + ANSWER_SECONDS, now + self.wait_seconds)
         self._asks.append(asking)
         self._wake.set()
         try:
@@ -200,7 +200,7 @@ class Writer:
         self._asks[: len(askings)] = waiting
         self._waiting = len(waiting)
         for notice in outcome.notices:
-            log.warning("%s. %s", notice.title, notice.text, extra={"event": "alert", "fields": notice.data})
+            log.info("%s. %s", notice.title, notice.text, extra={"event": "alert", "fields": notice.data})
         if self._records or len(self._asks) > self._waiting:
             self._loop.call_soon(self._wake.set)
 

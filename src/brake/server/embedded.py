@@ -71,7 +71,8 @@ async def embedded(
     """Mints the session and serves it. `environ` gives the real keys and the user's base URLs."""
     path = paths.settings_file(program)
     store, settings = open_ledger(path)
-    node = Node(store, path, settings, environ, OwnerInfo(), _users_base_urls(environ, settings.base_urls))
+    base_urls = await asyncio.to_thread(_users_base_urls, environ, settings.base_urls)
+    node = Node(store, path, settings, environ, OwnerInfo(), base_urls)
     try:
         host = Embedded(node, asked)
         listener = await asyncio.get_running_loop().create_server(
