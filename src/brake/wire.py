@@ -37,11 +37,11 @@ def fetch(
         connection.request(method, url.path + path, body, dict(headers))
         response = connection.getresponse()
         return Reply(response.status, response.headers, response.read())
-    except ValueError:
-        raise invalid_input("A header or key has a character that HTTP does not allow.") from None
     except (OSError, HTTPException) as error:
         cause = getattr(error, "strerror", None) or type(error).__name__
         message = f"Brake cannot be reached at {url.scheme}://{url.netloc}: {cause}."
         raise BrakeError("upstream_unavailable", message, advice="Is `brake start` running there?") from None
+    except ValueError:
+        raise invalid_input("A header or key has a character that HTTP does not allow.") from None
     finally:
         connection.close()

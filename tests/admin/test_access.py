@@ -1,0 +1,52 @@
+"""Who may call each route. The routes come from the served document, so a new one cannot be missed."""
+
+import re
+
+from tests.support.client import get
+
+FOR_KEYS = {"GET /v1/me"}
+OPEN_TO_LOCAL_CALLERS = {"GET /control/status", "GET /control/budget", "GET /control/kills"}
+OPEN_TO_LOCAL_CALLERS |= {"POST /control/kill", "POST /control/resume"}
+HIDDEN_FROM_VIEWERS = re.compile(r"/v1/tokens|/secret")
+
+
+def routes(api):
+    paths = get(api.server.api_url, "/v1/openapi.json").json["paths"]
+    return {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
+
+
+def allowed(api, secret):
+    """The routes that get past the door."""
+
+    def status(route):
+        method, path = route.split()
+        return api.send(method, re.sub(r"{\w+}", "nothing", path), None, secret).status
+
+    return {route for route in routes(api) if status(route) not in (401, 403)}
+
+
+def test_each_route_admits_only_the_callers_that_it_should(api):
+    minter = api.key(canMintSessions=True)
+    session = api.make("/v1/sessions", {}, minter["token"])
+    viewer = api.make("/v1/tokens", {"role": "viewer"})
+    reads = {
+        route for route in routes(api) if route.startswith("GET") and not HIDDEN_FROM_VIEWERS.search(route)
+    }
+    assert len(routes(api)) > 30
+    assert allowed(api, "") == OPEN_TO_LOCAL_CALLERS
+    assert allowed(api, "sbt_unknown") == allowed(api, "sb_live_unknown") == set()
+    assert allowed(api, api.key()["token"]) == allowed(api, session["token"]) == FOR_KEYS
+    assert allowed(api, minter["token"]) == FOR_KEYS | {"POST /v1/sessions"}
+    assert allowed(api, viewer["token"]) == reads - FOR_KEYS
+    assert allowed(api, api.token) == routes(api) - FOR_KEYS
+
+
+def test_a_revoked_token_and_a_revoked_key_get_nowhere(api):
+    token, key = api.make("/v1/tokens", {"role": "admin"}), api.key(canMintSessions=True)
+    api.send("DELETE", f"/v1/tokens/{token['id']}")
+    api.send("DELETE", f"/v1/keys/{key['id']}")
+    assert allowed(api, token["token"]) == allowed(api, key["token"]) == set()
+
+
+def test_the_proxys_port_serves_no_admin_route(api):
+    assert get(api.server.url, "/v1/keys", {"Authorization": f"Bearer {api.token}"}).status == 404
