@@ -15,10 +15,14 @@ from brake.admin import (
     sessions,
     status,
     tokens,
+    webhooks,
 )
 from brake.admin.operation import Operation
 
-_MODULES = (status, caps, kills, sessions, keys, tokens, credentials, org, reports, events, prices, control)
+_MODULES = (
+    *(status, caps, kills, sessions, keys, tokens, credentials, org, reports, events, prices, control),
+    webhooks,
+)
 
 OPERATIONS: list[Operation[Any, Any]] = list(
     dict.fromkeys(

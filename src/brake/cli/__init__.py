@@ -27,6 +27,7 @@ COMMANDS = {
     "keys": "keys:keys",
     "credentials": "credentials:credentials",
     "org": "org:org",
+    "webhooks": "webhooks:webhooks",
 }
 _ALIASES = {"caps": "cap", "unkill": "resume"}
 

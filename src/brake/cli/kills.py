@@ -1,10 +1,14 @@
 """`brake kill`, `resume` and `kills`."""
 
+import logging
+
 import click
 
 from brake.admin import kills as operations
+from brake.admin.client import Local
 from brake.admin.kills import HistoryQuery, Target
-from brake.cli.access import run
+from brake.admin.operation import Context
+from brake.cli.access import client, run
 from brake.cli.options import DURATION, ago, json_flag
 from brake.cli.output import print_json, print_table, say, when
 from brake.ledger.messages import resume_command
@@ -20,9 +24,22 @@ def kill(target: str, reason: str | None, as_json: bool) -> None:
 
     TARGET is org (everything, the default), key:ID, agent:NAME, sess:ID or prov:ID.
     """
-    killed = run(operations.kill, Target(target, reason and reason[:500]))
+    admin = client()
+    killed = admin.call(operations.kill, Target(target, reason and reason[:500]))
     what = "all traffic" if target == ORG else target
     print_json(killed) if as_json else say(f"Killed {what}. Lift it with: {resume_command(target)}")
+    if isinstance(admin, Local):
+        _send_alerts(admin.context)
+
+
+def _send_alerts(context: Context) -> None:
+    """There may be no server to do it."""
+    from brake.alerts.courier import Courier
+
+    warnings = logging.StreamHandler()
+    warnings.setFormatter(logging.Formatter("brake: warning: %(message)s"))
+    logging.getLogger("brake").addHandler(warnings)
+    Courier(context.store, lambda: context.settings).flush()
 
 
 @click.command()

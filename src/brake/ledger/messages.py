@@ -6,8 +6,13 @@ from brake.text import command
 from brake.windows import FOREVER, SECOND, iso
 
 
+def suggested_raise(shortfall: int) -> int:
+    """In whole dollars."""
+    return max(5, ceil_div(shortfall, DOLLAR))
+
+
 def raise_command(scope: str, period: str, shortfall: int = 0) -> str:
-    by = max(5, ceil_div(shortfall, DOLLAR))
+    by = suggested_raise(shortfall)
     return command("raise", scope, "--by", str(by), *(() if period == "total" else ("--period", period)))
 
 

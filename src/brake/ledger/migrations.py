@@ -72,7 +72,14 @@ CREATE TABLE audit (id TEXT PRIMARY KEY, at BIGINT NOT NULL, actor TEXT NOT NULL
 CREATE TABLE alerts (id TEXT PRIMARY KEY, once TEXT NOT NULL UNIQUE, at BIGINT NOT NULL, type TEXT NOT NULL,
     title TEXT NOT NULL, body TEXT NOT NULL, data TEXT NOT NULL, owner TEXT NOT NULL,
     routed BIGINT NOT NULL DEFAULT 0);
-CREATE INDEX alerts_unrouted ON alerts (at) WHERE routed = 0
+CREATE INDEX alerts_unrouted ON alerts (at) WHERE routed = 0;
+CREATE TABLE webhooks (id TEXT PRIMARY KEY, created_at BIGINT NOT NULL, body TEXT NOT NULL);
+CREATE TABLE deliveries (id TEXT PRIMARY KEY, alert_id TEXT NOT NULL, type TEXT NOT NULL,
+    destination TEXT NOT NULL, at BIGINT NOT NULL, due BIGINT NOT NULL, attempts BIGINT NOT NULL,
+    tried_at BIGINT NOT NULL, ok BIGINT NOT NULL, status BIGINT NOT NULL, error TEXT NOT NULL);
+CREATE INDEX deliveries_destination ON deliveries (destination, at);
+CREATE INDEX deliveries_pending ON deliveries (at) WHERE ok = 0;
+CREATE TABLE used_links (id TEXT PRIMARY KEY, at BIGINT NOT NULL)
 """
 
 MIGRATIONS = [_VERSION_1]

@@ -59,5 +59,6 @@ def clear_loops(tx: Tx) -> None:
 
 def clear_history(tx: Tx) -> None:
     tx.run("DELETE FROM counters WHERE ends < ? AND calls = 0", (tx.now - DAY,))
-    tx.run("DELETE FROM alerts WHERE at < ?", (tx.now - _ALERTS_KEPT,))
+    for table in ("alerts", "deliveries", "used_links"):
+        tx.run(f"DELETE FROM {table} WHERE at < ?", (tx.now - _ALERTS_KEPT,))
     stops.prune(tx)

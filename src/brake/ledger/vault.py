@@ -5,6 +5,7 @@ The key is BRAKE_MASTER_KEY, or else a file beside the settings, so a copy of th
 
 import base64
 import hashlib
+import hmac
 import os
 import secrets
 from typing import TYPE_CHECKING
@@ -52,6 +53,15 @@ def unseal(sealed: str) -> str:
             "brake: a stored secret was encrypted with another master key.",
             advice="Set BRAKE_MASTER_KEY to that key, or remove the secret and add it again.",
         ) from None
+
+
+def sign(text: str) -> str:
+    """A keyed digest. Unless `has_key`, call it inside a write transaction, as with `seal`."""
+    return hmac.digest(_master_key(may_create=True).encode(), text.encode(errors="replace"), "sha256").hex()
+
+
+def has_key() -> bool:
+    return bool(os.environ.get("BRAKE_MASTER_KEY", "").strip()) or paths.master_key_file().exists()
 
 
 def _cipher(may_create: bool) -> "Fernet":

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from aiohttp import web
 
 from brake import paths
+from brake.admin import links
 from brake.admin.api import Api, json_response
 from brake.admin.client import Local, cli_actor, open_ledger
 from brake.admin.operation import Actor, Nothing
@@ -60,6 +61,8 @@ class Embedded:
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         if request.raw_path == "/healthz":
             return json_response(b'{"ok":true,"service":"brake"}')
+        if request.raw_path.startswith("/a/"):
+            return await links.handle(request, self.node.context)
         response = await self._api.handle(request) if request.raw_path.startswith("/v1/") else None
         return await self.node.proxy.handle(request) if response is None else response
 
@@ -79,9 +82,11 @@ async def embedded(
             node.http(host.handle), "127.0.0.1", 0, backlog=1024
         )
         host.url = f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}"
+        node.courier.session_url = host.url
         try:
             yield host
         finally:
+            node.courier.session_url = ""
             listener.close()
             await node.drain(DRAIN_SECONDS)
             host.summary = host.admin.call(end_session, SessionId(host.session.key_id))

@@ -10,6 +10,7 @@ from aiohttp import web
 from msgspec.structs import replace
 
 from brake.admin.operation import Actor, Context
+from brake.alerts.courier import Courier
 from brake.errors import BrakeError
 from brake.ledger import policy, upkeep
 from brake.ledger.store import Store, Tx
@@ -47,10 +48,12 @@ class Node:
         self._settings_stamp: object = None
         self.ledger = Writer(store, info)
         self.proxy = Proxy(self.ledger, self._with_base_urls(settings), environ)
+        self.courier = Courier(store, lambda: self.proxy.settings, self.ledger.owner, info.api_url)
         self._servers: list[web.Server] = []
         self._chores: list[asyncio.Task[None]] = []
         self.every(0.5, lambda: store.keep_alive(self.ledger.owner))
         self.every(0.5, self._reload_settings)
+        self.every(0.5, self.courier.dispatch)
         self.every(2, lambda: upkeep.reap(store))
         self.every(15, lambda: self._write(upkeep.clear_loops))
         self.every(120, lambda: self._write(upkeep.clear_history))
@@ -109,6 +112,7 @@ class Node:
             chore.cancel()
         await asyncio.gather(*self._chores, return_exceptions=True)
         await self.ledger.close()
+        await asyncio.to_thread(self.courier.flush)
 
     def _write(self, work: Callable[[Tx], None]) -> None:
         with self.store.write() as tx:

@@ -13,7 +13,7 @@ import msgspec
 from aiohttp import web
 from msgspec import Struct
 
-from brake.admin import openapi
+from brake.admin import links, openapi
 from brake.admin.api import Api, error_response, json_response
 from brake.admin.client import open_ledger
 from brake.admin.registry import OPERATIONS
@@ -73,6 +73,8 @@ class Standing:
             return await self._readiness()
         if path == "/v1/openapi.json":
             return json_response(openapi.document())
+        if path.startswith("/a/"):
+            return await links.handle(request, self.node.context)
         if path.startswith(("/v1/", "/control/")):
             return await self.api.handle(request)
         return None

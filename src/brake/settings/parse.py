@@ -111,7 +111,7 @@ def _providers(values: Any) -> tuple[dict[str, str], dict[str, str]]:
             section.choice("format", ("openai",))
             if url is None:
                 raise section.error("baseUrl", "is needed for a server with a format")
-            if not NAME.fullmatch(name) or name in ("v1", "control", "custom"):
+            if not NAME.fullmatch(name) or name in ("v1", "a", "control", "custom"):
                 raise providers.error(name, "is not a name that a provider can have")
             compatible[name] = url
         elif url is not None:
