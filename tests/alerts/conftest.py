@@ -1,0 +1,23 @@
+import pytest
+
+from tests.support.client import STANDARD
+from tests.support.receiver import Receiver
+
+
+@pytest.fixture
+def provider(provider):
+    provider.script = STANDARD
+    return provider
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as listening:
+        yield listening
+
+
+@pytest.fixture
+def alerting(brake, receiver):
+    """An installation whose settings send alerts to the receiver."""
+    brake.configure(alerts={"urls": [receiver.url]})
+    return brake
