@@ -90,15 +90,18 @@ class Repeats:
     def _stuck(self, name: str, streak: Streak, identical: int, span: int) -> bool:
         """Whether the last `identical` steps all happened within `span`, and since the last reset."""
         tx = self._tx
-        # A cycle shows only on its second round, so that sighting stands for the streak's start.
-        steps = 1 if streak.steps <= 2 * streak.cycle else streak.steps
         tx.run(
             "INSERT INTO streaks VALUES (?, ?, ?, ?) "
             "ON CONFLICT (subject, digest, steps) DO UPDATE SET at = excluded.at",
-            (name, streak.digest, steps, tx.now),
+            (name, streak.digest, streak.steps, tx.now),
         )
+        if streak.steps < identical:
+            return False
+        # A cycle shows only on its second round. The steps before that are taken to have kept the same pace.
+        first = max(streak.steps - identical + 1, 2 * streak.cycle)
+        allowed = span * (streak.steps - first) // max(identical - 1, 1)
         query = "SELECT 1 FROM streaks WHERE subject = ? AND digest = ? AND steps <= ? AND at >= ? LIMIT 1"
-        return bool(tx.rows(query, (name, streak.digest, streak.steps - identical + 1, tx.now - span)))
+        return bool(tx.rows(query, (name, streak.digest, first, tx.now - allowed)))
 
 
 def uncount(tx: Tx, calls: list[tuple[Payer, int]]) -> None:
