@@ -108,7 +108,7 @@ def test_own_prices_keep_a_listed_models_limits_and_surcharges():
 @pytest.mark.parametrize("amount", [3, 3.0, Decimal("3.00"), "3", "$3", " 3 USD "])
 def test_amounts_are_read_as_people_write_them(amount):
     book = PriceBook(
-        {"Local/M": {"input": amount, "output": 0, "context": "200,000"}, "exa/search": {"usd": amount}}
+        {"Local/M": {"input": amount, "output": 0, "context": "200,000"}, "exa/answer": {"usd": amount}}
     )
     model = book.model("local", "m", NOW)
     assert (model.rates(0).input, model.rates(0).cache_read, model.traits.context) == (
@@ -116,7 +116,7 @@ def test_amounts_are_read_as_people_write_them(amount):
         3 * MILLION,
         200_000,
     )
-    assert book.sku_overrides == {"exa/search": 3 * 10**9}
+    assert book.sku_overrides == {"exa/answer": 3 * 10**9}
 
 
 def test_a_tiny_price_is_not_free():

@@ -8,7 +8,10 @@ from brake import paths
 from brake.admin.operation import ADMIN, READERS, Context, Input, Label, Output, operation
 from brake.errors import invalid_input
 from brake.ledger import policy, rules
-from brake.pricing import PriceBook, PriceRow, check_overrides, compile_published
+from brake.ledger.policy import Policy
+from brake.pricing import PriceBook, PriceRow, check_overrides, compile_published, skus
+from brake.pricing.skus import Sku, SkuRow
+from brake.providers.apis import definition
 from brake.settings import file
 from brake.text import printable
 
@@ -20,6 +23,8 @@ class PricesQuery(Input):
 class Prices(Output):
     as_of: str
     items: list[PriceRow]
+    skus: list[SkuRow]
+    """The paid APIs' prices."""
 
 
 class PriceChange(Input):
@@ -38,16 +43,22 @@ class Published(Input):
 def list_prices(context: Context, query: PricesQuery) -> Prices:
     """The prices in force."""
     with context.store.read() as tx:
-        book = PriceBook(rules.current(tx).policy.prices, "refuse", policy.catalog(tx), paths.data_dir())
-    return Prices(book.as_of, book.describe(query.model, tx.now))
+        now = rules.current(tx).policy
+        book = PriceBook(now.prices, "refuse", policy.catalog(tx), paths.data_dir())
+    paid = skus.describe(_custom_skus(now), book.sku_overrides, query.model)
+    return Prices(book.as_of, book.describe(query.model, tx.now), paid)
 
 
 @operation("PUT", "/v1/prices", ADMIN)
 def set_price(context: Context, change: PriceChange) -> Prices:
     """Writes a price to the settings file, and so to the ledger."""
     name = printable(change.name)
+    with context.store.read() as tx:
+        custom = _custom_skus(rules.current(tx).policy)
     try:
         check_overrides({name: change.price})
+        if "usd" in change.price:
+            skus.check_name(name.strip().lower(), custom)
     except ValueError as error:
         raise invalid_input(printable(str(error)), "price") from None
     with context.change("price.set", name, change.price) as tx:
@@ -73,3 +84,7 @@ def update_prices(context: Context, published: Published) -> Prices:
     with context.change("prices.update", "catalog") as tx:
         policy.put(tx, policy.CATALOG, msgspec.Raw(table))
     return list_prices(context, PricesQuery())
+
+
+def _custom_skus(now: Policy) -> list[Sku]:
+    return [sku for api in definition.stored(now) for sku in api.skus()]

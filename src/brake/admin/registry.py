@@ -6,6 +6,7 @@ from brake.admin import (
     caps,
     control,
     credentials,
+    custom_apis,
     events,
     keys,
     kills,
@@ -21,7 +22,7 @@ from brake.admin.operation import Operation
 
 _MODULES = (
     *(status, caps, kills, sessions, keys, tokens, credentials, org, reports, events, prices, control),
-    webhooks,
+    *(webhooks, custom_apis),
 )
 
 OPERATIONS: list[Operation[Any, Any]] = list(

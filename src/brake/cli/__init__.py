@@ -14,6 +14,9 @@ COMMANDS = {
     "demo": "demo:demo",
     "start": "start:start",
     "status": "status:status",
+    "maps": "maps:maps",
+    "search": "search:search",
+    "call": "call:call",
     "cap": "caps:cap",
     "raise": "caps:raise_",
     "kill": "kills:kill",
@@ -26,6 +29,7 @@ COMMANDS = {
     "tokens": "tokens:tokens",
     "keys": "keys:keys",
     "credentials": "credentials:credentials",
+    "custom-apis": "custom_apis:custom_apis",
     "org": "org:org",
     "webhooks": "webhooks:webhooks",
 }

@@ -39,7 +39,7 @@ def prices() -> None:
 def show(model: str | None, as_json: bool) -> None:
     """Show prices: all, or those whose name matches MODEL."""
     found = run(operations.list_prices, PricesQuery(model))
-    if model and not found.items:
+    if model and not (found.items or found.skus):
         mend = command(
             "prices", "set", model if "/" in model else f"PROVIDER/{model}", "--input", "N", "--output", "N"
         )
@@ -96,6 +96,25 @@ def _as_typed(value: str | int) -> str | int | float:
 def _print(found: Prices, as_json: bool) -> None:
     if as_json:
         return print_json(found)
+    if found.items:
+        _print_models(found)
+    if found.items and found.skus:
+        say("")
+    if found.skus:
+        rows = (
+            (
+                f"{row.provider}/{row.sku}",
+                f"{row.usd:.9f}".rstrip("0").rstrip("."),
+                row.unit,
+                row.source,
+                row.date,
+            )
+            for row in found.skus
+        )
+        print_table(("Paid API", "USD", "For each", "Source", "Date"), rows)
+
+
+def _print_models(found: Prices) -> None:
     rates = ("Input", "Output", "Cache read", "Cache write", "1h write")
     print_table(
         ("Model", *rates, "Context", "Max output", "Source", "Date"),

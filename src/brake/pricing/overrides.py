@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from brake.money import DOLLAR, ceil_div, parse_usd
+from brake.pricing.skus import check_name, is_built_in
 from brake.text import printable
 
 _RATES = {
@@ -30,11 +31,12 @@ class Override(Struct):
 
 def check_overrides(section: Mapping[str, Any]) -> None:
     """Raises ValueError, naming the key, unless every entry is a model's rates or a SKU's price."""
-    read_overrides(section)
+    for key in filter(is_built_in, read_overrides(section)[1]):
+        check_name(key)
 
 
 def read_overrides(section: Mapping[str, Any]) -> tuple[dict[str, Override], dict[str, int]]:
-    """The models, by lower-case "provider/model", and the SKUs' nano-dollars, by "provider/sku"."""
+    """The models, by "provider/model", and the SKUs' nano-dollars, by "provider/sku". In lower case."""
     if not isinstance(section, Mapping):
         raise ValueError('prices: must be an object, with keys such as "anthropic/my-model"')
     models: dict[str, Override] = {}
@@ -50,7 +52,11 @@ def read_overrides(section: Mapping[str, Any]) -> tuple[dict[str, Override], dic
         if "usd" in given:
             if len(given) > 1:
                 raise ValueError(f"{where}: usd is the price of one API call, and goes with no other key")
-            skus[key] = _amount(f"{where}.usd", given["usd"])
+            if key.lower() in skus:
+                raise ValueError(f"{where}: this SKU is priced twice")
+            skus[key.lower()] = _amount(f"{where}.usd", given["usd"])
+        elif is_built_in(key.lower()):
+            raise ValueError(f'{where}: a paid API has one price for each SKU, as in {{"usd": 0.01}}')
         elif key.lower() in models:
             raise ValueError(f"{where}: this model is priced twice")
         else:

@@ -20,6 +20,7 @@ ErrorStyle = Literal["anthropic", "openai", "gemini", "plain"]
 
 MODEL_SILENCE_SECONDS = 15 * 60
 API_SILENCE_SECONDS = 30
+MAX_BODY = 64 * 1024 * 1024
 
 
 class Request(Struct):
@@ -57,6 +58,13 @@ class Meter(ABC):
     """The reply stopped at its output limit."""
     overran = False
     """The stream has passed a limit that could not be put in the request, so the proxy must cut it."""
+    rejected = False
+    """The reply is an error that the provider doesn't bill, whatever its status says."""
+    bills_timeouts = True
+
+    def may_bill(self, status: int) -> bool:
+        """Whether a reply with this status can cost money, for when its body never arrives."""
+        return status < 300
 
     @abstractmethod
     def read(self, status: int, headers: Mapping[str, str], body: bytes) -> None:
@@ -100,7 +108,7 @@ class Quote(ABC):
 
     @abstractmethod
     def outbound(self, limit: int) -> Outbound:
-        """The request to send. With `limit == demand.asked`, the body has only the edits that metering needs."""
+        """The request to send. With `limit == demand.asked`, it has only the edits that metering needs."""
 
     @abstractmethod
     def meter(self, limit: int) -> Meter: ...
@@ -122,7 +130,7 @@ class Quote(ABC):
         return 0
 
     def tool_steps(self) -> Iterator[object]:
-        """The conversation's tool calls with their results, newest first, without ids, as JSON-like values."""
+        """The conversation's tool calls and results, newest first, without ids, as JSON-like values."""
         return iter(())
 
     def downgraded(self, model: str) -> "Quote | None":
@@ -141,6 +149,12 @@ class Provider(ABC):
     """The shape of `error` in a refusal. Every style but `plain` marks a model API."""
     silence_seconds = API_SILENCE_SECONDS
     needs_key = True
+    key_headers: Sequence[str] = ("authorization", "x-api-key", "x-goog-api-key", "x-subscription-token")
+    """With `key_parameters`, where a caller's own credential may be. Header names are in lower case."""
+    key_parameters: Sequence[str] = ("key", "access_token", "apiKey", "api_key")
+    key_field = ""
+    """The field of a JSON body in which some clients send their key."""
+    max_body = MAX_BODY
 
     @abstractmethod
     def quote(self, request: Request, prices: PriceBook) -> Quote: ...
@@ -150,5 +164,5 @@ class Provider(ABC):
         """Puts a real key where the provider looks for it."""
 
     def rewrite_reply(self, body: bytes, proxy_url: str) -> bytes:
-        """An unstreamed reply as the client should see it. `proxy_url` ends with this provider's prefix."""
+        """A whole body or a link header as the client should see it. `proxy_url` ends with the prefix."""
         return body

@@ -14,16 +14,15 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-MAX_BODY = 64 * 1024 * 1024
 _ENCODINGS = ("identity", "gzip", "deflate", "zstd")
 
 
-async def read_body(request: BaseRequest) -> bytes:
+async def read_body(request: BaseRequest, limit: int) -> bytes:
     encoding = ",".join(request.headers.getall("content-encoding", ())).strip().lower() or "identity"
     if encoding not in _ENCODINGS:
         raise invalid_request(f"the body's Content-Encoding is not one of {', '.join(_ENCODINGS)}.", 415)
-    body = await read_raw(request, MAX_BODY)
-    return body if encoding == "identity" else _decompress(body, encoding)
+    body = await read_raw(request, limit)
+    return body if encoding == "identity" else _decompress(body, encoding, limit)
 
 
 async def read_raw(request: BaseRequest, limit: int) -> bytes:
@@ -42,14 +41,14 @@ async def read_raw(request: BaseRequest, limit: int) -> bytes:
     return body.getvalue()
 
 
-def _decompress(body: bytes, encoding: str) -> bytes:
+def _decompress(body: bytes, encoding: str, limit: int) -> bytes:
     decoder = zstd.ZstdDecompressor() if encoding == "zstd" else zlib.decompressobj(zlib.MAX_WBITS | 32)
     try:
-        plain = decoder.decompress(body, MAX_BODY + 1)
+        plain = decoder.decompress(body, limit + 1)
     except (zlib.error, zstd.ZstdError):
         raise invalid_request(f"the body is not valid {encoding}.") from None
-    if len(plain) > MAX_BODY:
-        raise _too_large(MAX_BODY)
+    if len(plain) > limit:
+        raise _too_large(limit)
     if not decoder.eof or decoder.unused_data:
         raise invalid_request(f"the body is not one whole {encoding} stream.")
     return plain

@@ -50,6 +50,8 @@ class Call:
         response: StreamResponse | None = None
         error: BrakeError | None = None
         try:
+            if self._request.raw_path.startswith("/custom/"):
+                await ledger.look(lambda _: None)  # Its definition is policy, which may just have changed.
             order = self._order = Order(proxy, self._request, self._report.id)
             await order.identify()
             ledger.running[order.id] = (order.payer, self._barred)

@@ -8,7 +8,9 @@ from aiohttp.web import BaseRequest
 from msgspec import Struct
 from multidict import CIMultiDict
 
+from brake.errors import BrakeError
 from brake.ids import KEY_PREFIX
+from brake.providers.fields import Fields
 from brake.proxy.routes import Route
 
 HOP_BY_HOP = (
@@ -16,9 +18,8 @@ HOP_BY_HOP = (
     *("te", "trailer", "transfer-encoding", "upgrade", "content-length", "content-encoding"),
 )
 # A method override would make the provider run another route than the one that was priced.
-_DROPPED = frozenset({*HOP_BY_HOP, "host", "expect", "accept-encoding", "cookie", "x-http-method-override"})
-_KEY_HEADERS = frozenset({"authorization", "x-api-key", "x-goog-api-key", "x-subscription-token"})
-_KEY_PARAMETERS = frozenset({"key", "access_token", "apiKey", "api_key"})
+_METHOD_OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-override")
+_DROPPED = frozenset({*HOP_BY_HOP, "host", "expect", "accept-encoding", "cookie", *_METHOD_OVERRIDES})
 _VIRTUAL_KEY = re.compile(rf"{KEY_PREFIX}[A-Za-z0-9]*")
 
 _SESSION_HEADERS = ("x-claude-code-session-id", "x-opencode-session-id", "session-id", "x-brake-session")
@@ -46,7 +47,7 @@ def take_credentials(request: BaseRequest, route: Route) -> Presented:
         if KEY_PREFIX in value:
             tokens += _VIRTUAL_KEY.findall(value)
             continue
-        if lower in _KEY_HEADERS:
+        if lower in route.provider.key_headers:
             if not (secret := value.removeprefix("Bearer").strip()):
                 continue
             own.append(secret)
@@ -57,11 +58,26 @@ def take_credentials(request: BaseRequest, route: Route) -> Presented:
             if _VIRTUAL_KEY.fullmatch(bare := value.removeprefix("AIza")):
                 tokens.append(bare)
                 continue
-            if name in _KEY_PARAMETERS and value:
+            if name in route.provider.key_parameters and value:
                 own.append(value)
             kept.append((name, value))
         route.query = kept
     return Presented(tokens[0].strip() if tokens else "", own, headers)
+
+
+def take_from_body(body: bytes, field: str, presented: Presented) -> bytes:
+    """Adds the key in a JSON body's `field` to `presented`, and returns the body without a virtual one."""
+    try:
+        fields = Fields.of_body(body)
+        value = fields.string(field).strip()
+    except BrakeError:
+        return body  # Pricing refuses it, once the caller is known.
+    if _VIRTUAL_KEY.fullmatch(value):
+        presented.token = presented.token or value
+        return fields.edited({field: None})
+    if value:
+        presented.own.append(value)
+    return body
 
 
 def session_of(headers: Mapping[str, str]) -> str:

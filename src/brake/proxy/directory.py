@@ -8,6 +8,8 @@ from brake.ledger import vault
 from brake.ledger.keys import Key
 from brake.ledger.policy import Policy
 from brake.pricing import PriceBook
+from brake.providers.apis import definition
+from brake.providers.apis.registry import paid_apis
 from brake.providers.base import Provider, Query
 from brake.providers.registry import model_providers
 from brake.proxy.ladder import Ladders
@@ -68,7 +70,10 @@ class Directory:
 
 
 def all_providers(policy: Policy, settings: Settings) -> dict[str, Provider]:
-    providers = model_providers(settings.compatible)
-    for prefix, provider in providers.items():
+    models, apis = model_providers(settings.compatible), paid_apis(definition.stored(policy))
+    for prefix, provider in models.items():
         provider.base_url = settings.base_urls.get(prefix, provider.base_url)
-    return providers
+    for prefix, api in apis.items():
+        api.base_url = settings.base_urls.get(prefix) or settings.base_urls.get(api.id, api.base_url)
+        models.pop(api.id, None)  # A compatible server of the same name would be lent this API's key.
+    return models | apis

@@ -56,12 +56,13 @@ class Exchange:
     async def run(self, on_end: Callable[[], None]) -> StreamResponse:
         """`on_end` is called once the provider has nothing more to bill."""
         provider = self._order.route.provider.id
+        is_model = self._order.route.provider.error_style != "plain"
         try:
             outbound = self._order.quote.outbound(self._grant.limit)
             self._sent = True
             reply = self._reply = await self._order.send(outbound)
             self._status = reply.status
-            scrubber = Scrubber(self._order.secrets, reply.status)
+            scrubber = Scrubber(self._order.secrets, is_model and reply.status < 300)
             if self._order.quote.streamed and reply.status < 300:
                 return await self._relay(reply, scrubber, on_end)
             return await self._pass_whole(reply, scrubber, on_end)
@@ -71,7 +72,7 @@ class Exchange:
                 self._sent = False
                 cause = f"could not be reached ({type(error).__name__})"
             elif isinstance(error, TimeoutError):
-                self._end("timeout", None)
+                self._end("timeout", None if self.meter.bills_timeouts else Charge(0))
                 raise BrakeError("upstream_timeout", f"brake: {provider} did not answer in time.") from None
             else:
                 cause = "broke off its reply"
@@ -83,7 +84,7 @@ class Exchange:
             self._reply.close()
         if not self._sent:
             self._end("unsent", Charge(0))
-        elif self._status >= 300:
+        elif not self.meter.may_bill(self._status):
             self._end("rejected", Charge(0))
         elif self.settlement is None:
             # Only a stream stops when its connection closes. Any other call may run on, and bill in full.
@@ -116,13 +117,18 @@ class Exchange:
         body = buffer.getvalue()
         self.meter.read(reply.status, reply.headers, body)
         charge = self.meter.charge()
-        self._end("rejected" if reply.status >= 300 and charge and not charge.cost else "complete", charge)
+        rejected = (reply.status >= 300 or self.meter.rejected) and charge and not charge.cost
+        self._end("rejected" if rejected else "complete", charge)
         await self._written()
         route = self._order.route
-        body = route.provider.rewrite_reply(
-            body, f"{self._request.scheme}://{self._request.host}/{route.prefix}"
-        )
+        behind_tls = self._request.headers.get("X-Forwarded-Proto") == "https"
+        proxy_url = f"{'https' if behind_tls else self._request.scheme}://{self._request.host}/{route.prefix}"
+        body = route.provider.rewrite_reply(body, proxy_url)
         headers = self._headers(reply, scrubber)
+        for name in ("Link", "Location"):
+            for value in headers.popall(name, ()):
+                link = route.provider.rewrite_reply(value.encode(errors="replace"), proxy_url)
+                headers.add(name, link.decode())
         headers["X-Brake-Cost-Micros"] = str(micros_up(self.cost))
         return Response(status=reply.status, body=scrubber.body(body), headers=headers)
 

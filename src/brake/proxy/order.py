@@ -56,6 +56,9 @@ class Order:
     async def identify(self) -> None:
         proxy, request, presented = self._proxy, self._request, self._presented
         provider = self.route.provider
+        if provider.key_field:
+            body = await read_body(request, provider.max_body)
+            self._body = callers.take_from_body(body, provider.key_field, presented)
         key = await proxy.ledger.key(presented.token) if presented.token else None
         if proxy.session is not None:
             is_own_key = key is not None and key.id == proxy.session.id
@@ -81,7 +84,8 @@ class Order:
         if "upgrade" in self._request.headers and self._request.headers["upgrade"].lower() == "websocket":
             # 426 is the status that makes Codex fall back to plain requests at once.
             raise invalid_request("WebSockets cannot be metered; use plain HTTP requests.", 426)
-        self._body = await read_body(self._request)
+        if not self.route.provider.key_field:
+            self._body = await read_body(self._request, self.route.provider.max_body)
 
     async def admit(self) -> Grant:
         """Returns with a committed hold, or raises with none."""
@@ -127,7 +131,11 @@ class Order:
         return 0 if self._directory.ladders.place(self.payer.provider, self.quote.model) else LAST_STEP
 
     def _quote(self) -> None:
-        directory = self._directory = self._proxy.directory()
+        directory = self._proxy.directory()
+        if directory is not self._directory:
+            # A new price or key must go with the definition and origin that it was made for.
+            self.route.provider = find_route(self._request, directory.providers).provider
+            self._directory = directory
         route, headers = self.route, self._presented.headers
         secret = directory.secret(route.provider, self._key) if self._lend and self._key else ""
         self.secrets = [secret] if secret else self._presented.own

@@ -16,8 +16,8 @@ _DROPPED = frozenset({*HOP_BY_HOP, "set-cookie", "alt-svc", "strict-transport-se
 
 
 class Scrubber:
-    def __init__(self, secrets: Iterable[str], status: int) -> None:
-        shortest = _SHORTEST_IN_ANSWERS if status < 300 else _SHORTEST_IN_ERRORS
+    def __init__(self, secrets: Iterable[str], is_models_answer: bool) -> None:
+        shortest = _SHORTEST_IN_ANSWERS if is_models_answer else _SHORTEST_IN_ERRORS
         self._forms = [form for secret in secrets if len(secret) >= shortest for form in _spellings(secret)]
 
     def body(self, data: bytes) -> bytes:
@@ -40,4 +40,6 @@ class Scrubber:
 @lru_cache(maxsize=256)
 def _spellings(secret: str) -> tuple[tuple[str, bytes], ...]:
     forms = {secret, quote(secret, safe="", errors="replace"), secret.replace("/", "\\/")}
+    # Gson and .NET escape these in JSON, and base64 keys have them.
+    forms |= {secret.replace("=", "\\u003d"), secret.replace("+", "\\u002B")}
     return tuple((form, form.encode(errors="replace")) for form in forms)

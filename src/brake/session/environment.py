@@ -15,12 +15,9 @@ BASE_URL_VARIABLES = {
     "OPENROUTER_API_BASE": "openrouter",
     "DEEPSEEK_BASE_URL": "deepseek",
     "DEEPSEEK_API_BASE": "deepseek",
+    "EXA_BASE_URL": "exa",
 }
 HEADER_VARIABLES = ("ANTHROPIC_CUSTOM_HEADERS", "OPENAI_CUSTOM_HEADERS")
-PAID_API_KEYS = {
-    "google-maps": ("GOOGLE_MAPS_KEY", "GOOGLE_MAPS_API_KEY"),
-    **{name: (f"{name.upper()}_API_KEY",) for name in ("tavily", "exa", "brave", "serpapi")},
-}
 # Names that one agent has for a provider's key.
 ALIASES = {"CODEX_API_KEY": "OPENAI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY": "GEMINI_API_KEY"}
 # Set only in place of a value of the user's: Google's SDK prefers the first and warns when it has both,

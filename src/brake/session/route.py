@@ -11,6 +11,7 @@ BASE_PATHS = {
     "gemini": "/gemini",
     "openrouter": "/openrouter/api/v1",
     "deepseek": "/deepseek",
+    "exa": "/exa",
 }
 
 

@@ -11,6 +11,7 @@ import uvloop
 from brake import inside, paths
 from brake.admin.sessions import SessionRequest, SessionSummary
 from brake.errors import KINDS, BrakeError
+from brake.providers.apis.registry import paid_apis
 from brake.providers.registry import model_providers
 from brake.session import agents, child, environment, hosts, privacy, report, shims
 from brake.session.hosts import Host
@@ -69,10 +70,8 @@ def _on_server(asked: SessionRequest, options: Options) -> tuple[Host, int]:
 
 
 async def _run_command(host: Host, asked: SessionRequest, options: Options) -> int:
-    key_variables = {
-        each.id: each.key_variables for each in model_providers({}).values() if each.key_variables
-    }
-    key_variables |= environment.PAID_API_KEYS
+    providers = model_providers({}) | paid_apis(())
+    key_variables = {each.id: each.key_variables for each in providers.values() if each.key_variables}
     secrets = environment.secrets(os.environ, key_variables, options.keep_env)
     privacy.conceal(secrets)
     with inside.mark(), _private_folder() as folder:

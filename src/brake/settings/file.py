@@ -37,31 +37,40 @@ def edit(path: Path, change: Callable[[dict[str, Any]], None]) -> Settings:
         os.close(folder)
 
 
-def _read(path: Path) -> tuple[Any, int | None]:
+def decode(data: bytes) -> dict[str, Any]:
+    """A JSON object as people save one. Raises ValueError with the cause."""
+    if len(data) > MAX_BYTES:
+        raise ValueError(f"the file is over the limit of {MAX_BYTES // 1024} KB")
     try:
-        status = path.stat()
-        if status.st_size > MAX_BYTES:
-            raise _broken(path, f"the file is over the limit of {MAX_BYTES // 1024} KB")
-        text = path.read_text(encoding="utf-8-sig")
-    except FileNotFoundError:
-        return {}, None
+        text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise _broken(path, "the file is not UTF-8 text; save it as UTF-8") from None
-    except OSError as error:
-        raise _broken(path, error.strerror or "cannot be read") from None
+        raise ValueError("the file is not UTF-8 text; save it as UTF-8") from None
     if not text.strip():
-        raise _broken(path, "the file is empty; write {} for no settings")
+        raise ValueError("the file is empty; it must hold one object, such as {}")
     import json5
 
     try:
         document = json5.loads(text, allow_duplicate_keys=False)
     except RecursionError:
-        raise _broken(path, "the file is nested too deeply") from None
+        raise ValueError("the file is nested too deeply") from None
     except ValueError as error:
-        raise _broken(path, str(error).replace("<string>:", "line ")) from None
+        raise ValueError(str(error).replace("<string>:", "line ")) from None
     if not isinstance(document, dict):
-        raise _broken(path, "the file must hold one object, in {braces}")
-    return document, status.st_mtime_ns // 1_000_000
+        raise ValueError("the file must hold one object, in {braces}")
+    return document
+
+
+def _read(path: Path) -> tuple[Any, int | None]:
+    try:
+        with path.open("rb") as source:
+            edited_at = os.fstat(source.fileno()).st_mtime_ns // 1_000_000
+            return decode(source.read(MAX_BYTES + 1)), edited_at
+    except FileNotFoundError:
+        return {}, None
+    except OSError as error:
+        raise _broken(path, error.strerror or "cannot be read") from None
+    except ValueError as error:
+        raise _broken(path, str(error)) from None
 
 
 def _checked(path: Path, document: Any, edited_at: int | None) -> Settings:

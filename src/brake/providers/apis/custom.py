@@ -1,0 +1,95 @@
+"""An API that the user has defined, priced per request or at the cost that it reports."""
+
+import re
+from decimal import Decimal, InvalidOperation
+from functools import lru_cache, partial
+from math import ceil
+from typing import Any
+
+from msgspec.json import Decoder
+
+from brake.charges import Charge
+from brake.errors import invalid_request
+from brake.pricing.skus import Tariff
+from brake.providers.apis.api import Endpoint, PaidApi
+from brake.providers.apis.bill import Bill, Reply, cost_of
+from brake.providers.apis.definition import CustomApi, CustomRoute, HeaderAuth, QueryAuth, Reported
+from brake.providers.base import MAX_BODY, Request
+from brake.text import command
+
+_EXACT_JSON = Decoder(float_hook=Decimal)
+
+
+class Custom(PaidApi):
+    max_body = MAX_BODY
+
+    def __init__(self, definition: CustomApi) -> None:
+        self._definition = definition
+        self.id = definition.id
+        self.base_url = definition.origin
+        self.link_origins = (definition.origin,)
+        self.silence_seconds = definition.timeout_sec
+        self.endpoints = [Endpoint(it.method, it.path, partial(self._bill, it)) for it in definition.routes]
+        auth = definition.auth
+        if isinstance(auth, HeaderAuth):
+            self.key_headers, self.key_prefix = (auth.name.lower(),), auth.value_prefix
+        elif isinstance(auth, QueryAuth):
+            self.key_parameters = (auth.name,)
+        else:
+            self.needs_key = False
+
+    def check(self, request: Request) -> None:
+        super().check(request)
+        if any(name == "_method" for name, _ in request.query):
+            raise invalid_request("the query parameter _method would run another route than the one priced.")
+
+    def how_to_price(self) -> str:
+        return f"The user can add the route with: {command('custom-apis', 'update', self.id, 'FILE')}"
+
+    def pattern(self, path: str) -> str:
+        return _loosely(path)
+
+    def _bill(self, route: CustomRoute, request: Request, tariff: Tariff) -> Bill:
+        own, pricing = tariff.own(route.name), route.pricing
+        price = route.nanos if own is None else own
+        bill = Bill(route.name, price, timeout_billed=self._definition.timeout_billed)
+        if self._definition.billed == "all":
+            bill.billed_errors = range(300, 1000)
+        if isinstance(pricing, Reported):
+            bill.hold, bill.settle = ceil(pricing.most_units * price), partial(_reported, pricing, price)
+        return bill
+
+
+@lru_cache(maxsize=4096)
+def _loosely(path: str) -> str:
+    """Many servers ignore case, a last slash and `;parameters`, so none of them may reach a cheaper route."""
+    return f"(?i){''.join(_segment(each) for each in path.split('/') if each)}/?"
+
+
+def _segment(glob: str) -> str:
+    if glob == "**":
+        return "(?:/.*)?"
+    if glob == "*":
+        return "/[^/]+"
+    return "/" + re.escape(glob).replace(r"\*", "[^/]*") + "(?:;[^/]*+)?"
+
+
+def _reported(pricing: Reported, price: int, reply: Reply) -> Charge | None:
+    stated = reply.headers.get(pricing.header) if pricing.header else _at(pricing.steps, reply.body)
+    if isinstance(stated, bool) or not isinstance(stated, str | int | Decimal):
+        return None
+    try:
+        cost = cost_of(Decimal(stated), price)
+    except InvalidOperation:
+        return None
+    return None if cost is None else Charge(cost)
+
+
+def _at(steps: list[str], body: bytes) -> Any:
+    try:
+        value = _EXACT_JSON.decode(body)
+        for step in steps:
+            value = value[int(step)] if isinstance(value, list) else value[step]
+    except (ValueError, ArithmeticError, LookupError, TypeError, RecursionError):
+        return None
+    return value
