@@ -33,11 +33,10 @@ def test_malformed_json(account, refused):
             refused(request.but(body=body), 400, "json", "utf-8", "object")
 
 
-def test_a_prompt_that_is_not_utf_8_is_an_error_and_costs_nothing(account):
+def test_a_prompt_that_is_not_utf_8(account, refused):
     for shape in (*MAIN_SHAPES, "embeddings"):
         request = account.request(shape, prompt="cafe")
-        assert request.but(body=request.data.replace(b"cafe", "café".encode("latin-1"))).send().status == 400
-    assert account.spent() == 0
+        refused(request.but(body=request.data.replace(b"cafe", "café".encode("latin-1"))), 400, "utf-8")
 
 
 def test_fields_of_the_wrong_type(account, refused):

@@ -100,3 +100,9 @@ def test_a_kill_cuts_unstreamed_and_waiting_calls_and_spares_other_scopes(brake,
     gate.open()
     assert finish(spared).outcome == OK
     assert account.spent() > 0
+
+
+def test_a_kill_of_a_name_that_has_made_no_call_warns(brake):
+    call(brake.start().url)
+    assert brake.run("kill", "prov:anthropic").stderr == ""
+    assert "Check its spelling" in brake.run("kill", "prov:antropic").stderr

@@ -8,7 +8,7 @@ from brake.admin.caps import check_target
 from brake.admin.operation import READERS, Context, Input, Output, Reason, operation
 from brake.admin.paging import Paged, page
 from brake.errors import BrakeError
-from brake.ledger import keys, loops, notices, stops
+from brake.ledger import keys, loops, notices, stops, totals
 from brake.ledger.store import Tx
 from brake.money import dollars
 from brake.scopes import ORG
@@ -24,6 +24,10 @@ class Target(Input):
 class Killed(Output):
     killed: list[str]
     """Every target that is killed now."""
+
+
+class KillResult(Killed):
+    warnings: list[str]
 
 
 class Resumed(Killed):
@@ -53,13 +57,17 @@ class History(Struct):
 
 
 @operation("POST", "/v1/kill", ("admin", "guest", "key"))
-def kill(context: Context, asked: Target) -> Killed:
+def kill(context: Context, asked: Target) -> KillResult:
     """Refuses a scope's calls, and cuts those that are running. A session key can kill its own session."""
     key = context.actor.key
     if context.actor.role == "key" and not (key and key.session and asked.target == f"sess:{key.session}"):
         own = f" It can kill its own session: brake kill sess:{key.session}" if key and key.session else ""
         raise BrakeError("forbidden", f"A key cannot kill that target.{own}")
-    return switch_on(context, asked)
+    killed, target = switch_on(context, asked).killed, asked.target
+    with context.store.read() as tx:
+        live = {scope for each in keys.live_sessions(tx) for scope in each.payer().scopes()}
+        known = target == ORG or target.startswith("key:") or target in live or totals.has_calls(tx, target)
+    return KillResult(killed, [] if known else [f"No call has come under {target} yet. Check its spelling."])
 
 
 @operation("POST", "/v1/unkill", ("admin",))

@@ -164,7 +164,7 @@ class SqliteStore:
 
     def _fault(self, error: Exception) -> BrakeError:
         cause = error.strerror if isinstance(error, OSError) else error
-        return unavailable(f"the ledger cannot be used: {cause}.")
+        return unavailable(f"the ledger {self.path} cannot be used: {cause}.")
 
     def _replaced(self) -> BrakeError:
         return unavailable("the ledger's file was moved or deleted; restart Brake.")

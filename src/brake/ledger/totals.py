@@ -63,8 +63,20 @@ class Additions:
         tx.many(_UPSERTS["payer_totals"], fine)
 
 
+def has_calls(tx: Tx, scope: str) -> bool:
+    condition, names = sql_filter(scope)
+    return any(
+        tx.rows(f"SELECT 1 FROM {table} WHERE {condition} LIMIT 1", names)
+        for table in ("holds", _table(scope))
+    )
+
+
+def _table(scope: str) -> str:
+    return "payer_totals" if scope.startswith(("sess:", "key:")) else "totals"
+
+
 def spent(tx: Tx, scope: str, start: int, end: int) -> int:
-    table = "payer_totals" if scope.startswith(("sess:", "key:")) else "totals"
+    table = _table(scope)
     condition, names = sql_filter(scope)
     # The unary plus keeps the planner on a scope's own index, rather than on a span of slots.
     slot = "+slot" if table == "payer_totals" else "slot"

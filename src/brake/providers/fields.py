@@ -111,6 +111,14 @@ class Fields:
     def children(self, name: str) -> list["Fields"]:
         return objects(self.raw(name), self._path(name), proto=self._proto)
 
+    def require_utf8(self) -> None:
+        """For an object whose prompt stays raw, as the decoder checks only the strings that it keeps."""
+        try:
+            if not self.text.isascii():
+                self.text.decode()
+        except UnicodeDecodeError:
+            raise invalid_request(f"{_place(self._where)} is not valid UTF-8") from None
+
     def edited(self, changes: Mapping[str, object]) -> bytes:
         """The object with these fields set, or removed for None. All other values keep their bytes."""
         members: dict[str, object] = dict(self.members)

@@ -85,6 +85,7 @@ class GenerateQuote(ModelQuote[GeminiServer]):
     _earlier_output = 0
 
     def read(self) -> None:
+        self.body.require_utf8()
         body = self.body
         self.require_text_output()
         self.streamed = self.request.path.endswith(":streamGenerateContent")

@@ -17,6 +17,7 @@ class EmbeddingsQuote(OpenAIQuote):
     named_limit = 0
 
     def read(self) -> None:
+        self.body.require_utf8()
         self.normalizes = not self.provider.is_openai
         self.regional = self.provider.is_regional()
         # The context window limits each input, not their sum. A token id takes at least a byte too.
