@@ -32,6 +32,7 @@ COMMANDS = {
     "custom-apis": "custom_apis:custom_apis",
     "org": "org:org",
     "webhooks": "webhooks:webhooks",
+    "doctor": "doctor:doctor",
 }
 _ALIASES = {"caps": "cap", "unkill": "resume"}
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 
 COUNT_SECONDS = 20
+DRY_RUN = "X-Brake-Dry-Run"
 _PASSING_FAULTS = (408, 409, 429)
 
 
@@ -47,6 +48,8 @@ class Order:
         self.secrets = self._presented.own
         self.payer = Payer(self.route.provider.id)
         self.keyless = False
+        self.dry_run = DRY_RUN in request.headers
+        """It is priced and admitted like any call, but nothing goes to the provider."""
         self.projected = 0
         """What the prompt is likely to cost."""
         self._key: Key | None = None
@@ -179,6 +182,9 @@ class Order:
 
     async def _count(self) -> bool:
         """Asks the provider's free token counter. False if it failed for now."""
+        if self.dry_run:
+            self.quote.counted(None)
+            return True
         status, body = 503, b""
         try:
             async with asyncio.timeout(COUNT_SECONDS):

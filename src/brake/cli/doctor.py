@@ -1,0 +1,42 @@
+"""`brake doctor`."""
+
+import sys
+
+import click
+
+from brake.cli.access import program, refuse_inside_session
+from brake.cli.options import json_flag
+from brake.cli.output import print_json, say
+
+_COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
+_INDENT = " " * 9
+
+
+@click.command()
+@click.option("--prove", is_flag=True, help="Also send a call under a $0 cap, and show the refusal.")
+@json_flag
+def doctor(prove: bool, as_json: bool) -> None:
+    """Find what would let spend around the cap, and how to mend it.
+
+    Run it in the project's folder, as the user that runs the agents. It exits 1 if it finds a problem.
+    """
+    from brake.doctor.examine import examine
+
+    refuse_inside_session()  # It would give the agent a list of the ways around its cap.
+    findings = list(examine(program(), prove))
+    problems, warnings = (sum(each.level == level for each in findings) for level in ("problem", "warning"))
+    if as_json:
+        print_json({"ok": not problems, "findings": findings})
+    else:
+        for finding in findings:
+            label = click.style(finding.level.ljust(len(_INDENT)), _COLOURS[finding.level])
+            click.echo(label + finding.message)
+            for line in filter(None, (finding.reply, finding.fix and f"Fix: {finding.fix}")):
+                say(_INDENT + line)
+        say("")
+        say(f"{_count(problems, 'problem')}, {_count(warnings, 'warning')}.")
+    sys.exit(1 if problems else 0)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
