@@ -91,7 +91,7 @@ def set_caps(context: Context, change: CapChange) -> Caps:
     if not given:
         raise invalid_input("give at least one of hour, day, month and total", "day")
     amounts: Amounts = {period: value and value.hard * MICRO for period, value in given.items()}
-    _store(context, change.scope, amounts, change.in_settings)
+    store_caps(context, change.scope, amounts, change.in_settings)
     return list_caps(context, Nothing())
 
 
@@ -105,7 +105,7 @@ def remove_caps(context: Context, removal: CapRemoval) -> Removed:
     removable = [cap.period for cap in caps if cap.source == "ledger" or cap.scope == ORG]
     amounts: Amounts = {period: None for period in removable if period in periods}
     if amounts:
-        _store(context, removal.scope, amounts, removal.in_settings)
+        store_caps(context, removal.scope, amounts, removal.in_settings)
     return Removed(removal.scope, list(amounts), list_caps(context, Nothing()).items)
 
 
@@ -153,7 +153,7 @@ def _scopes_over(tx: Tx, scope: str) -> list[str]:
     return found[0].payer().scopes() if found else list(dict.fromkeys([scope, ORG]))
 
 
-def _store(context: Context, scope: str, amounts: Amounts, in_settings: bool) -> None:
+def store_caps(context: Context, scope: str, amounts: Amounts, in_settings: bool) -> None:
     """The org's hourly and daily caps are the policy's `budget`. Every other cap is a row of its own."""
     budget: dict[str, int | None] = {p: amounts[p] for p in ("hour", "day") if scope == ORG and p in amounts}
     if budget and in_settings:

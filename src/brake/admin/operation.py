@@ -19,7 +19,8 @@ from brake.settings.model import Settings
 from brake.text import printable
 
 # `local` has no token, on a server whose /control is open. `guest` is an embedded session's own key.
-Role = Literal["admin", "viewer", "local", "guest", "key"]
+# A `ticket` is the dashboard's sign-in link, and can only be redeemed.
+Role = Literal["admin", "viewer", "local", "guest", "key", "ticket"]
 ADMIN: tuple[Role, ...] = ("admin",)
 READERS: tuple[Role, ...] = ("admin", "viewer", "guest")
 

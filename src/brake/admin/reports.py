@@ -1,6 +1,7 @@
 """Where the money went. Sums come from the totals, so they don't slow down as calls pile up."""
 
 from datetime import datetime
+from functools import cache
 from operator import add
 from typing import Any, Literal, get_args
 
@@ -10,9 +11,9 @@ from brake.admin.operation import READERS, Context, Input, Label, Name, Output, 
 from brake.admin.paging import Paged, page
 from brake.errors import invalid_input
 from brake.ledger import rules
-from brake.ledger.store import Tx
+from brake.ledger.store import Tx, scalar
 from brake.ledger.totals import SUMS
-from brake.money import micros_down, micros_up
+from brake.money import MICRO, micros_down, micros_up, usd_cost
 from brake.scopes import sql_filter
 from brake.text import printable
 from brake.windows import DAY, FOREVER, SLOT, instant, iso, local_time
@@ -112,16 +113,19 @@ def spend(context: Context, query: SpendQuery) -> Spend:
     found: dict[tuple[str, ...], tuple[int, ...]] = {}
     with context.store.read() as tx:
         zone = rules.current(tx).policy.zone
+        time_name = cache(lambda group, slot: format(local_time(slot, zone), _TIME_FORMATS[group]))
         start = instant(query.start) if query.start else tx.now - 30 * DAY
         for row in _sums(tx, groups, query, start, instant(query.to) if query.to else FOREVER):
             names = tuple(
-                format(local_time(value, zone), _TIME_FORMATS[group]) if group in _TIME_FORMATS else value
+                time_name(group, value) if group in _TIME_FORMATS else value
                 for group, value in zip(groups, row, strict=False)
             )
             sums = tuple(int(value or 0) for value in row[len(groups) :])
             found[names] = tuple(map(add, found[names], sums)) if names in found else sums
-    by_time = bool(groups) and groups[0] in _TIME_FORMATS
-    ordered = sorted(found.items(), key=lambda item: (item[0][0] if by_time else "", -item[1][1], item[0]))
+    ordered = sorted(found.items(), key=lambda item: (-item[1][1], item[0]))
+    if groups and groups[0] in _TIME_FORMATS:
+        # By the moment and not its name, for the hour that a clock change repeats.
+        ordered.sort(key=lambda item: datetime.fromisoformat(item[0][0]))
     items = [
         _item(dict(zip(groups, names, strict=True)), sums) for names, sums in ordered if groups and sums[0]
     ]
@@ -142,10 +146,34 @@ def calls(context: Context, query: CallsQuery) -> Calls:
         "id, at, provider, model, session, agent, key_id, cost, hold, estimated, cut, open_ended, ending, "
     )
     with context.store.read() as tx:
+        if _filters(query) and not query.session:
+            conditions.append(_when_active(tx, query))
         rows, cursor = page(
             tx, f"{columns} status, duration, {', '.join(SUMS[2:])}", "calls", "at", conditions, query
         )
     return Calls([_call(*row) for row in rows], cursor)
+
+
+def notes(call: CallView) -> list[str]:
+    """What was unusual about a call, in a word or two each."""
+    found = {
+        "estimated": call.estimated,
+        "cut": call.cut,
+        "open-ended": call.open_ended,
+        f"overran by {usd_cost(call.overrun_micros * MICRO)}": call.overrun_micros,
+        f"rejected ({call.status})" if call.ending == "rejected" else call.ending: call.ending != "complete",
+    }
+    return [note for note, applies in found.items() if applies]
+
+
+def _when_active(tx: Tx, query: CallsQuery) -> Condition:
+    """From the first slot that matches to the last, so that a rare or mistyped name reads few call rows."""
+    filters = _filters(query)
+    where = " AND ".join(condition for condition, _ in filters)
+    edge = f"SELECT slot FROM {'payer_totals' if query.key else 'totals'} WHERE {where} ORDER BY slot"
+    parameters = [value for _, values in filters for value in values]
+    first, last = (scalar(tx, f"{edge} {order} LIMIT 1", parameters) for order in ("ASC", "DESC"))
+    return "at >= ? AND at < ?", [first, last + SLOT]
 
 
 def _filters(query: SpendQuery | CallsQuery) -> list[Condition]:

@@ -13,15 +13,21 @@ from brake.admin.operation import (
     Deleted,
     Input,
     Label,
+    Nothing,
     Output,
     not_found,
     operation,
 )
 from brake.admin.paging import Paged, page
 from brake.admin.status import optional_time
+from brake.errors import BrakeError
 from brake.ledger.store import Tx
 from brake.text import printable
-from brake.windows import iso
+from brake.windows import HOUR, MINUTE, iso
+
+TICKET_LIFE = 5 * MINUTE
+SIGN_IN_LIFE = 12 * HOUR
+_DASHBOARD = "brake dashboard"
 
 
 class TokenRequest(Input):
@@ -55,18 +61,29 @@ def holder(tx: Tx, token: str) -> Actor | None:
 @operation("POST", "/v1/tokens", ADMIN, status=201)
 def create_token(context: Context, asked: TokenRequest) -> NewToken:
     """Makes a token, which is shown this once. A viewer can only read."""
-    token_id, token, name = (
-        ids.new_id("tok"),
-        ids.new_secret(ids.TOKEN_PREFIX),
-        printable(asked.name or asked.role),
-    )
+    token_id = ids.new_id("tok")
     with context.change("token.create", token_id, asked) as tx:
-        ends = expiry(tx, asked.expires_at)
-        tx.run(
-            "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?)",
-            (token_id, ids.digest(token), name, asked.role, tx.now, ends),
-        )
-        return NewToken(token_id, name, asked.role, iso(tx.now), optional_time(ends), token)
+        name = printable(asked.name or asked.role)
+        return _issue(tx, token_id, name, asked.role, expiry(tx, asked.expires_at))
+
+
+@operation("POST", "/v1/tickets", ADMIN, status=201)
+def create_ticket(context: Context, _: Nothing) -> NewToken:
+    """Makes a ticket for the dashboard's sign-in link. It works once, for five minutes, to be redeemed."""
+    token_id = ids.new_id("tok")
+    with context.change("ticket.create", token_id) as tx:
+        tx.run("DELETE FROM tokens WHERE name = ? AND expires_at <= ?", (_DASHBOARD, tx.now))
+        return _issue(tx, token_id, _DASHBOARD, "ticket", tx.now + TICKET_LIFE)
+
+
+@operation("POST", "/v1/tickets/redeem", ("ticket",), status=201)
+def redeem_ticket(context: Context, _: Nothing) -> NewToken:
+    """Trades the ticket, sent as the bearer token, for an admin token of twelve hours."""
+    token_id = ids.new_id("tok")
+    with context.change("ticket.redeem", token_id) as tx:
+        if not tx.rows("DELETE FROM tokens WHERE id = ? RETURNING id", (context.actor.name,)):
+            raise BrakeError("unauthorized", "The ticket has been used.")
+        return _issue(tx, token_id, _DASHBOARD, "admin", tx.now + SIGN_IN_LIFE)
 
 
 @operation("GET", "/v1/tokens", ADMIN)
@@ -87,3 +104,10 @@ def revoke_token(context: Context, asked: ById) -> Deleted:
         if not tx.rows("DELETE FROM tokens WHERE id = ? RETURNING id", (asked.id,)):
             raise not_found("token", asked.id)
     return Deleted(asked.id)
+
+
+def _issue(tx: Tx, token_id: str, name: str, role: str, ends: int) -> NewToken:
+    token = ids.new_secret(ids.TOKEN_PREFIX)
+    row = (token_id, ids.digest(token), name, role, tx.now, ends)
+    tx.run("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?)", row)
+    return NewToken(token_id, name, role, iso(tx.now), optional_time(ends), token)

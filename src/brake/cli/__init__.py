@@ -14,6 +14,7 @@ COMMANDS = {
     "demo": "demo:demo",
     "start": "start:start",
     "status": "status:status",
+    "dashboard": "dashboard:dashboard",
     "maps": "maps:maps",
     "search": "search:search",
     "call": "call:call",

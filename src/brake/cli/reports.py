@@ -69,12 +69,14 @@ def calls(last: int | None, limit: int | None, as_csv: bool, as_json: bool, **fi
             (
                 *(when(call.at), call.provider, call.model, call.agent, call.session),
                 *(f"{call.input_tokens + call.cache_write_tokens:,}", f"{call.cache_read_tokens:,}"),
-                *(f"{call.output_tokens:,}", cost(call.cost_micros), _notes(call)),
+                *(f"{call.output_tokens:,}", cost(call.cost_micros), ", ".join(operations.notes(call))),
             )
             for call in found.items
         ),
         right=("In", "Cached", "Out", "Cost"),
     )
+    if found.next_cursor:
+        say("There are more. Raise --limit, or use --csv for all of them.", err=True)
 
 
 def _every_call(query: CallsQuery, whole: bool) -> Iterator[CallView]:
@@ -84,17 +86,6 @@ def _every_call(query: CallsQuery, whole: bool) -> Iterator[CallView]:
         query.cursor = found.next_cursor
         if not whole or query.cursor is None:
             return
-
-
-def _notes(call: CallView) -> str:
-    notes = {
-        "estimated": call.estimated,
-        "cut": call.cut,
-        "open-ended": call.open_ended,
-        f"overran by {cost(call.overrun_micros)}": call.overrun_micros,
-        f"rejected ({call.status})" if call.ending == "rejected" else call.ending: call.ending != "complete",
-    }
-    return ", ".join(note for note, applies in notes.items() if applies)
 
 
 def _print_spend(report: Spend, groups: tuple[str, ...]) -> None:

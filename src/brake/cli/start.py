@@ -2,6 +2,7 @@
 
 import os
 import resource
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,7 +20,7 @@ from brake.ledger.messages import resume_command
 from brake.money import parse_usd
 
 if TYPE_CHECKING:
-    from brake.server.standing import Standing
+    from brake.server.standing import Options, Standing
 
 _PORT = click.IntRange(0, 65535)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -63,17 +64,14 @@ def start(
     drain_sec: int,
 ) -> None:
     """Run the proxy, the admin API and the dashboard."""
-    import uvloop
-
-    from brake.server.standing import Options, serve
+    from brake.server.standing import Options
 
     refuse_inside_session()
     if (tls_cert is None) != (tls_key is None):
         raise click.UsageError("--tls-cert and --tls-key go together.")
-    if port is None:
-        port = 4100 if program() == "relayplane" else 8080
-    if api_port is None and program() == "brake":
-        api_port = 8081
+    usual_port, usual_api_port = usual_ports()
+    port = usual_port if port is None else port
+    api_port = usual_api_port if api_port is None else api_port
     as_json = as_json or log_format == "json"
     options = Options(
         paths.settings_file(program()),
@@ -82,14 +80,27 @@ def start(
         None if port and api_port == port else api_port,
         as_json,
         (tls_cert, tls_key) if tls_cert and tls_key else None,
-        _daily_override(),
+        daily_override(),
         drain_sec,
     )
+    run(options, _announce_json if as_json else _announce)
+
+
+def run(options: "Options", announce: Callable[["Standing"], None]) -> None:
+    import uvloop
+
+    from brake.server.standing import serve
+
     _allow_many_connections()
-    uvloop.run(serve(options, _announce_json if as_json else _announce))
+    uvloop.run(serve(options, announce))
 
 
-def _daily_override() -> int | None:
+def usual_ports() -> tuple[int, int | None]:
+    """The proxy's and the admin API's."""
+    return (4100, None) if program() == "relayplane" else (8080, 8081)
+
+
+def daily_override() -> int | None:
     amounts = []
     for name in _OVERRIDES:
         if os.environ.get(name, "").strip():

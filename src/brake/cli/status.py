@@ -1,8 +1,11 @@
 """`brake status`."""
 
+import io
 import os
 import sys
 import time
+from collections.abc import Callable
+from contextlib import redirect_stdout, suppress
 from datetime import datetime
 
 import click
@@ -13,10 +16,13 @@ from brake.admin.status import EACH_SESSION, CapStatus, Me, Status, StatusQuery
 from brake.cli import access
 from brake.cli.options import json_flag
 from brake.cli.output import amount, bar, cost, print_json, print_table, say
+from brake.errors import BrakeError
 from brake.ledger.messages import resume_command
+from brake.scopes import ORG
 from brake.windows import SECOND, instant, now_ms, rough_duration
 
 _SOFT = {"warn": "soft: only warns", "downgrade": "soft: the cheapest model runs on"}
+_HOME, _ERASE_LINE, _ERASE_BELOW = "\x1b[H", "\x1b[K", "\x1b[J"
 
 
 @click.command()
@@ -31,22 +37,35 @@ def status(scope: tuple[str, ...], line: bool, watch: bool, as_json: bool) -> No
     """
     key = "" if scope else os.environ.get("BRAKE_KEY", "")
     client = access.client(key)
-    show = print_json if as_json else _print_line if line else _print_status
-    while True:
-        state = (
-            client.call(operations.me, Nothing())
-            if key
-            else client.call(operations.status, StatusQuery(list(scope)))
-        )
-        if watch and sys.stdout.isatty() and not as_json:
+    print_state = print_json if as_json else _print_line if line else _print_status
+    # The line is run at every prompt, so it does not read the caps of every key.
+    query = StatusQuery(list(scope) or ([ORG] if line and not as_json else []))
+
+    def show() -> None:
+        print_state(client.call(operations.me, Nothing()) if key else client.call(operations.status, query))
+
+    _watch(show, in_place=sys.stdout.isatty() and not as_json) if watch else show()
+
+
+def _watch(show: Callable[[], None], in_place: bool) -> None:
+    """Each frame is written whole over the last, so nothing flickers. An outage is shown and outlasted."""
+    with suppress(KeyboardInterrupt):
+        if in_place:
             click.clear()
-        show(state)
-        if not watch:
-            return
-        try:
+        while True:
+            frame = io.StringIO()
+            with redirect_stdout(frame if in_place else sys.stdout):
+                try:
+                    show()
+                except BrakeError as error:
+                    if error.status < 500:
+                        raise
+                    say(error.message, err=not in_place)
+            if in_place:
+                click.echo(
+                    _HOME + frame.getvalue().replace("\n", f"{_ERASE_LINE}\n") + _ERASE_BELOW, nl=False
+                )
             time.sleep(1)
-        except KeyboardInterrupt:
-            return
 
 
 def print_caps(caps: list[CapStatus]) -> None:
@@ -65,15 +84,17 @@ def _row(cap: CapStatus) -> tuple[str | None, ...]:
     if cap.scope == EACH_SESSION:
         return ("each session", cap.period, amount(cap.hard), None, None, None, "", None, source)
     resets = cap.resets_at and rough_duration(instant(datetime.fromisoformat(cap.resets_at)) - now_ms())
-    money = (amount(cap.hard), cost(cap.spent), cost(cap.held), cost(cap.remaining))
+    money = (amount(cap.hard), cost(cap.spent), cost(cap.held), cost(cap.remaining // 100 * 100))
     return (cap.scope, cap.period, *money, bar(cap.spent, cap.hard), resets, source)
 
 
+def _killed(state: Status | Me) -> list[str]:
+    providers = state.killed_providers if isinstance(state, Me) else []
+    return state.killed + [f"prov:{name}" for name in providers]
+
+
 def _print_status(state: Status | Me) -> None:
-    killed = state.killed + (
-        [f"prov:{name}" for name in state.killed_providers] if isinstance(state, Me) else []
-    )
-    for target in killed:
+    for target in _killed(state):
         say(f"KILLED: {target}. Lift it with: {resume_command(target)}")
     for pause in state.paused:
         left = rough_duration(pause.retry_after_sec * SECOND)
@@ -86,13 +107,13 @@ def _print_status(state: Status | Me) -> None:
 
 
 def _print_line(state: Status | Me) -> None:
-    """The cap with the least left."""
+    """The cap with the least left. A blocking cap comes before a soft one, as it is what stops the agent."""
     caps = [cap for cap in state.scopes if cap.scope != EACH_SESSION]
-    if isinstance(state, Status):
-        caps = [cap for cap in caps if cap.scope == "org"]
-    flag = f"KILLED ({', '.join(state.killed)}) " if state.killed else "PAUSED " if state.paused else ""
+    killed = _killed(state)
+    targets = ORG if ORG in killed else killed[0] if len(killed) == 1 else f"{len(killed)} targets"
+    flag = f"KILLED ({targets}) " if killed else "PAUSED " if state.paused else ""
     if caps:
-        cap = min(caps, key=lambda each: each.hard - each.spent)
+        cap = min(caps, key=lambda each: (each.on_breach in _SOFT, each.hard - each.spent))
         label = (
             "session" if cap.scope.startswith("sess:") else f"{cap.scope} {cap.period}".removeprefix("org ")
         )

@@ -17,6 +17,7 @@ from brake.admin import links, openapi
 from brake.admin.api import Api, error_response, json_response
 from brake.admin.client import open_ledger
 from brake.admin.registry import OPERATIONS
+from brake.dashboard.site import Site
 from brake.errors import BrakeError, invalid_input
 from brake.ledger.upkeep import OwnerInfo
 from brake.proxy.local import is_loopback
@@ -47,6 +48,7 @@ class Standing:
         self.proxy_url = proxy_url
         self.api_url = api_url
         self.api = Api(node.proxy, node.context, OPERATIONS)
+        self.site = Site(node.proxy, self.api, node.context, proxy_url)
 
     async def on_proxy_port(self, request: web.BaseRequest) -> web.StreamResponse:
         if request.raw_path.startswith(_PROXY_PORT_EXTRAS):
@@ -77,7 +79,7 @@ class Standing:
             return await links.handle(request, self.node.context)
         if path.startswith(("/v1/", "/control/")):
             return await self.api.handle(request)
-        return None
+        return await self.site.handle(request, path)
 
     async def _readiness(self) -> web.Response:
         try:

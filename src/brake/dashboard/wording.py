@@ -1,0 +1,47 @@
+"""How the dashboard says amounts, scopes and reasons. Money is in micro-dollars."""
+
+from brake.admin.status import CapStatus
+from brake.money import CENT, MICRO, usd_cost
+from brake.scopes import ORG
+
+PERIOD_NAMES = {"hour": "hourly", "day": "daily", "month": "monthly", "total": "total"}
+STOP_REASONS = {
+    "manual": "Killed",
+    "killed": "Refused: killed",
+    "cap_exceeded": "Refused: cap",
+    "runaway_loop": "Refused: loop",
+    "unpriced": "Refused: no price",
+}
+_KINDS = {"key": "key", "agent": "agent", "sess": "session", "prov": "provider"}
+_CENT = CENT // MICRO
+
+
+def money(micros: int) -> str:
+    """To the nearest cent, or to four places below ten cents, where cents would say too little."""
+    if micros < 10 * _CENT and micros % _CENT:
+        return usd_cost(micros * MICRO)
+    dollars, cents = divmod((micros + _CENT // 2) // _CENT, 100)
+    return f"${dollars:,}.{cents:02}"
+
+
+def money_left(micros: int) -> str:
+    """Never more than there is."""
+    return money(micros - micros % (_CENT if micros >= 10 * _CENT else _CENT // 100))
+
+
+def exact_cost(micros: int) -> str:
+    return usd_cost(micros * MICRO)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def scope_name(scope: str) -> str:
+    kind, _, name = scope.partition(":")
+    return "all traffic" if scope == ORG else f"{_KINDS.get(kind, kind)} {name}"
+
+
+def cap_name(cap: CapStatus) -> str:
+    whose = "" if cap.scope == ORG else f" of {scope_name(cap.scope)}"
+    return f"the {PERIOD_NAMES[cap.period]} cap{whose}"
