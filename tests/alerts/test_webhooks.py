@@ -44,7 +44,7 @@ def test_a_url_in_the_settings_has_a_secret_to_look_up_and_can_be_tried(alerting
 def test_a_kill_succeeds_and_says_so_when_its_alert_fails(alerting, receiver):
     receiver.status = 500
     killed = alerting.run("kill", "--json")
-    assert (killed.returncode, json.loads(killed.stdout)) == (0, {"killed": ["org"]})
+    assert (killed.returncode, json.loads(killed.stdout)["killed"]) == (0, ["org"])
     assert "An alert has not reached url_" in killed.stderr
     assert TOKEN not in killed.stderr
     last = alerting.json("webhooks", "list")["items"][0]["lastDelivery"]

@@ -103,8 +103,9 @@ class Courier:
         return True
 
     def _link_base(self, tx: Tx) -> str:
-        """A standing server comes before a session, as its links outlast the session."""
-        return self._settings().public_url or self._api_url or _standing_url(tx) or self.session_url
+        """A standing server on this machine comes before a session, as its links outlast the session."""
+        nearby = _standing_url(tx) if self._store.local else ""
+        return self._settings().public_url or self._api_url or nearby or self.session_url
 
     def _failed(self, name: str, shown: str, cause: str) -> None:
         """A fault is logged once, until it changes."""

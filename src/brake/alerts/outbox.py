@@ -79,7 +79,7 @@ def route(tx: Tx, alerts: Sequence[Row], destinations: Sequence[Destination]) ->
 
 def due(tx: Tx) -> set[str]:
     """The destinations that have a delivery to send now."""
-    query = f"SELECT DISTINCT destination FROM deliveries WHERE {_DUE}"
+    query = f"SELECT destination FROM deliveries WHERE {_DUE}"  # With DISTINCT, SQLite reads every row.
     return {destination for (destination,) in tx.rows(query, (tx.now, tx.now - TRIED_FOR))}
 
 

@@ -55,6 +55,8 @@ class Exchange:
 
     async def run(self, on_end: Callable[[], None]) -> StreamResponse:
         """`on_end` is called once the provider has nothing more to bill."""
+        if self._order.dry_run:
+            raise BrakeError("invalid_request", "brake: this dry run would have been sent.", status=412)
         provider = self._order.route.provider.id
         is_model = self._order.route.provider.error_style != "plain"
         try:
