@@ -40,6 +40,8 @@ def _send_alerts(context: Context) -> None:
     warnings.setFormatter(logging.Formatter("brake: warning: %(message)s"))
     logging.getLogger("brake").addHandler(warnings)
     Courier(context.store, lambda: context.settings).flush()
+    for warning in killed.warnings:
+        say(f"brake: warning: {warning}", err=True)
 
 
 @click.command()
