@@ -28,6 +28,8 @@ def kill(target: str, reason: str | None, as_json: bool) -> None:
     killed = admin.call(operations.kill, Target(target, reason and reason[:500]))
     what = "all traffic" if target == ORG else target
     print_json(killed) if as_json else say(f"Killed {what}. Lift it with: {resume_command(target)}")
+    for warning in killed.warnings:
+        say(f"brake: warning: {warning}", err=True)
     if isinstance(admin, Local):
         _send_alerts(admin.context)
 
@@ -40,8 +42,6 @@ def _send_alerts(context: Context) -> None:
     warnings.setFormatter(logging.Formatter("brake: warning: %(message)s"))
     logging.getLogger("brake").addHandler(warnings)
     Courier(context.store, lambda: context.settings).flush()
-    for warning in killed.warnings:
-        say(f"brake: warning: {warning}", err=True)
 
 
 @click.command()
