@@ -57,8 +57,11 @@ def set_price(context: Context, change: PriceChange) -> Prices:
         custom = _custom_skus(rules.current(tx).policy)
     try:
         check_overrides({name: change.price})
+        key = name.strip().lower()
         if "usd" in change.price:
-            skus.check_name(name.strip().lower(), custom)
+            skus.check_name(key, custom)
+        elif any(sku.key == key for sku in custom):
+            raise ValueError(f"{name} is a paid API's SKU, which takes one price, as usd")
     except ValueError as error:
         raise invalid_input(printable(str(error)), "price") from None
     with context.change("price.set", name, change.price) as tx:

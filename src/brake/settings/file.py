@@ -57,7 +57,10 @@ def decode(data: bytes) -> dict[str, Any]:
         raise ValueError(str(error).replace("<string>:", "line ")) from None
     if not isinstance(document, dict):
         raise ValueError("the file must hold one object, in {braces}")
-    return document
+    # json5 leaves an escaped emoji as two halves, which nothing can encode.
+    halves = json.dumps(document, ensure_ascii=False).encode("utf-16", "surrogatepass")
+    joined: dict[str, Any] = json.loads(halves.decode("utf-16", "replace"))
+    return joined
 
 
 def _read(path: Path) -> tuple[Any, int | None]:

@@ -71,7 +71,8 @@ def _segment(glob: str) -> str:
         return "(?:/.*)?"
     if glob == "*":
         return "/[^/]+"
-    return "/" + re.escape(glob).replace(r"\*", "[^/]*") + "(?:;[^/]*+)?"
+    # Atomic, or a path full of semicolons would take exponential time to fail.
+    return "/(?>" + re.escape(glob).replace(r"\*", "[^/]*") + "(?:;[^/]*+)?(?=/|$))"
 
 
 def _reported(pricing: Reported, price: int, reply: Reply) -> Charge | None:

@@ -19,15 +19,15 @@ DOCUMENT = "custom_apis"
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "*")
 MOST_PER_REQUEST = 10_000 * DOLLAR
 
-Id = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$(?!\n)")]
 Text = Annotated[str, Meta(max_length=200)]
 Number = int | float | Text
 
+_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}")
 _TOKEN = re.compile(r"[A-Za-z0-9_.\[\]-]+")
 _RESERVED_HEADER = re.compile(r"x-brake-.*|host|content-.*|transfer-encoding|connection|.*[][].*", re.I)
 _PATH = re.compile(r"(?:/(?!\.\.?(?:/|$))(?:\*\*|[^/*]*\*[^/*]*|[^/*]+))*/?")
 _JSON_PATH = re.compile(r"(?:\$\.?)?((?:[^\s.$*\[\]]+|\[\d+\])(?:\.[^\s.*\[\]]+|\[\d+\])*)")
-_UNITS = re.compile(r"\d{1,12}(?:\.\d+)?", re.ASCII)
+_UNITS = re.compile(r"\d{1,12}(?:\.\d{1,12})?", re.ASCII)
 
 
 class _Part(Struct, rename="camel", forbid_unknown_fields=True, omit_defaults=True):
@@ -87,7 +87,7 @@ class CustomRoute(_Part):
 
 
 class CustomApi(_Part):
-    id: Id
+    id: Text
     origin: Text
     auth: HeaderAuth | QueryAuth | NoAuth
     routes: Annotated[list[CustomRoute], Meta(min_length=1, max_length=100)]
@@ -109,6 +109,9 @@ def stored(policy: Policy) -> list[CustomApi]:
 
 def tidy(api: CustomApi) -> None:
     """Puts a definition in its stored form. Raises `invalid_input`, naming the field, if it cannot work."""
+    api.id = api.id.strip()
+    if not _ID.fullmatch(api.id):
+        raise invalid_input("must be up to 128 ASCII letters and digits, with . _ or - after the first", "id")
     api.name, api.proxy_path = printable(api.name).strip(), f"/custom/{api.id}"
     try:
         api.origin = _origin(api.origin)
@@ -143,8 +146,8 @@ def _tidy_auth(auth: HeaderAuth | QueryAuth | NoAuth) -> None:
     if isinstance(auth, HeaderAuth):
         if _RESERVED_HEADER.fullmatch(auth.name):
             raise invalid_input("is a header that cannot carry a key", "auth.name")
-        if not (auth.value_prefix.isascii() and auth.value_prefix.isprintable()):
-            raise invalid_input("must be one line of plain ASCII", "auth.valuePrefix")
+        if not re.fullmatch(r"[ -~]{0,100}", auth.value_prefix):
+            raise invalid_input("must be up to 100 characters of plain ASCII", "auth.valuePrefix")
         if auth.name.lower() == "authorization" and auth.value_prefix.isalpha():
             auth.value_prefix += " "  # A scheme, such as Bearer, always has a space after it.
 
