@@ -1,7 +1,7 @@
 """Identifiers and bearer secrets."""
 
 import hashlib
-import os
+import random
 import re
 import secrets
 import string
@@ -23,7 +23,7 @@ def new_secret(prefix: str) -> str:
 
 def new_call_id() -> str:
     """Ordered by time, so that new rows go at the end of the ledger's index."""
-    return f"{time.time_ns() // 1000:013x}{os.urandom(6).hex()}"
+    return f"{time.time_ns() // 1000:013x}{random.getrandbits(48):012x}"
 
 
 def digest(secret: str) -> str:

@@ -133,6 +133,9 @@ class Quote(ABC):
         """The conversation's tool calls and results, newest first, without ids, as JSON-like values."""
         return iter(())
 
+    def release(self) -> None:  # noqa: B027
+        """Drops the prompt. After this, only the meter is used."""
+
     def downgraded(self, model: str) -> "Quote | None":
         """This request for another model, or None if that model might reject it or has no price."""
         return None

@@ -106,7 +106,7 @@ class Fields:
     def child(self, name: str) -> "Fields":
         """The object under `name`, or an empty one."""
         value = self.raw(name)
-        return _EMPTY if value is None else Fields(bytes(value), self._path(name), proto=self._proto)
+        return EMPTY if value is None else Fields(bytes(value), self._path(name), proto=self._proto)
 
     def children(self, name: str) -> list["Fields"]:
         return objects(self.raw(name), self._path(name), proto=self._proto)
@@ -222,4 +222,4 @@ def _snake_case(name: str) -> str:
     return re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), name)
 
 
-_EMPTY = Fields(b"{}")
+EMPTY = Fields(b"{}")

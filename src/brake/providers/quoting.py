@@ -16,7 +16,7 @@ from brake.pricing.rates import PEAK, STANDARD
 from brake.providers import bound
 from brake.providers.base import Outbound, Quote, Request
 from brake.providers.digests import digest, thread_of
-from brake.providers.fields import Fields
+from brake.providers.fields import EMPTY, Fields
 from brake.providers.origin import Defaults, ModelProvider, unmetered
 from brake.text import printable
 
@@ -197,6 +197,10 @@ class ModelQuote(Quote, Generic[P]):
     def opening(self) -> Iterable[str | Raw]:
         """What the conversation began with, in a form that clients don't rewrite between turns."""
         return ()
+
+    def release(self) -> None:
+        self.request = structs.replace(self.request, body=b"")
+        self.body = EMPTY
 
     def downgraded(self, model: str) -> Quote | None:
         target = self.prices.find(self.provider.id, model, self.request.at)

@@ -1,13 +1,13 @@
 """One call: identify, price, admit, forward, meter, settle.
 
-A call runs in a task of its own, so that it outlives a client that leaves. To cut it is to cancel that task.
+A call outlives a client that leaves. To cut it is to cancel its task, which then settles and answers.
 """
 
 import asyncio
 import logging
 import time
 import traceback
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from aiohttp.web import BaseRequest, Response, StreamResponse
 
@@ -43,9 +43,9 @@ class Call:
         self._may_cut = True
         self._left = False
         self._patience: asyncio.TimerHandle | None = None
-        self.task = asyncio.create_task(self._run())
+        self.task = cast("asyncio.Task[object]", asyncio.current_task())
 
-    async def _run(self) -> StreamResponse:
+    async def run(self) -> StreamResponse:
         proxy, ledger = self._proxy, self._proxy.ledger
         response: StreamResponse | None = None
         error: BrakeError | None = None
@@ -64,6 +64,7 @@ class Call:
         except BrakeError as refusal:
             error = refusal
         except asyncio.CancelledError:
+            self.task.uncancel()
             error = self._cut_by
         except Exception as bug:
             # Only the type and place are logged: an exception's text may quote the request.
@@ -116,7 +117,7 @@ class Call:
             ending: Ending = "killed" if self._cut_by else "broken" if error else "left"
             await exchange.finish(ending)
             if exchange.settlement is not None and exchange.settlement.ending == "complete":
-                self._proxy.cuts.note(order.payer, order.original, exchange.settlement.cut)
+                self._proxy.cuts.note(order.payer, order.conversation, exchange.settlement.cut)
         if error is not None and (
             error.kind in STOPS or (error.kind == "invalid_key" and order.payer.key_id)
         ):

@@ -38,6 +38,7 @@ class Exchange:
         self._started = time.monotonic()
         self._reply: aiohttp.ClientResponse | None = None
         self._status = 0
+        self._is_model = order.route.provider.error_style != "plain"
         self._stream: StreamResponse | None = None
         self._sent = False
         self._input_known = False
@@ -58,14 +59,15 @@ class Exchange:
         if self._order.dry_run:
             raise BrakeError("invalid_request", "brake: this dry run would have been sent.", status=412)
         provider = self._order.route.provider.id
-        is_model = self._order.route.provider.error_style != "plain"
         try:
             outbound = self._order.quote.outbound(self._grant.limit)
             self._sent = True
             reply = self._reply = await self._order.send(outbound)
             self._status = reply.status
-            scrubber = Scrubber(self._order.secrets, is_model and reply.status < 300)
+            scrubber = Scrubber(self._order.secrets, self._is_model and reply.status < 300)
             if self._order.quote.streamed and reply.status < 300:
+                del outbound
+                self._order.release()
                 return await self._relay(reply, scrubber, on_end)
             return await self._pass_whole(reply, scrubber, on_end)
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
@@ -122,17 +124,21 @@ class Exchange:
         rejected = (reply.status >= 300 or self.meter.rejected) and charge and not charge.cost
         self._end("rejected" if rejected else "complete", charge)
         await self._written()
+        headers = self._headers(reply, scrubber)
+        headers["X-Brake-Cost-Micros"] = str(micros_up(self.cost))
+        if not self._is_model:
+            body = self._with_links_rewritten(body, headers)
+        return Response(status=reply.status, body=scrubber.body(body), headers=headers)
+
+    def _with_links_rewritten(self, body: bytes, headers: CIMultiDict[str]) -> bytes:
         route = self._order.route
         behind_tls = self._request.headers.get("X-Forwarded-Proto") == "https"
         proxy_url = f"{'https' if behind_tls else self._request.scheme}://{self._request.host}/{route.prefix}"
-        body = route.provider.rewrite_reply(body, proxy_url)
-        headers = self._headers(reply, scrubber)
         for name in ("Link", "Location"):
             for value in headers.popall(name, ()):
                 link = route.provider.rewrite_reply(value.encode(errors="replace"), proxy_url)
                 headers.add(name, link.decode())
-        headers["X-Brake-Cost-Micros"] = str(micros_up(self.cost))
-        return Response(status=reply.status, body=scrubber.body(body), headers=headers)
+        return route.provider.rewrite_reply(body, proxy_url)
 
     async def _relay(
         self, reply: aiohttp.ClientResponse, scrubber: Scrubber, on_end: Callable[[], None]

@@ -55,6 +55,7 @@ class Order:
         self._key: Key | None = None
         self._lend = False
         self._body = b""
+        self._conversation: int | None = None
 
     async def identify(self) -> None:
         proxy, request, presented = self._proxy, self._request, self._presented
@@ -121,6 +122,18 @@ class Order:
             self.route.provider, method or self._request.method, outbound, self._query, self._headers
         )
 
+    def conversation(self) -> int:
+        if self._conversation is None:
+            self._conversation = self.original.conversation()
+        return self._conversation
+
+    def release(self) -> None:
+        """Lets go of the prompt once it is sent, as a stream can stay open for many minutes."""
+        self.conversation()
+        self._body = b""
+        self.original.release()
+        self.quote.release()
+
     async def _price(self) -> int:
         """Returns the ladder step to start from."""
         try:
@@ -175,7 +188,7 @@ class Order:
             self.fingerprint,
             self._streak,
             free=quote.free,
-            greedy=self._proxy.cuts.was_cut(self.payer, self.original),
+            greedy=self._proxy.cuts.was_cut(self.payer, self.conversation),
             step=step,
             cheapest=directory.ladders.is_cheapest(self.payer.provider, quote.model),
         )

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping
 
-from aiohttp.web import BaseRequest, StreamResponse
+from aiohttp.web import BaseRequest, RequestHandler, StreamResponse
 
 from brake.errors import BrakeError
 from brake.ledger.keys import Key
@@ -29,7 +29,7 @@ class Proxy:
         self.listeners: list[Callable[[CallReport], None]] = []
         self._environ = environ
         self._directory: Directory | None = None
-        self._calls: dict[asyncio.Task[StreamResponse], Call] = {}
+        self._calls: dict[RequestHandler, Call] = {}
 
     def is_open(self) -> bool:
         """Whether a local caller needs no key, and no token to read or to kill."""
@@ -42,25 +42,28 @@ class Proxy:
         return known
 
     async def handle(self, request: BaseRequest) -> StreamResponse:
-        """The server must cancel this when the client leaves."""
-        call = Call(self, request)
-        self._calls[call.task] = call
-        call.task.add_done_callback(self._calls.pop)
+        connection = request.protocol
+        call = self._calls[connection] = Call(self, request)
         try:
-            return await asyncio.shield(call.task)
-        except asyncio.CancelledError:
+            return await call.run()
+        finally:
+            del self._calls[connection]
+
+    def client_left(self, connection: RequestHandler) -> None:
+        if call := self._calls.get(connection):
             call.client_left()
-            raise
 
     def cut_all(self) -> None:
-        for call in list(self._calls.values()):
+        for call in self._calls.values():
             call.cut(BrakeError("upstream_unavailable", "brake: the proxy is shutting down."))
 
     async def close(self, patience: float) -> None:
         """Lets running calls finish for `patience` seconds, then cuts the rest."""
-        if self._calls:
-            await asyncio.wait(self._calls, timeout=patience)
+        await self._calls_to_end(patience)
         self.cut_all()
-        if self._calls:
-            await asyncio.wait(self._calls, timeout=5)
+        await self._calls_to_end(5)
         await self.upstream.close()
+
+    async def _calls_to_end(self, seconds: float) -> None:
+        if self._calls:
+            await asyncio.wait([call.task for call in self._calls.values()], timeout=seconds)

@@ -3,10 +3,9 @@
 import asyncio
 import logging
 import os
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from aiohttp import web
 from msgspec.structs import replace
 
 from brake.admin.operation import Actor, Context
@@ -16,18 +15,12 @@ from brake.ledger import policy, upkeep
 from brake.ledger.store import Store, Tx
 from brake.ledger.upkeep import OwnerInfo
 from brake.ledger.writer import Writer
+from brake.proxy.listener import Handler, Listener
 from brake.proxy.service import Proxy
 from brake.settings import file
 from brake.settings.model import Settings
 
 log = logging.getLogger("brake")
-
-Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
-
-# aiohttp's own log of a malformed request quotes it, keys and all.
-_SILENT = logging.getLogger("brake.http")
-_SILENT.propagate = False
-_SILENT.addHandler(logging.NullHandler())
 
 
 class Node:
@@ -49,7 +42,7 @@ class Node:
         self.ledger = Writer(store, info)
         self.proxy = Proxy(self.ledger, self._with_base_urls(settings), environ)
         self.courier = Courier(store, lambda: self.proxy.settings, self.ledger.owner, info.api_url)
-        self._servers: list[web.Server] = []
+        self._servers: list[Listener] = []
         self._chores: list[asyncio.Task[None]] = []
         self.every(0.5, lambda: store.keep_alive(self.ledger.owner))
         self.every(0.5, self._reload_settings)
@@ -62,19 +55,9 @@ class Node:
         owner = "" if self.ledger.info.api_url else self.ledger.owner
         return Context(self.store, actor, self.settings_path, self.proxy.settings, self._environ, owner)
 
-    def http(self, handler: Handler) -> web.Server:
+    def http(self, handler: Handler) -> Listener:
         """A protocol factory for a listening socket."""
-
-        async def guarded(request: web.BaseRequest) -> web.StreamResponse:
-            try:
-                return await handler(request)
-            except Exception:
-                log.exception("A request failed")
-                raise
-
-        server = web.Server(
-            guarded, handler_cancellation=True, auto_decompress=False, access_log=None, logger=_SILENT
-        )
+        server = Listener(handler, self.proxy.client_left)
         self._servers.append(server)
         return server
 

@@ -160,6 +160,10 @@ class MessagesQuote(ModelQuote[ModelProvider]):
             if message.role == "user":
                 yield from blocks.texts(message.content)
 
+    def release(self) -> None:
+        super().release()
+        self._messages, self._system = [], None
+
     def tool_steps(self) -> Iterator[object]:
         return blocks.tool_steps(self._messages)
 

@@ -87,6 +87,7 @@ class GenerateMeter(ModelMeter[ModelQuote[GeminiServer]]):
         super().__init__(quote, limit)
         self._queries: set[str] = set()
         self._last_events = b""
+        self._continued = quote.body.string("continuationToken")
 
     def feed(self, chunk: bytes) -> bytes:
         events = super().feed(chunk)
@@ -135,8 +136,7 @@ class GenerateMeter(ModelMeter[ModelQuote[GeminiServer]]):
 
     def _remember_hop(self, usage: Usage) -> None:
         quote = self.quote
-        continued = quote.body.string("continuationToken")
-        earlier = quote.provider.output_before(continued) if continued else 0
+        earlier = quote.provider.output_before(self._continued) if self._continued else 0
         if earlier is not None:
             quote.provider.continues(self._token, earlier + usage.output)
 

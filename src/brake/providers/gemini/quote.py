@@ -182,6 +182,10 @@ class GenerateQuote(ModelQuote[GeminiServer]):
         for content in takewhile(lambda each: each.role != "model", self._contents):
             yield from (part.text for part in content.listed())
 
+    def release(self) -> None:
+        super().release()
+        self._contents = []
+
     def tool_steps(self) -> Iterator[object]:
         """Ids are optional here, so calls and responses pair up by their order."""
         responses: list[_Function] = []

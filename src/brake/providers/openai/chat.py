@@ -118,6 +118,10 @@ class ChatQuote(OpenAIQuote):
         for message in takewhile(lambda each: each.role != "assistant", self._messages):
             yield from texts(message.content)
 
+    def release(self) -> None:
+        super().release()
+        self._messages = []
+
     def tool_steps(self) -> Iterator[object]:
         results: dict[bytes, list[_Message]] = {}  # Some servers give every call of a turn the same id.
         for message in reversed(self._messages):

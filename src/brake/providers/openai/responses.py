@@ -150,6 +150,10 @@ class ResponsesQuote(OpenAIQuote):
         for item in takewhile(_precedes_reply, self._items):
             yield from texts(item.content)
 
+    def release(self) -> None:
+        super().release()
+        self._items = []
+
     def tool_steps(self) -> Iterator[object]:
         results: dict[bytes, _Item] = {}
         for item in reversed(self._items):
