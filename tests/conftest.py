@@ -7,6 +7,7 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support.fake_provider import FakeProvider  # noqa: E402
 from tests.support.harness import Brake  # noqa: E402
+from tests.support.postgres import Postgres  # noqa: E402
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")
@@ -24,6 +25,13 @@ def brake(request, tmp_path, provider):
     installation = Brake(tmp_path, provider, getattr(request, "param", "brake"))
     yield installation
     installation.close()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """One server for many tests, each of which makes a database of its own."""
+    with Postgres() as server:
+        yield server
 
 
 def fail_a_skip_in_ci(report):

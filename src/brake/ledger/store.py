@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from brake import paths
+from brake.errors import BrakeError
 
 Row = tuple[Any, ...]
 Clock = Callable[[], int]
@@ -56,9 +57,18 @@ def open_store() -> Store:
     """This user's ledger, migrated to the current format."""
     from brake.ledger.sqlite import SqliteStore
 
-    if os.environ.get("BRAKE_DATABASE_URL"):
-        raise NotImplementedError
-    return SqliteStore(paths.ledger_file())
+    url = os.environ.get("BRAKE_DATABASE_URL")
+    if not url:
+        return SqliteStore(paths.ledger_file())
+    try:
+        from brake.ledger.postgres import PostgresStore
+    except ImportError:
+        raise BrakeError(
+            "failed",
+            "BRAKE_DATABASE_URL is set, but the PostgreSQL driver is not installed.",
+            advice="Install Brake with its extra: pip install 'agent-brake[postgres]'",
+        ) from None
+    return PostgresStore(url.strip())
 
 
 def marks(count: int) -> str:
