@@ -13,7 +13,7 @@ from brake.ledger.rules import Rules
 from brake.ledger.store import Tx, scalar
 from brake.money import MICRO, micros_down, micros_up
 from brake.scopes import ORG, sql_filter
-from brake.windows import HOUR, MINUTE, SLOT, instant
+from brake.windows import DAY, HOUR, MINUTE, SLOT, instant
 
 # A minted session's budget is shown with the session, and a dead key's caps not at all.
 _CAPS = """caps.scope <> 'org' AND NOT EXISTS (
@@ -44,7 +44,7 @@ class Outlook(Struct):
     """A key's name. Empty for other scopes."""
     resets_in: int | None
     reached_in: int | None
-    """Milliseconds until the cap is spent at the present rate. None if it resets first, or nothing burns."""
+    """Milliseconds until the cap is spent at the present rate. None if that is past its reset, or a day."""
 
 
 class Caps(Struct):
@@ -139,7 +139,7 @@ class Overview:
             reached_in = 0
         elif rate := self.burn_per_hour(cap.scope):
             reached_in = max(1, left * HOUR // rate)
-            if resets_in is not None and reached_in >= resets_in:
+            if reached_in >= min(resets_in or DAY, DAY):
                 reached_in = None
         return Outlook(cap, key.name if key else "", resets_in, reached_in)
 

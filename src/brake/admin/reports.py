@@ -156,12 +156,13 @@ def calls(context: Context, query: CallsQuery) -> Calls:
 
 def notes(call: CallView) -> list[str]:
     """What was unusual about a call, in a word or two each."""
+    endings = {"rejected": f"rejected ({call.status})", "left": "client left"}
     found = {
         "estimated": call.estimated,
         "cut": call.cut,
         "open-ended": call.open_ended,
         f"overran by {usd_cost(call.overrun_micros * MICRO)}": call.overrun_micros,
-        f"rejected ({call.status})" if call.ending == "rejected" else call.ending: call.ending != "complete",
+        endings.get(call.ending, call.ending): call.ending != "complete",
     }
     return [note for note, applies in found.items() if applies]
 

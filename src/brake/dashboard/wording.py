@@ -7,10 +7,10 @@ from brake.scopes import ORG
 PERIOD_NAMES = {"hour": "hourly", "day": "daily", "month": "monthly", "total": "total"}
 STOP_REASONS = {
     "manual": "Killed",
-    "killed": "Refused: killed",
-    "cap_exceeded": "Refused: cap",
-    "runaway_loop": "Refused: loop",
-    "unpriced": "Refused: no price",
+    "killed": "Refused by a kill",
+    "cap_exceeded": "Refused at a cap",
+    "runaway_loop": "Refused as a loop",
+    "unpriced": "Refused with no price",
 }
 _KINDS = {"key": "key", "agent": "agent", "sess": "session", "prov": "provider"}
 _CENT = CENT // MICRO

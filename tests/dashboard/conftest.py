@@ -1,0 +1,32 @@
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support.client import bearer, post
+from tests.support.fake_provider import FakeProvider
+from tests.support.harness import Brake
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """One open server for a module's tests, with a token of each role."""
+    with FakeProvider() as provider:
+        brake = Brake(tmp_path_factory.mktemp("site"), provider)
+        admin, server = brake.json("init")["adminToken"], brake.start()
+
+        def api(path, body=None):
+            response = post(server.api_url, path, body or {}, bearer(admin))
+            assert response.status < 300, response
+            return response.json
+
+        viewer = api("/v1/tokens", {"role": "viewer"})["token"]
+        yield SimpleNamespace(
+            brake=brake,
+            provider=provider,
+            url=server.api_url,
+            proxy=server.url,
+            api=api,
+            admin=admin,
+            viewer=viewer,
+        )
+        brake.close()

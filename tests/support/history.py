@@ -1,0 +1,38 @@
+"""Puts past calls into a ledger, by the same settlement that live calls go through."""
+
+from dataclasses import dataclass
+
+from brake import ids
+from brake.charges import Charge
+from brake.ledger import batch, rules
+from brake.ledger.settlement import Settlement
+from brake.ledger.sqlite import SqliteStore
+from brake.scopes import Payer
+
+CLAUDE = Payer("anthropic", "claude")
+
+
+@dataclass
+class Past:
+    at: int
+    charge: Charge
+    payer: Payer = CLAUDE
+    ending: str = "complete"
+    cut: bool = False
+
+
+def record(ledger_path, calls):
+    store = SqliteStore(ledger_path)
+    with store.write() as tx:
+        for call in calls:
+            call_id, payer = ids.new_call_id(), call.payer
+            names = (payer.provider, payer.agent, payer.session, payer.key_id, payer.parent_id)
+            tx.run(
+                "INSERT INTO holds (id, at, amount, open_ended, model, provider, agent, session, key_id, "
+                "parent_id, owner) VALUES (?, ?, ?, 0, '', ?, ?, ?, ?, ?, '')",
+                (call_id, call.at, call.charge.cost, *names),
+            )
+            settlement = Settlement(call_id, call.ending, call.charge, 200, call.cut)
+            batch.apply(tx, rules.current(tx), "", [settlement], [])
+        tx.run("DELETE FROM counters")  # These holds were never admitted. Counters are rebuilt on use.
+    store.close()
