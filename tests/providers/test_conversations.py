@@ -77,7 +77,7 @@ def test_tool_steps_come_newest_first_without_ids(shape):
     newest, repeat, changed, other = conversation(shape, "task", steps).tool_steps()
     assert newest == repeat
     assert changed != newest != other
-    assert "pwd" in other[1]
+    assert "pwd" in other.call[1]
 
 
 @pytest.mark.parametrize("shape", SHAPES)

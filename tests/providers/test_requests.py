@@ -221,7 +221,7 @@ def test_any_json_gives_a_usable_quote_or_a_refusal(shape, fields):
     assert 0 <= quoted.demand.least <= quoted.demand.asked
     assert isinstance(sent(quoted, quoted.demand.least), dict)
     assert -(2**63) <= quoted.conversation() < 2**63
-    assert json.dumps(list(quoted.tool_steps()))
+    assert json.dumps([(step.call, step.result) for step in quoted.tool_steps()])
 
 
 def test_a_huge_body_takes_little_extra_memory():

@@ -6,8 +6,9 @@ has no exact charge.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, MutableMapping, Sequence
-from typing import Literal
+from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
+from functools import cached_property, partial
+from typing import Literal, TypeVar
 
 from msgspec import Struct
 
@@ -15,6 +16,7 @@ from brake.charges import Charge, Demand
 from brake.errors import BrakeError
 from brake.pricing import PriceBook
 
+T = TypeVar("T")
 Query = list[tuple[str, str]]
 ErrorStyle = Literal["anthropic", "openai", "gemini", "plain"]
 
@@ -45,6 +47,21 @@ class Outbound(Struct):
 
     path: str
     body: bytes
+
+
+class ToolStep:
+    """A tool call and its result, without ids. The result is read only if the calls are the same."""
+
+    def __init__(self, name: str, arguments: str, read: Callable[[T], str], source: T) -> None:
+        self.call = (name, arguments)
+        self._read = partial(read, source)
+
+    @cached_property
+    def result(self) -> str:
+        return self._read()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ToolStep) and self.call == other.call and self.result == other.result
 
 
 class Meter(ABC):
@@ -129,8 +146,8 @@ class Quote(ABC):
         """A signed 64-bit digest that stays the same over a conversation's turns."""
         return 0
 
-    def tool_steps(self) -> Iterator[object]:
-        """The conversation's tool calls and results, newest first, without ids, as JSON-like values."""
+    def tool_steps(self) -> Iterator[ToolStep]:
+        """The conversation's tool calls and results, newest first."""
         return iter(())
 
     def release(self) -> None:  # noqa: B027

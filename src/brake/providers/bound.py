@@ -22,8 +22,9 @@ def normalization_growth(body: bytes) -> int:
     growth = 0
     if not body.isascii():
         growth += _character_growth(body)
-    escapes = Counter(match[0] for match in _GROWING_ESCAPE.finditer(body))
-    for escape, count in escapes.items():
+    if not _GROWING_ESCAPE.search(body):
+        return growth
+    for escape, count in Counter(match[0] for match in _GROWING_ESCAPE.finditer(body)).items():
         character = escape.decode("unicode_escape").encode("utf-16", "surrogatepass").decode("utf-16")
         growth += count * max(0, len(normalize("NFKC", character).encode()) - _ESCAPE_BYTES)
     return growth

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
+from brake.providers.base import ToolStep
 from brake.providers.digests import digest, steady, text_of
 from brake.providers.fields import ABSENT
 
@@ -51,14 +52,18 @@ def texts(content: list[Block] | Block | str | None) -> list[str]:
     return [_text(block) for block in (content if isinstance(content, list) else [content])]
 
 
-def tool_steps(messages: list[Message]) -> Iterator[object]:
+def tool_steps(messages: list[Message]) -> Iterator[ToolStep]:
     results: dict[bytes, Block] = {}
     for message in reversed(messages):
         for block in reversed(message.content) if isinstance(message.content, list) else ():
             if block.type == "tool_result":
                 results[bytes(block.tool_use_id)] = block
             elif block.type == "tool_use" and (result := results.pop(bytes(block.id), None)):
-                yield [text_of(block.name), text_of(block.input), steady("\n".join(texts(result.content)))]
+                yield ToolStep(text_of(block.name), text_of(block.input), _result, result)
+
+
+def _result(block: Block) -> str:
+    return steady("\n".join(texts(block.content)))
 
 
 def _text(block: Block) -> str:

@@ -13,7 +13,7 @@ from brake.providers import bound
 from brake.providers.anthropic import blocks
 from brake.providers.anthropic.blocks import Block, Source
 from brake.providers.anthropic.meter import MessagesMeter
-from brake.providers.base import Meter, Outbound, Request
+from brake.providers.base import Meter, Outbound, Request, ToolStep
 from brake.providers.fields import Fields, fits, is_array, present
 from brake.providers.origin import ModelProvider
 from brake.providers.quoting import LONG_CACHE, SHORT_CACHE, UNLIMITED_SEARCHES, ModelQuote
@@ -164,7 +164,7 @@ class MessagesQuote(ModelQuote[ModelProvider]):
         super().release()
         self._messages, self._system = [], None
 
-    def tool_steps(self) -> Iterator[object]:
+    def tool_steps(self) -> Iterator[ToolStep]:
         return blocks.tool_steps(self._messages)
 
     def rewritten(self, model: str, target: Model) -> Request | None:

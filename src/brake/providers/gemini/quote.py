@@ -10,7 +10,7 @@ from msgspec.json import Decoder
 from brake.errors import invalid_request
 from brake.pricing import Model
 from brake.providers import bound
-from brake.providers.base import Meter, Outbound, Request
+from brake.providers.base import Meter, Outbound, Request, ToolStep
 from brake.providers.digests import digest, steady, text_of
 from brake.providers.fields import ABSENT, is_array, present
 from brake.providers.gemini.meter import ArrayMeter, GeminiServer, GenerateMeter
@@ -186,7 +186,7 @@ class GenerateQuote(ModelQuote[GeminiServer]):
         super().release()
         self._contents = []
 
-    def tool_steps(self) -> Iterator[object]:
+    def tool_steps(self) -> Iterator[ToolStep]:
         """Ids are optional here, so calls and responses pair up by their order."""
         responses: list[_Function] = []
         for content in reversed(self._contents):
@@ -196,7 +196,7 @@ class GenerateQuote(ModelQuote[GeminiServer]):
             )
             calls = [call for part in parts if (call := part.function_call or part.function_call_snake)]
             for call, response in zip(calls, responses, strict=False):
-                yield [text_of(call.name), text_of(call.args), _result(response)]
+                yield ToolStep(text_of(call.name), text_of(call.args), _result, response)
             if calls:
                 responses = []
 

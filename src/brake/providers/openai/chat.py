@@ -11,11 +11,20 @@ from msgspec.json import Decoder
 from brake.errors import BrakeError
 from brake.pricing import Model
 from brake.providers import bound, sse
-from brake.providers.base import Meter, Outbound, Request
-from brake.providers.digests import steady, text_of
+from brake.providers.base import Meter, Outbound, Request, ToolStep
+from brake.providers.digests import text_of
 from brake.providers.fields import ABSENT, fits, present
 from brake.providers.metering import ModelMeter, parse, strings_under
-from brake.providers.openai.shared import InputDetails, Mark, OpenAIQuote, Part, stream_error, texts, usage_of
+from brake.providers.openai.shared import (
+    InputDetails,
+    Mark,
+    OpenAIQuote,
+    Part,
+    result_text,
+    stream_error,
+    texts,
+    usage_of,
+)
 from brake.providers.origin import unmetered
 from brake.providers.quoting import Count
 
@@ -122,15 +131,15 @@ class ChatQuote(OpenAIQuote):
         super().release()
         self._messages = []
 
-    def tool_steps(self) -> Iterator[object]:
+    def tool_steps(self) -> Iterator[ToolStep]:
         results: dict[bytes, list[_Message]] = {}  # Some servers give every call of a turn the same id.
         for message in reversed(self._messages):
             if message.role == "tool":
                 results.setdefault(bytes(message.tool_call_id), []).append(message)
             for call in reversed(message.tool_calls or ()):
                 if (tool := call.function or call.custom) and (answers := results.get(bytes(call.id))):
-                    result = steady("\n".join(texts(answers.pop(0).content)))
-                    yield [text_of(tool.name), text_of(tool.arguments) + text_of(tool.input), result]
+                    arguments = text_of(tool.arguments) + text_of(tool.input)
+                    yield ToolStep(text_of(tool.name), arguments, result_text, answers.pop(0).content)
 
     def rewritten(self, model: str, target: Model) -> Request | None:
         plain = _PLAIN_FIELDS if self.provider.is_openai else _PLAIN_FIELDS | {"max_tokens"}

@@ -10,11 +10,11 @@ from msgspec.json import Decoder
 from brake.errors import invalid_request
 from brake.pricing import Model
 from brake.providers import bound
-from brake.providers.base import Meter, Outbound, Quote, Request
-from brake.providers.digests import steady, text_of
+from brake.providers.base import Meter, Outbound, Quote, Request, ToolStep
+from brake.providers.digests import text_of
 from brake.providers.fields import ABSENT, Fields, fits, is_array, objects, present
 from brake.providers.openai.responses_meter import CuttingMeter, ResponsesMeter
-from brake.providers.openai.shared import Content, OpenAIQuote, Part, texts
+from brake.providers.openai.shared import Content, OpenAIQuote, Part, result_text, texts
 from brake.providers.origin import unmetered
 from brake.providers.quoting import UNLIMITED_SEARCHES
 
@@ -154,7 +154,7 @@ class ResponsesQuote(OpenAIQuote):
         super().release()
         self._items = []
 
-    def tool_steps(self) -> Iterator[object]:
+    def tool_steps(self) -> Iterator[ToolStep]:
         results: dict[bytes, _Item] = {}
         for item in reversed(self._items):
             kind = item.type or ""
@@ -162,7 +162,7 @@ class ResponsesQuote(OpenAIQuote):
                 results[bytes(item.call_id)] = item
             elif kind.endswith("_call") and (result := results.pop(bytes(item.call_id), None)):
                 arguments = "".join(map(text_of, (item.arguments, item.input, item.action, item.operation)))
-                yield [text_of(item.name) or kind, arguments, steady("\n".join(texts(result.output)))]
+                yield ToolStep(text_of(item.name) or kind, arguments, result_text, result.output)
 
     def rewritten(self, model: str, target: Model) -> Request | None:
         effort = self.body.child("reasoning").string("effort")

@@ -6,7 +6,7 @@ from msgspec import Raw, Struct
 
 from brake.errors import STOPS, BrakeError
 from brake.pricing import Model, Usage
-from brake.providers.digests import digest, text_of
+from brake.providers.digests import digest, steady, text_of
 from brake.providers.fields import ABSENT, present
 from brake.providers.origin import ModelProvider
 from brake.providers.quoting import LONG_CACHE, SHORT_CACHE, Count, ModelQuote
@@ -99,6 +99,10 @@ def texts(content: Content) -> list[str]:
         return [content or ""]
     parts = content if isinstance(content, list) else [content]
     return [text_of(p.text) if len(p.text) else str(digest([p.image_url, p.file_id])) for p in parts]
+
+
+def result_text(content: Content) -> str:
+    return steady("\n".join(texts(content)))
 
 
 class _Writes(Struct):
