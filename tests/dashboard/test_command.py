@@ -4,8 +4,13 @@ import re
 import signal
 import socket
 import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
 
 from tests.support.client import bearer, get, post
+from tests.support.fake_provider import FakeProvider
+from tests.support.harness import Brake
 from tests.support.needs import require_offline
 from tests.support.waiting import PATIENCE_SECONDS, wait_until
 
@@ -44,14 +49,26 @@ def test_it_is_refused_inside_a_session(site):
     assert "ask the user" in result.stderr
 
 
-def test_it_runs_a_server_beside_a_program_that_has_its_port(brake, tmp_path):
+def test_it_runs_a_server_beside_a_program_that_has_its_port(tmp_path):
+    """In a network namespace of its own, since other tests use the usual ports too."""
     require_offline()
-    output = tmp_path / "output"
-    with socket.create_server(("127.0.0.1", 8080), reuse_port=True), output.open("w") as file:
+    command = ["scripts/offline", sys.executable, "-m", "tests.dashboard.test_command", tmp_path]
+    subprocess.run(command, cwd=Path(__file__).parents[2], check=True)
+
+
+def run_beside_a_dev_server(brake):
+    output = brake.root / "output"
+    with socket.create_server(("127.0.0.1", 8080)), output.open("w") as file:
         process = brake.popen("dashboard", stdout=file, stderr=subprocess.STDOUT)
         link = wait_until(lambda: re.search(r"(http\S+#ticket=\w+)\n", output.read_text()), "the link")[1]
     assert ":8080" not in output.read_text()
+    assert link.startswith("http://127.0.0.1:8081/")
     assert "Send a first call" in get(link, "/").text
     assert redeems(link)
     process.send_signal(signal.SIGINT)
     assert process.wait(PATIENCE_SECONDS) == 0
+
+
+if __name__ == "__main__":
+    with FakeProvider() as provider, closing(Brake(Path(sys.argv[1]), provider)) as installation:
+        run_beside_a_dev_server(installation)
