@@ -41,7 +41,9 @@ def refusal(
     if final and style != "plain":
         status = _stopping_status(status, client, headers)
         if client == "opencode":
-            message, fields = _without_retried_numbers(message), {}
+            fields = {}
+    if client in ("claude", "opencode") and style != "plain":
+        message = wording(error, headers)  # They show this field, and not the one in `error`.
     detail = (
         kind if style == "plain" else _provider_error(error, style, status, wording(error, headers), client)
     )
