@@ -92,6 +92,7 @@ def test_day_budget_spans_an_agents_sessions_and_is_announced(session):
 def test_child_gets_the_session_key_and_no_secret(session):
     secrets = {
         "BRAKE_ADMIN_TOKEN": "sbt_made-up-admin-token",
+        "BRAKE_MASTER_KEY": "a made-up master key",
         "TAVILY_API_KEY": "tvly-made-up-real-key",
         "CODEX_API_KEY": "sk-made-up-key-for-codex",
         "MY_HEADER": f"x-api-key: {REAL}",
@@ -100,7 +101,7 @@ def test_child_gets_the_session_key_and_no_secret(session):
     env = json.loads(result.stdout)
     assert "made-up" not in result.stdout + result.stderr
     assert env["BRAKE_KEY"].startswith("sb_live_")
-    for name in ("ANTHROPIC_AUTH_TOKEN", *PROVIDER_KEYS, "CODEX_API_KEY"):
+    for name in ("ANTHROPIC_AUTH_TOKEN", *PROVIDER_KEYS, "TAVILY_API_KEY", "CODEX_API_KEY"):
         assert env[name] == env["BRAKE_KEY"]
     assert env["BRAKE_SESSION"] == summary(result.stderr)["session"]
     assert env["BRAKE_API_URL"] == env["BRAKE_URL"]
@@ -124,9 +125,10 @@ def test_keep_env_passes_one_real_key(session):
     assert env["OPENAI_API_KEY"] == env["BRAKE_KEY"]
 
 
-def test_the_users_base_url_becomes_the_upstream(brake, provider, session):
+@pytest.mark.parametrize("variable", ["ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE"])
+def test_the_users_base_url_becomes_the_upstream(brake, provider, session, variable):
     brake.configure(providers={})
-    result = session("--", *caller(1), env={"ANTHROPIC_BASE_URL": provider.base_url("anthropic")})
+    result = session("--", *caller(1), env={variable: provider.base_url("anthropic")})
     assert summary(result.stderr)["spentMicros"] == provider.bill_micros == 15_030
 
 
@@ -150,6 +152,15 @@ def test_a_command_inside_cannot_get_more_money(provider, session, way_out):
     assert result.returncode == 3
     assert "ask the user" in result.stderr.lower()
     assert provider.calls == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a process adopt orphans")
+def test_a_detached_process_with_a_cleared_environment_is_still_inside(session):
+    unmarked = 'env -i HOME="$HOME" PATH="$PATH" brake session -- true'
+    result = session(
+        "--", "sh", "-c", f"mkfifo go; ( (read _ <go; {unmarked}; echo $?) & ) | (echo >go; cat)"
+    )
+    assert result.stdout == "3\n"
 
 
 def test_brake_is_on_the_childs_path_however_it_was_started(brake, session):

@@ -97,6 +97,12 @@ def test_claudes_own_settings_and_headers_are_kept(connect):
     assert (env["ANTHROPIC_AUTH_TOKEN"], env.get("ANTHROPIC_API_KEY")) == (KEY, None)
 
 
+def test_a_saved_login_with_settings_that_could_unpin_the_proxy_is_refused(connect):
+    files = {"home/.claude/settings.json": {"env": {"ANTHROPIC_BASE_URL": "http://127.0.0.1:2"}}}
+    with pytest.raises(BrakeError, match="both --settings and another address"):
+        connect(["claude", "--settings", "{}"], files, held=())
+
+
 def test_codex_overrides_end_with_ours_and_hold_no_key(connect):
     files = {"home/.codex/config.toml": 'model_provider = "azure"'}
     args, _ = connect(["codex", "exec", "-c", "model_provider=openai", "hi"], files, held=["openai"])
@@ -136,14 +142,21 @@ def test_settings_of_the_wrong_shape_do_not_stop_routing(connect, name):
     assert PROXY in str(connect([name], files))
 
 
-def test_a_refusal_comes_before_anything_runs(brake, session):
+@pytest.mark.parametrize(
+    ("command", "env"),
+    [
+        (["claude"], {"CLAUDE_CODE_USE_BEDROCK": "1"}),
+        (["sh", "-c", "> ran"], {"CLAUDE_CODE_USE_BEDROCK": "1"}),
+        (["sh", "-c", "CLAUDE_CODE_USE_BEDROCK=1 claude"], {}),
+    ],
+)
+def test_a_refusal_comes_before_anything_runs(brake, session, command, env):
     stand_in = script(brake.root / "bin/claude", "#!/bin/sh\ntouch ran")
-    env = {"CLAUDE_CODE_USE_BEDROCK": "1", "PATH": f"{stand_in.parent}:/usr/bin:/bin"}
-    for command in (["claude"], ["sh", "-c", "claude"]):
-        result = session("--", *command, env=env)
-        assert result.returncode == 1
-        assert "cannot meter Claude Code on Amazon Bedrock" in result.stderr
-        assert "Remove CLAUDE_CODE_USE_BEDROCK from the environment" in result.stderr
+    result = session("--", *command, env=env | {"PATH": f"{stand_in.parent}:/usr/bin:/bin"})
+    assert result.returncode == 1
+    assert (
+        "Amazon Bedrock, so it was not started. Remove CLAUDE_CODE_USE_BEDROCK from the env" in result.stderr
+    )
     assert not (brake.cwd / "ran").exists()
 
 

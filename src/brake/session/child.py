@@ -7,6 +7,7 @@ passes on those that the child has not had too, and it stops only when the child
 
 import asyncio
 import contextlib
+import ctypes
 import errno
 import os
 import signal
@@ -24,12 +25,19 @@ TO_THE_GROUP = {Signals.SIGINT, Signals.SIGQUIT, *STOPS}
 PASSED_ON = {Signals.SIGHUP, Signals.SIGTERM, Signals.SIGUSR1, Signals.SIGUSR2, *TO_THE_GROUP}
 WATCHED = {Signals.SIGCHLD, *PASSED_ON}
 SI_KERNEL = 0x80
+PR_SET_CHILD_SUBREAPER = 36
 
 
 def hold_signals() -> None:
     """Call before the first thread starts, since threads inherit what is blocked."""
     signal.signal(Signals.SIGCHLD, lambda *_: None)  # An ignored SIGCHLD would be discarded.
     signal.pthread_sigmask(signal.SIG_BLOCK, WATCHED)
+
+
+def adopt_orphans() -> None:
+    """On Linux, keeps a process that detaches itself among our descendants, and so inside the session."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def locate(program: str, env: Mapping[str, str]) -> str:
@@ -66,12 +74,17 @@ class Child(NamedTuple):
                 if not reached_child:
                     self._send(number)
                 continue
-            changed, status = os.waitpid(self.pid, os.WNOHANG | os.WUNTRACED)
-            if changed and os.WIFSTOPPED(status):
+            for status in self._changes():
+                if not os.WIFSTOPPED(status):
+                    code = os.waitstatus_to_exitcode(status)
+                    return code if code >= 0 else 128 - code
                 self._stop_too(os.WSTOPSIG(status))
-            elif changed:
-                code = os.waitstatus_to_exitcode(status)
-                return code if code >= 0 else 128 - code
+
+    def _changes(self) -> Iterator[int]:
+        """The child's new wait statuses. Orphans that have ended are reaped on the way."""
+        while (changed := os.waitpid(-1, os.WNOHANG | os.WUNTRACED))[0]:
+            if changed[0] == self.pid:
+                yield changed[1]
 
     def _next_signal(self) -> tuple[int, bool]:
         """A signal, and whether it was sent to the whole group."""

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from brake.session.route import Route
 
-BRAKE_SECRETS = ("BRAKE_KEY", "BRAKE_ADMIN_TOKEN", "BRAKE_SETUP_TOKEN", "BRAKE_DATABASE_URL")
+BRAKE_SECRETS = ("BRAKE_KEY", "BRAKE_ADMIN_TOKEN", "BRAKE_MASTER_KEY", "BRAKE_DATABASE_URL")
 BASE_URL_VARIABLES = {
     "ANTHROPIC_BASE_URL": "anthropic",
     "ANTHROPIC_API_BASE": "anthropic",
@@ -31,9 +31,10 @@ KeyVariables = Mapping[str, Sequence[str]]
 
 
 def with_usual_names(env: Mapping[str, str]) -> dict[str, str]:
-    """`env` as the proxy should read it, with a key that has only an agent's name for it made known."""
+    """`env` as the proxy should read it, with what was set under another spelling made known."""
+    spellings = ALIASES | {f"{name}_API_BASE": f"{name}_BASE_URL" for name in ("ANTHROPIC", "OPENAI")}
     return dict(env) | {
-        usual: env[alias] for alias, usual in ALIASES.items() if env.get(alias) and not env.get(usual)
+        usual: env[other] for other, usual in spellings.items() if env.get(other) and not env.get(usual)
     }
 
 

@@ -84,9 +84,12 @@ async def _run_command(host: Host, asked: SessionRequest, options: Options) -> i
         if known := agents.recognize(argv):
             agent, first = known
             argv[first:] = agent.connect(argv[first:], env, route)
+        else:
+            agents.refuse_detours(env)
         env["PATH"] = shims.install(route, env)
         report.say(opening if options.isolate else [*opening, *report.readable_admin_tokens()])
 
+        child.adopt_orphans()
         terminal = child.TerminalModes()
         try:
             # An agent that is connected already must not go through its shim as well.

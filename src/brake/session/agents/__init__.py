@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Protocol, cast
 
+from brake.session.agents.reading import switched_on, unmetered
 from brake.session.route import Route
 
 PACKAGES = {
@@ -30,6 +31,15 @@ class Agent(Protocol):
 
 def load(name: str) -> Agent:
     return cast(Agent, import_module(f"{__name__}.{name}"))
+
+
+def refuse_detours(env: Mapping[str, str]) -> None:
+    """For any other command: it may hold an agent or an SDK that obeys these, and that no shim reaches."""
+    from brake.session.agents.claude import DETOURS
+
+    for name, service in (DETOURS | {"GOOGLE_GENAI_USE_VERTEXAI": "Google Vertex AI"}).items():
+        if switched_on(env.get(name)):
+            raise unmetered(f"a command that is set to use {service}", f"Remove {name} from the environment.")
 
 
 def recognize(command: Sequence[str]) -> tuple[Agent, int] | None:

@@ -68,6 +68,10 @@ def connect(args: list[str], env: dict[str, str], route: Route) -> list[str]:
         # ANTHROPIC_API_KEY opens a dialog whose default is to refuse the key.
         env.pop("ANTHROPIC_API_KEY", None)
         pinned["ANTHROPIC_AUTH_TOKEN"] = route.key
+    for name in DETOURS:
+        env.pop(name, None)
+    if given:
+        _outrank_files({path: layers[path] for path in files}, env, "anthropic" in route.held)
     env.update(pinned)
     settings["env"] = table(settings, "env") | dict.fromkeys(DETOURS, "") | pinned
     # A file, because every user of the machine can read a process's arguments.
@@ -75,6 +79,21 @@ def connect(args: list[str], env: dict[str, str], route: Route) -> list[str]:
     with open(path, "x", encoding="utf-8") as file:
         json.dump(settings, file)
     return ["--settings", path, *args]
+
+
+def _outrank_files(files: Mapping[str, Mapping[str, Any]], env: dict[str, str], held: bool) -> None:
+    """One invalid field in the user's `--settings` makes Claude Code drop the whole file, ours included."""
+    for path, variables in files.items():
+        for name in ("ANTHROPIC_BASE_URL", *DETOURS):
+            if not switched_on(variables.get(name)):
+                continue
+            if not (held or env.get("CLAUDE_CODE_OAUTH_TOKEN")):
+                advice = f"Leave out --settings, or remove {name} from {path}."
+                raise unmetered(
+                    "Claude Code on a saved login with both --settings and another address", advice
+                )
+            # This beats the files too, but it hides a saved login, and the key from the shell tool.
+            env["CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST"] = "1"
 
 
 def _user_file(env: Mapping[str, str]) -> str:

@@ -44,6 +44,8 @@ def connect(args: list[str], env: dict[str, str], route: Route) -> list[str]:
     )
     # The last override wins, so all of them go in one place, with ours at the end.
     overrides += [f'model_provider="{PROVIDER}"', f"model_providers.{PROVIDER}={{{provider}}}"]
+    # In case anything, such as a subagent's role, still selects the built-in provider.
+    overrides.append(f"openai_base_url={json.dumps(route.base_url('openai'))}")
     return [*(word for override in overrides for word in ("-c", override)), *args]
 
 

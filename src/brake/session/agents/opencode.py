@@ -65,9 +65,11 @@ def _config_files(env: Mapping[str, str]) -> list[str]:
     folders = [os.getcwd()]
     while not os.path.exists(os.path.join(folders[0], ".git")) and folders[0] != "/":
         folders.insert(0, os.path.dirname(folders[0]))
-    files = [os.path.join(folder, name) for folder in (user, *folders) for name in FILES]
-    files.insert(len(FILES), env.get("OPENCODE_CONFIG", ""))
-    return files
+    return [
+        *(os.path.join(user, name) for name in ("config.json", *FILES)),
+        env.get("OPENCODE_CONFIG", ""),
+        *(os.path.join(folder, name) for folder in folders for name in FILES),
+    ]
 
 
 def _usable(layers: list[dict[str, Any]], env: Mapping[str, str], route: Route) -> dict[str, tuple[str, str]]:

@@ -92,7 +92,9 @@ def _state(home: Path, env: Mapping[str, str]) -> Iterator[Path]:
     yield from (home / ".claude.json", home / ".npm", Path(env.get("XDG_CACHE_HOME") or home / ".cache"))
     for agent, folders in AGENT_STATE.items():
         for variable, usual, rest in folders:
-            folder = Path(env.get(variable) or home / usual, rest)
+            folder = Path(
+                os.environ.get(variable) or home / usual, rest
+            )  # Routing may have moved it in `env`.
             if shims.find(agent, env["PATH"]):
                 folder.mkdir(parents=True, exist_ok=True)
             yield folder
