@@ -16,13 +16,14 @@ from brake.admin import (
     sessions,
     status,
     tokens,
+    verify,
     webhooks,
 )
 from brake.admin.operation import Operation
 
 _MODULES = (
     *(status, caps, kills, sessions, keys, tokens, credentials, org, reports, events, prices, control),
-    *(webhooks, custom_apis),
+    *(webhooks, custom_apis, verify),
 )
 
 OPERATIONS: list[Operation[Any, Any]] = list(

@@ -34,6 +34,8 @@ COMMANDS = {
     "org": "org:org",
     "webhooks": "webhooks:webhooks",
     "doctor": "doctor:doctor",
+    "verify": "ledger:verify",
+    "backup": "ledger:backup",
 }
 _ALIASES = {"caps": "cap", "unkill": "resume"}
 

@@ -66,6 +66,7 @@ class Writer:
         self._waiting = 0  # How many asks, at the head of the list, have been told to wait.
         self._ticked = False
         self._swept = -1
+        self._registered = -1  # The last revision at which this process was known to be in `owners`.
         self._wake = asyncio.Event()
         self._thread = None if store.local else ThreadPoolExecutor(1, "ledger")
         self._loop = asyncio.get_running_loop()
@@ -208,13 +209,14 @@ class Writer:
         self, recordings: list[_Recording], askings: list[_Asking], reached_commit: list[bool]
     ) -> Outcome:
         with self.store.write(wait=False) as tx:
-            known = self.rules
             self._refresh(tx)
-            if self.rules is not known:  # It may have been taken for dead, which changes the revision.
+            revision = self.rules.revision
+            if revision != self._registered:  # It may have been taken for dead, which changes the revision.
                 upkeep.register(tx, self.owner, self.info)
             records = [recording.record for recording in recordings]
             outcome = batch.apply(tx, self.rules, self.owner, records, [asking.ask for asking in askings])
             reached_commit.append(True)
+        self._registered = revision
         return outcome
 
     def _answer(self, askings: list[_Asking], verdicts: list[Verdict]) -> list[_Asking]:

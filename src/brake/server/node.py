@@ -11,12 +11,13 @@ from msgspec.structs import replace
 from brake.admin.operation import Actor, Context
 from brake.alerts.courier import Courier
 from brake.errors import BrakeError
-from brake.ledger import policy, upkeep
+from brake.ledger import policy, retention, upkeep
 from brake.ledger.store import Store, Tx
 from brake.ledger.upkeep import OwnerInfo
 from brake.ledger.writer import Writer
 from brake.proxy.listener import Handler, Listener
 from brake.proxy.service import Proxy
+from brake.server import agreement
 from brake.settings import file
 from brake.settings.model import Settings
 
@@ -34,6 +35,8 @@ class Node:
         base_urls: Mapping[str, str] = {},
     ) -> None:
         """`base_urls` are upstreams for the providers that the settings name none for."""
+        if info.api_url and not store.local:
+            agreement.check_joining(store, info)
         self.store = store
         self.settings_path = settings_path
         self._base_urls = dict(base_urls)
@@ -50,6 +53,10 @@ class Node:
         self.every(2, lambda: upkeep.reap(store))
         self.every(15, lambda: self._write(upkeep.clear_loops))
         self.every(120, lambda: self._write(upkeep.clear_history))
+        self.every(5, lambda: retention.prune(store, self.proxy.settings.retention_days))
+        if not store.local:
+            terms = agreement.Agreement(store, self.ledger.owner)
+            self.every(1, lambda: terms.compare(self.proxy.settings))
 
     def context(self, actor: Actor) -> Context:
         owner = "" if self.ledger.info.api_url else self.ledger.owner

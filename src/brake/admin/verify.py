@@ -1,0 +1,30 @@
+"""The ledger's check of itself."""
+
+from itertools import chain, islice
+
+from brake.admin.operation import Context, Nothing, Output, operation
+from brake.ledger import upkeep, verification
+from brake.ledger.store import scalar
+
+_MOST_PROBLEMS = 100
+
+
+class Verification(Output):
+    ok: bool
+    calls: int
+    counters: int
+    holds: int
+    problems: list[str]
+    """The first hundred. Money in them is nano-dollars."""
+
+
+@operation("GET", "/v1/verify", ("admin",))
+def verify(context: Context, _: Nothing) -> Verification:
+    """Checks every counter and total against the call rows, and that the nodes agree on prices."""
+    with context.store.read() as tx:
+        found = chain(upkeep.disagreements(upkeep.owners(tx).values()), verification.problems(tx))
+        problems = list(islice(found, _MOST_PROBLEMS))
+        calls, counters, holds = (
+            scalar(tx, f"SELECT COUNT(*) FROM {table}") for table in ("calls", "counters", "holds")
+        )
+    return Verification(not problems, calls, counters, holds, problems)
