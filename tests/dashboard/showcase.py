@@ -18,11 +18,11 @@ from tests.support.waiting import wait_until
 
 # An agent, its provider and model, and what a typical call costs in cents.
 WORK = [
-    ("claude", "anthropic", "claude-opus-4-5", 14),
-    ("claude", "anthropic", "claude-sonnet-4-5", 6),
-    ("claude", "anthropic", "claude-haiku-4-5", 2),
-    ("codex", "openai", "gpt-5-codex", 7),
-    ("gemini", "gemini", "gemini-2.5-pro", 5),
+    ("claude", "anthropic", "claude-opus-5-6", 14),
+    ("claude", "anthropic", "claude-sonnet-5-6", 6),
+    ("claude", "anthropic", "claude-haiku-5-5", 2),
+    ("codex", "openai", "gpt-6.3-astra", 7),
+    ("gemini", "gemini", "gemini-3.1-pro-preview", 5),
 ]
 # Calls in each hour, from midnight.
 BUSYNESS = [2, 1, 1, 3, 1, 1, 2, 6, 18, 42, 58, 50, 24, 38, 66, 60, 44, 36, 20, 9, 14, 16, 7, 3]

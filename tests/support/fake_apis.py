@@ -46,13 +46,14 @@ class Seen:
     @property
     def key(self):
         headers, query = self.headers, self.query
+        bearer = headers.get("Authorization", "").removeprefix("Bearer ")
         return {
             "google-maps": query.get("key") or headers["X-Goog-Api-Key"],
-            "tavily": headers.get("Authorization", "").removeprefix("Bearer "),
+            "tavily": bearer,
             "exa": headers["x-api-key"],
             "brave": headers["X-Subscription-Token"],
             "serpapi": query.get("api_key"),
-            "acme": headers["X-Acme-Token"] or query.get("token"),
+            "acme": headers["X-Acme-Token"] or query.get("token") or bearer,
         }[self.provider] or (self.provider == "tavily" and self.body.get("api_key"))
 
     @property
