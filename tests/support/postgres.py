@@ -10,7 +10,6 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-import psutil
 import psycopg
 
 from .needs import require
@@ -27,7 +26,8 @@ def program(name):
 class Postgres:
     """Without `durable` it never waits for the disk, which only a crash of the machine would show."""
 
-    def __init__(self, durable=False):
+    def __init__(self, durable=False, parent=None):
+        self._parent = parent
         self._durable = durable
         self._names = itertools.count(1)
         # PostgreSQL refuses to run as root, and its own user cannot enter pytest's folders.
@@ -35,7 +35,7 @@ class Postgres:
 
     def __enter__(self):
         initdb = program("initdb")
-        self.folder = Path(tempfile.mkdtemp(prefix="brake-postgres-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="brake-postgres-", dir=self._parent))
         (self.folder / "password").write_text(PASSWORD)
         if self._user:
             for path in (self.folder, self.folder / "password"):
@@ -70,6 +70,7 @@ class Postgres:
             "port": self.port,
             "listen_addresses": "127.0.0.1",
             "unix_socket_directories": "",
+            "max_wal_size": "128MB",
             "fsync": "on" if self._durable else "off",
         }
         flags = [f"--{name}={value}" for name, value in settings.items()]
@@ -78,11 +79,15 @@ class Postgres:
 
     def stop(self, crash=True):
         """After a crash, the next start has to replay the log."""
-        with suppress(psutil.NoSuchProcess):
-            children = psutil.Process(self._process.pid).children()
+        if self._process.poll() is None:
             self._process.send_signal(signal.SIGQUIT if crash else signal.SIGINT)
             self._process.wait(PATIENCE_SECONDS)
-            psutil.wait_procs(children, 5)
+
+    def revive(self):
+        """Waits for the server to answer, and starts it if it gave up, as it may on a full disk."""
+        wait_until(lambda: self._process.poll() is not None or self._connects(), "PostgreSQL to recover")
+        if self._process.poll() is not None:
+            self.start()
 
     def _spawn(self, command):
         with (self.folder / "log").open("a") as log:
@@ -90,5 +95,8 @@ class Postgres:
 
     def _answers(self):
         assert self._process.poll() is None, (self.folder / "log").read_text()
+        return self._connects()
+
+    def _connects(self):
         with suppress(psycopg.OperationalError):
             return self.sql("SELECT 1")

@@ -1,0 +1,1 @@
+"""A seeded fault run against the fake provider's own bill. docs/operations.md describes it."""
