@@ -1,0 +1,1 @@
+"""The benchmark behind scripts/bench. docs/performance.md has its method and its figures."""

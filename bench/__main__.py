@@ -1,0 +1,40 @@
+"""Runs the parts of the benchmark that are named, or all of them, and prints Markdown tables."""
+
+import argparse
+import os
+import resource
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from bench import commands, history, memory, promise, speed
+from bench.rig import LOAD_CORE, Rig
+
+PARTS = {
+    "relays": speed.relays,
+    "streams": speed.streams,
+    "postgres": speed.postgres,
+    "memory": memory.memory,
+    "body": memory.large_body,
+    "history": history.history,
+    "commands": commands.commands,
+    "promise": promise.promise,
+}
+
+parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+parser.add_argument("--only", help="only these relays, with commas between")
+parser.add_argument("--seconds", type=int, default=4, help="the length of each timed run")
+options = parser.parse_args()
+if unknown := set(options.parts) - set(PARTS):
+    parser.error(f"no such part: {', '.join(unknown)}")
+if os.environ.get("BRAKE_TEST_OFFLINE") != "1":
+    sys.exit("The benchmark runs other gateways, so it needs a loopback-only network namespace.")
+
+_, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65_536), most_files))
+os.sched_setaffinity(0, {LOAD_CORE})
+for part in options.parts or PARTS:
+    with tempfile.TemporaryDirectory(prefix="brake-bench-") as folder, ExitStack() as stack:
+        PARTS[part](Rig(Path(folder), stack, options.seconds, options.only))
