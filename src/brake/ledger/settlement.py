@@ -50,8 +50,7 @@ class Hold(Struct, gc=False):
 
 def find_holds(tx: Tx, call_ids: Sequence[str]) -> dict[str, Hold]:
     found = _select(tx, f"SELECT {_HOLD.format('amount')} FROM holds WHERE", call_ids, False)
-    if len(found) < len(call_ids):
-        missing = [call_id for call_id in call_ids if call_id not in found]
+    if missing := [call_id for call_id in call_ids if call_id not in found]:
         found |= _select(
             tx, f"SELECT {_HOLD.format('hold')} FROM calls WHERE ending = 'lost' AND", missing, True
         )

@@ -72,7 +72,8 @@ def open_store() -> Store:
 
 
 def marks(count: int) -> str:
-    return ",".join("?" * count)
+    """PostgreSQL has no empty list, and `IN (NULL)` matches nothing."""
+    return ",".join("?" * count) or "NULL"
 
 
 def scalar(tx: Tx, sql: str, parameters: Sequence[Any] = ()) -> int:
