@@ -22,10 +22,10 @@ from tests.soak.fleet import Fleet
 from tests.soak.provider import BillingProvider
 from tests.soak.traffic import Traffic
 from tests.support.postgres import Postgres
-from tests.support.relay import Relay
+from tests.support.relay import relay_process
 
 _RELEASE_SECONDS = 40
-_FEWEST_CALLS_PER_KEY = 40
+_FEWEST_CALLS_PER_CENT = 6
 
 
 def parse_options():
@@ -33,6 +33,7 @@ def parse_options():
     parser.add_argument("--store", choices=("sqlite", "postgres"), default="sqlite")
     parser.add_argument("--calls", type=int, default=100_000, help="to reach the provider, at least")
     parser.add_argument("--faults", type=int, default=200)
+    parser.add_argument("--cap-cents", type=int, default=25, help="for each key")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--minutes", type=float, default=30, help="fail if the traffic takes longer")
     parser.add_argument("--break-lock", action="store_true", help="show that the run can fail")
@@ -87,13 +88,14 @@ def main():
     with ExitStack() as stack:
         disk = stack.enter_context(small_disk())
         root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="brake-soak-")))
-        provider = stack.enter_context(BillingProvider(options.seed))
         postgres = relay = None
         if options.store == "postgres":
             postgres = stack.enter_context(Postgres(durable=True, parent=disk))
-            relay = stack.enter_context(Relay(postgres.port))
+            relay = stack.enter_context(relay_process(postgres.port))
+        provider = stack.enter_context(BillingProvider(options.seed))
         fleet = Fleet(root, disk, provider, postgres, relay, options.break_lock)
-        accounts = fleet.open_accounts(options.calls // _FEWEST_CALLS_PER_KEY + 200)
+        keys = options.calls // (options.cap_cents * _FEWEST_CALLS_PER_CENT) + 100
+        accounts = fleet.open_accounts(keys, options.cap_cents * 10_000)
         traffic = Traffic(options.seed, fleet.nodes, accounts)
         faults = Faults(options.seed, fleet, provider, relay, disk)
         started = time.monotonic()

@@ -3,8 +3,6 @@
 import collections
 import json
 
-from tests.soak.fleet import AGENT_CAP_MICROS, KEY_CAP_MICROS
-
 _PICOS_PER_MICRO, _PICOS_PER_NANO = 10**6, 10**3
 
 
@@ -19,7 +17,7 @@ def audit(fleet, provider, accounts):
     endings = {name: ending for name, _, ending in rows}
     bills, caps = collections.Counter(), {}
     for account in accounts:
-        for scope, cap in ((account.key_id, KEY_CAP_MICROS), (account.agent, AGENT_CAP_MICROS)):
+        for scope, cap in ((account.key_id, account.cap_micros), (account.agent, account.agent_cap_micros)):
             bills[scope] += provider.bill_by_key[account.provider_key]
             caps[scope] = cap * _PICOS_PER_MICRO
     verified = fleet.brake.run("verify", "--json")

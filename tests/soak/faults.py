@@ -61,10 +61,10 @@ class Faults:
         self._relay.drop_connections()
 
     async def lose_commit_reply(self):
-        before = self._relay.lost_replies
+        before = self._relay.get("lost_replies")
         self._relay.lose_reply(b"INSERT 0 1\0", b"COMMIT\0")
         async with asyncio.timeout(60):
-            while self._relay.lost_replies == before:
+            while self._relay.get("lost_replies") == before:
                 await asyncio.sleep(0.02)
 
     async def restart_database(self):

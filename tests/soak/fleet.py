@@ -18,13 +18,13 @@ from brake.admin.operation import Context
 from brake.ledger import policy
 from brake.ledger.postgres import PostgresStore
 from brake.ledger.sqlite import SqliteStore
+from brake.money import MICRO
 from brake.settings.model import Settings
 from tests.support.harness import Brake
 
 NODES = 3
 KEYS_PER_AGENT = 4
-KEY_CAP_MICROS = 100_000
-AGENT_CAP_MICROS = 360_000  # Less than its keys' caps together, so that both kinds are reached.
+AGENT_CAP_PERCENT = 90  # Of its keys' caps together, so that both kinds are reached.
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,11 @@ class Account:
     key_id: str
     token: str
     agent: str
+    cap_micros: int
+
+    @property
+    def agent_cap_micros(self):
+        return self.cap_micros * KEYS_PER_AGENT * AGENT_CAP_PERCENT // 100
 
     @property
     def provider_key(self):
@@ -73,7 +78,7 @@ class Node:
                 self.process.wait()
                 self.url, self.killed = None, False
                 with log_path.open() as log:
-                    self.errors += [line for line in log if 'File \\"' in line or "Traceback" in line]
+                    self.errors += [line[:2000] for line in log if 'File \\"' in line or "Traceback" in line]
 
 
 def _listening_at(log_path):
@@ -91,13 +96,13 @@ class Fleet:
         env = {"SOAK_BREAK_LOCK": "1"} if break_lock else {}
         if postgres:
             self.brake.env["BRAKE_DATABASE_URL"] = postgres.url()
-            env["BRAKE_DATABASE_URL"] = postgres.url(port=relay.port)
+            env["BRAKE_DATABASE_URL"] = postgres.url(port=relay.get("port"))
         self.nodes = [Node(self.brake, number, env) for number in range(NODES)]
 
     def store(self):
         return closing(PostgresStore(self.postgres.url()) if self.postgres else SqliteStore(self.ledger_path))
 
-    def open_accounts(self, count):
+    def open_accounts(self, count, cap_micros):
         # On PostgreSQL a node's clock must not move a window. On SQLite that clock is the only one.
         period = "day" if self.postgres else "total"
         accounts = []
@@ -111,8 +116,9 @@ class Fleet:
             call(org.set_org, timeZone=f"Etc/GMT{datetime.now(UTC).hour - 12:+d}")  # It is noon there.
             for number in range(count):
                 agent = f"agent-{number // KEYS_PER_AGENT}"
-                key = call(keys.create_key, name=agent, agentId=agent, **{f"{period}Micros": KEY_CAP_MICROS})
-                accounts.append(Account(key.id, key.token, agent))
-            for agent in {account.agent for account in accounts}:
-                caps.store_caps(admin.context, f"agent:{agent}", {"total": AGENT_CAP_MICROS * 1000}, False)
+                key = call(keys.create_key, name=agent, agentId=agent, **{f"{period}Micros": cap_micros})
+                accounts.append(Account(key.id, key.token, agent, cap_micros))
+            for first in accounts[::KEYS_PER_AGENT]:
+                amounts = {"total": first.agent_cap_micros * MICRO}
+                caps.store_caps(admin.context, f"agent:{first.agent}", amounts, False)
         return accounts

@@ -11,8 +11,8 @@ import aiohttp
 from tests.soak.provider import CALL_HEADER
 from tests.support.client import MAIN_SHAPES, model_call
 
-CALLERS = 96
-_KEYS_IN_USE = 8
+CALLERS = 160
+_KEYS_IN_USE = 12
 _PATIENCE_SECONDS = 5
 
 
@@ -49,7 +49,7 @@ class Traffic:
             if outcome in ("budget_exceeded", "gave up waiting") and account in self.unspent[:_KEYS_IN_USE]:
                 self.unspent.remove(account)
                 if outcome == "gave up waiting":  # Perhaps on a dead node's holds, so come back later.
-                    self.unspent.insert(25 * _KEYS_IN_USE, account)
+                    self.unspent.insert(5 * _KEYS_IN_USE, account)
             if outcome == "budget_unavailable":
                 await asyncio.sleep(0.2)
 

@@ -1,9 +1,11 @@
 """A TCP relay on loopback, which a test can make lose what a network loses."""
 
+import multiprocessing
 import select
 import socket
 import threading
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from multiprocessing.managers import BaseManager
 
 
 class Relay:
@@ -64,3 +66,20 @@ class Relay:
             self._markers = None
             self.lost_replies += 1
             return True
+
+
+class _RemoteRelay(Relay):
+    def __init__(self, target_port):
+        super().__init__(target_port)
+        self.__enter__()
+
+    def get(self, name):
+        return getattr(self, name)
+
+
+@contextmanager
+def relay_process(target_port):
+    """A relay that does not wait for a busy caller's interpreter lock. Read its attributes with `get`."""
+    BaseManager.register("Relay", _RemoteRelay)
+    with BaseManager(ctx=multiprocessing.get_context("fork")) as manager:
+        yield manager.Relay(target_port)

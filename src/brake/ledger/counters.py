@@ -74,6 +74,7 @@ class Counters:
         self._standings: dict[str, list[Standing]] = {}
         remaining = iter(self._by_scope)
         while some := list(islice(remaining, _SCOPES_PER_QUERY)):
+            rules.load_caps(tx, some)
             query = f"SELECT * FROM counters WHERE scope IN ({marks(len(some))}) AND ends > ?"
             for row in tx.rows(query, (*some, since)):
                 counter = Counter(*row)

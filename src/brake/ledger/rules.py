@@ -4,13 +4,15 @@ A `Rules` is valid for one revision of the ledger. Whatever changes them calls `
 transaction checks the revision first, so what is remembered here is never stale.
 """
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from brake.errors import BrakeError
 from brake.ledger import keys, messages
 from brake.ledger.keys import Key
 from brake.ledger.policy import Policy
-from brake.ledger.store import Tx
+from brake.ledger.store import Row, Tx, marks
 from brake.scopes import ORG, Payer
 from brake.settings.model import OnBreach
 from brake.windows import PERIODS, Period, Window, window
@@ -63,10 +65,24 @@ class Rules:
     def caps(self, tx: Tx, scope: str) -> list[Cap]:
         caps = self._caps.get(scope)
         if caps is None:
-            if len(self._caps) >= _MOST_REMEMBERED:
-                self._caps.clear()
-            caps = self._caps[scope] = self._load_caps(tx, scope)
+            self.load_caps(tx, [scope])
+            caps = self._caps[scope]
         return caps
+
+    def load_caps(self, tx: Tx, scopes: Sequence[str]) -> None:
+        """Reads together what `caps` would read one scope at a time."""
+        if len(self._caps) >= _MOST_REMEMBERED:
+            self._caps.clear()
+        if not (unknown := [scope for scope in scopes if scope not in self._caps]):
+            return
+        found: dict[str, tuple[list[Row], list[Row]]] = {scope: ([], []) for scope in unknown}
+        among = f"WHERE scope IN ({marks(len(unknown))})"
+        for scope, period, amount in tx.rows(f"SELECT scope, period, amount FROM caps {among}", unknown):
+            found[scope][0].append((period, amount))
+        for row in tx.rows(f"SELECT scope, period, base, at, amount FROM topups {among}", unknown):
+            found[row[0]][1].append(row[1:])
+        for scope, (stored, topups) in found.items():
+            self._caps[scope] = self._caps_of(scope, stored, topups)
 
     def bar(self, tx: Tx, payer: Payer, scopes: list[str]) -> BrakeError | None:
         """The dead key or the kill that stops all of a payer's calls."""
@@ -94,7 +110,7 @@ class Rules:
             return key
         return None
 
-    def _load_caps(self, tx: Tx, scope: str) -> list[Cap]:
+    def _caps_of(self, scope: str, stored: list[Row], topups: list[Row]) -> list[Cap]:
         budget = self.policy.budget
         found: dict[Period, tuple[int | None, str, OnBreach]] = {}
         if scope == ORG:
@@ -104,15 +120,12 @@ class Rules:
                 found["day"] = (self.daily_override, "environment", "block")
         elif scope.startswith("sess:"):
             found["total"] = (budget.session, "settings", "block")
-        for period, amount in tx.rows("SELECT period, amount FROM caps WHERE scope = ?", (scope,)):
+        for period, amount in stored:
             found[period] = (amount, "ledger", "block")
         caps = []
-        topups = None
         for period in PERIODS:
             amount, source, on_breach = found.get(period, (None, "", "block"))
             if amount is not None:
-                if topups is None:
-                    topups = tx.rows("SELECT period, base, at, amount FROM topups WHERE scope = ?", (scope,))
                 own = tuple((row[2], row[3]) for row in topups if row[:2] == (period, amount))
                 caps.append(Cap(scope, period, amount, source, on_breach, own))
         return caps

@@ -1,0 +1,35 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.needs import require_offline
+from tests.support.postgres import program
+
+
+def soak(tmp_path, *options):
+    require_offline()
+    program("postgres")
+    result = subprocess.run(
+        [sys.executable, "-m", "tests.soak", "--minutes", "1.5", "--cap-cents", "5", *map(str, options)],
+        cwd=Path(__file__).parents[2],
+        env={"HOME": str(tmp_path), "PATH": "/usr/bin:/bin"},
+        capture_output=True,
+        text=True,
+    )
+    assert result.stdout, result.stderr
+    return result.returncode, json.loads(result.stdout)
+
+
+@pytest.mark.parametrize(("store", "kinds"), [("sqlite", 7), ("postgres", 9)])
+def test_every_promise_survives_every_kind_of_fault(tmp_path, store, kinds):
+    code, report = soak(tmp_path, "--store", store, "--calls", 1500, "--faults", kinds)
+    assert (code, report["broken"]) == (0, {})
+    assert len(report["faults"]) == kinds and report["forwarded"] >= 1500 and report["capsOver90Percent"]
+
+
+def test_the_run_fails_without_the_lock(tmp_path):
+    code, report = soak(tmp_path, "--store", "postgres", "--calls", 300, "--faults", 0, "--break-lock")
+    assert code == 1 and "verify" in report["broken"]
