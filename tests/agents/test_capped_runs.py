@@ -4,8 +4,11 @@ import json
 import shlex
 import subprocess
 
-from tests.support.agents import CLAUDE, CODEX, CODEX_CONFIG, GEMINI_SETTINGS, is_turn, save, turns
+import pytest
+
+from tests.support.agents import CLAUDE, CODEX, CODEX_CONFIG, GEMINI_SETTINGS, OPENCODE, is_turn, save, turns
 from tests.support.fake_provider import FakeProvider, Reply
+from tests.support.harness import PROVIDER_KEYS
 from tests.support.sessions import summary
 from tests.support.waiting import wait_until
 
@@ -45,6 +48,13 @@ def test_finishes_a_task_when_a_script_starts_it_and_its_settings_point_elsewher
     assert summary(result.stderr)["spentMicros"] == provider.bill_micros > 0
     for path, text in settings.items():
         assert path.read_text().startswith(text)  # Codex adds the folders that it trusts.
+
+
+@pytest.mark.parametrize("variable", ["OPENAI_API_KEY", "GEMINI_API_KEY"])
+def test_opencodes_default_model_is_metered_on_other_providers_too(brake, provider, variable):
+    result = brake.run("session", "--", *OPENCODE.command(), env={variable: PROVIDER_KEYS[variable]})
+    assert (result.returncode, provider.rejections, len(turns(provider))) == (0, [], 1), result.stderr
+    assert summary(result.stderr)["spentMicros"] == provider.bill_micros > 0
 
 
 def test_stops_at_once_under_no_budget(brake, provider, agent):

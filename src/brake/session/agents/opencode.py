@@ -25,6 +25,11 @@ PROVIDERS = {
     "openrouter": ("openrouter", ""),
     "deepseek": ("deepseek", ""),
 }
+# With no model chosen it would pick one of these, whose cost no request bounds.
+UNMETERED_DEFAULTS = {
+    "openai": ["gpt-5.6-terra-pro"],
+    "google": ["gemini-3-pro-image", "gemini-3-pro-image-preview"],
+}
 FILES = ("opencode.json", "opencode.jsonc")
 
 
@@ -54,6 +59,10 @@ def connect(args: list[str], env: dict[str, str], route: Route) -> list[str]:
         if provider in route.held:
             options["apiKey"] = route.key
         providers[name] = table(providers, name) | {"options": options}
+        if name in UNMETERED_DEFAULTS:
+            hidden = [table(layer, "provider", name).get("blacklist") for layer in layers]
+            own = next((models for models in reversed(hidden) if isinstance(models, list)), [])
+            providers[name]["blacklist"] = [*own, *UNMETERED_DEFAULTS[name]]
     config["enabled_providers"] = list(usable)
     env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
     return args
