@@ -1,6 +1,7 @@
 """The server behind `brake start`: the proxy and the admin API, on two ports or one."""
 
 import asyncio
+import gc
 import os
 import signal
 import socket
@@ -25,6 +26,7 @@ from brake.server.logs import Log
 from brake.server.node import Node
 
 _BACKLOG = 4096
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 10_000
 _PROXY_PORT_EXTRAS = ("/control/", "/healthz", "/readyz")
 _BARE_MODEL_PATHS = ("/v1/messages", "/v1/chat/", "/v1/responses", "/v1/embeddings")
 
@@ -118,6 +120,9 @@ async def serve(options: Options, announce: Callable[[Standing], None]) -> None:
             loop.add_signal_handler(
                 number, lambda: node.proxy.cut_all() if stopping.is_set() else stopping.set()
             )
+        # What start-up made lives for good, and a call leaves few cycles, so the collector can rest.
+        gc.freeze()
+        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
         announce(server)
         node.proxy.listeners.append(stack.enter_context(Log(options.json_log)).call)
         await stopping.wait()
