@@ -61,5 +61,8 @@ def apply(tx: Tx, rules: Rules, owner: str, records: list[Record], asks: list[As
         outcome.verdicts = admission.run(scopes)
         raised += admission.notices
     counters.write()
-    outcome.notices = [notice for notice in raised if notices.post(tx, notice, owner)]
+    distinct: dict[object, Notice] = {}  # A storm of refusals must not cost a query each.
+    for notice in raised:
+        distinct.setdefault(notice.once or id(notice), notice)
+    outcome.notices = [notice for notice in distinct.values() if notices.post(tx, notice, owner)]
     return outcome

@@ -43,7 +43,9 @@ class LastStop(Struct):
 
 def record(tx: Tx, stops: Sequence[Stop]) -> None:
     minute = tx.now - tx.now % MINUTE
-    rows = scalar(tx, "SELECT COUNT(*) FROM stops WHERE at >= ?", (minute,))
+    query = "SELECT id, reason, agent, session FROM stops WHERE at >= ? AND at < ? ORDER BY at, id"
+    earlier = tx.rows(query, (minute, minute + MINUTE))
+    rows, latest = len(earlier), {row[1:]: row[0] for row in earlier}
     for stop in stops:
         payer, error = stop.payer, stop.error
         if payer.key_id and payer.session:
@@ -52,14 +54,15 @@ def record(tx: Tx, stops: Sequence[Stop]) -> None:
         if (reason := _REASONS.get(error.kind)) is None:
             continue
         who = (payer.agent, payer.session)
-        if rows >= OWN_ROWS_PER_MINUTE and _fold(tx, minute, reason, who, stop.saved):
+        if rows >= OWN_ROWS_PER_MINUTE and _fold(tx, latest, (reason, *who), stop.saved):
             continue
         if rows >= 2 * OWN_ROWS_PER_MINUTE:
             who = ("many", "many")
-            if _fold(tx, minute, reason, who, stop.saved):
+            if _fold(tx, latest, (reason, *who), stop.saved):
                 continue
         target = error.fields.get("scope") or error.fields.get("target") or ""
-        tx.run(_INSERT, (ids.new_call_id(), tx.now, reason, *who, target, "", stop.saved))
+        stop_id = latest[reason, *who] = ids.new_call_id()
+        tx.run(_INSERT, (stop_id, tx.now, reason, *who, target, "", stop.saved))
         rows += 1
 
 
@@ -74,12 +77,8 @@ def prune(tx: Tx) -> None:
     tx.run("DELETE FROM stops WHERE at < ? AND reason <> 'manual'", (oldest,))
 
 
-def _fold(tx: Tx, minute: int, reason: str, who: tuple[str, str], saved: int) -> bool:
-    return bool(
-        tx.rows(
-            "UPDATE stops SET calls = calls + 1, saved = saved + ? WHERE id = (SELECT id FROM stops "
-            "WHERE at >= ? AND reason = ? AND agent = ? AND session = ? ORDER BY at DESC LIMIT 1) "
-            "RETURNING id",
-            (saved, minute, reason, *who),
-        )
-    )
+def _fold(tx: Tx, latest: dict[tuple[str, ...], str], kind: tuple[str, ...], saved: int) -> bool:
+    """Adds a call to this minute's latest row of its reason, agent and session, if there is one."""
+    if kind in latest:
+        tx.run("UPDATE stops SET calls = calls + 1, saved = saved + ? WHERE id = ?", (saved, latest[kind]))
+    return kind in latest
