@@ -9,6 +9,8 @@ import time
 
 KEY_PREFIX = "sb_live_"
 TOKEN_PREFIX = "sbt_"
+BRAKE_SECRET = re.compile(rf"{KEY_PREFIX}[A-Za-z0-9]*|\b{TOKEN_PREFIX}[A-Za-z0-9]{{22}}")
+"""A virtual key or an admin token. Neither may reach a provider."""
 NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 
 

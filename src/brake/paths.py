@@ -30,6 +30,11 @@ def token_file() -> Path:
     return config_dir() / "config.json"
 
 
+def token_files() -> list[Path]:
+    """Moving XDG_CONFIG_HOME does not hide a token that was saved in the usual place."""
+    return list(dict.fromkeys((token_file(), Path.home() / ".config/brake/config.json")))
+
+
 def master_key_file() -> Path:
     return config_dir() / "master.key"
 

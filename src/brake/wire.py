@@ -12,11 +12,23 @@ from brake.settings.section import check_base_url
 # Longer than a call may wait for held money and then for its provider.
 TIMEOUT_SECONDS = 180
 
+HEALTH = b'{"ok":true,"service":"brake"}'
+DEFAULT_PORTS = {"brake": (8080, 8081), "relayplane": (4100, 4100)}
+"""For each command, the proxy's and the admin API's."""
+
 
 class Reply(NamedTuple):
     status: int
     headers: Message
     body: bytes
+
+
+def is_brake(origin: str) -> bool | None:
+    """Whether the server there is a Brake, or None if nothing answers."""
+    try:
+        return fetch(origin, "GET", "/healthz", {}, timeout=2).body == HEALTH
+    except BrakeError:
+        return None
 
 
 def fetch(

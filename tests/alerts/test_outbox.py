@@ -6,8 +6,8 @@ from brake.alerts import destinations, outbox
 from brake.alerts.courier import Courier
 from brake.alerts.destinations import Destination
 from brake.ledger import notices, upkeep
+from brake.ledger.owners import OwnerInfo
 from brake.ledger.sqlite import SqliteStore
-from brake.ledger.upkeep import OwnerInfo
 from brake.settings.model import Settings
 from brake.windows import DAY, HOUR, SECOND
 from tests.support.client import in_parallel

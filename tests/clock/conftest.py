@@ -9,8 +9,8 @@ import pytest
 
 from brake.admin.client import cli_actor
 from brake.ledger import policy
+from brake.ledger.owners import OwnerInfo
 from brake.ledger.sqlite import SqliteStore
-from brake.ledger.upkeep import OwnerInfo
 from brake.server.node import Node
 from brake.settings import file
 from tests.support.client import STANDARD

@@ -8,6 +8,7 @@ from brake.admin.operation import Actor, Context
 from brake.charges import Charge, Demand
 from brake.ledger import batch, policy, rules, upkeep
 from brake.ledger.admission import Ask
+from brake.ledger.owners import OwnerInfo
 from brake.ledger.settlement import Settlement
 from brake.scopes import Payer
 from brake.settings.model import Settings
@@ -34,7 +35,7 @@ class Books:
         policy.ensure_org(store)
         store.keep_alive(owner)
         with store.write() as tx:
-            upkeep.register(tx, owner, upkeep.OwnerInfo())
+            upkeep.register(tx, owner, OwnerInfo())
 
     def apply(self, records=(), asks=()):
         with self.store.write() as tx:

@@ -71,6 +71,8 @@ def test_identical_requests_pause_the_key_until_it_is_resumed(brake, account, pr
 def test_retrying_a_providers_error_is_no_loop(account, provider):
     provider.script = standard(status=529, text="Overloaded")
     assert {account.call(prompt="same").status for _ in range(10)} == {529}
+    provider.script = standard(error_first=True)
+    assert {account.call(prompt="same", stream=True).status for _ in range(10)} == {200}
 
 
 def test_a_keyless_caller_is_paused_by_its_session_id(account):

@@ -66,7 +66,7 @@ def test_nodes_that_price_differently_say_so_until_they_agree(brake, provider, t
 def test_a_node_with_a_cap_or_a_master_key_of_its_own_does_not_start(brake):
     brake.ok("credentials", "add", "openai", input="sk-made-up-stored-key")
     for env, cause in (
-        ({"BRAKE_DAILY_CAP_USD": "5"}, "would bind only this node"),
+        ({"BRAKE_DAILY_CAP_USD": "5"}, "would lapse whenever this node stopped"),
         ({"BRAKE_MASTER_KEY": "another-made-up-master-key"}, "another master key"),
     ):
         result = brake.run("start", "--port", 0, "--api-port", 0, env=env, timeout=30)

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from brake.ledger import upkeep
+from brake.ledger.owners import owners
 from brake.ledger.postgres import PostgresStore
 from tests.support.accounts import Account
 from tests.support.client import OK, STANDARD, STANDARD_MICROS, finish, get, standard
@@ -79,7 +80,7 @@ def test_a_node_that_was_taken_for_dead_settles_exactly_and_registers_again(
 ):
     gate, running = begin_a_held_call(account, provider)
     with closing(PostgresStore(url)) as store, store.write() as tx:
-        (owner,) = upkeep.owners(tx)
+        (owner,) = owners(tx)
         upkeep.retire(tx, owner)
     assert account.rows()[0]["estimated"]
     gate.open()

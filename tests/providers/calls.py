@@ -15,7 +15,7 @@ RATES = {"input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 3.75, "cacheW
 PROVIDERS = ("anthropic", "openai", "gemini", "openrouter", "deepseek", "local")
 PRICES = PriceBook(
     {f"{provider}/test": RATES | {"context": 1_000_000, "maxOutput": 64_000} for provider in PROVIDERS}
-    | {"anthropic/claude-sonnet-4-5": RATES | {"context": 1_000_000}, "local/bare": {"input": 1, "output": 2}}
+    | {"local/bare": {"input": 1, "output": 2}}
 )
 SHAPES = ("messages", "chat", "responses", "gemini")
 USER = {"role": "user", "content": "hi"}

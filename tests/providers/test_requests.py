@@ -234,3 +234,13 @@ def test_a_huge_body_takes_little_extra_memory():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 1.2 * len(body)
+
+
+@pytest.mark.parametrize(
+    ("shape", "prefix", "expected"),
+    [("messages", "anthropic", "/v1/messages"), ("chat", "openai", "/chat/completions")],
+)
+def test_a_gateway_with_a_version_inside_its_path_gets_what_the_sdk_would_send(shape, prefix, expected):
+    quoted = quote(shape)
+    quoted.provider.base_url = f"https://gateway.example/v1/account/{prefix}"
+    assert quoted.outbound(1000).path == expected

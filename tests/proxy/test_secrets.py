@@ -87,3 +87,21 @@ def test_an_unknown_or_revoked_key_is_refused_at_once(account, provider):
     refusal = account.call()
     assert (refusal.outcome, refusal.headers["x-should-retry"]) == ((401, "invalid_key"), "false")
     assert len(provider.requests) == 1
+
+
+def test_a_lent_key_never_goes_to_chatgpts_origin(account, provider):
+    assert account.request("responses").with_headers({"chatgpt-account-id": "1"}).send().status == 200
+    assert [each.provider for each in provider.requests] == ["openai"]
+
+
+def test_an_admin_token_given_as_an_api_key_is_not_forwarded(account, provider):
+    token = account.brake.json("init")["adminToken"]
+    assert {call(account.server.url, shape, key=token).status for shape in MAIN_SHAPES} == {401}
+    assert provider.requests == []
+
+
+def test_a_gateways_token_outranks_an_api_key_and_goes_as_a_bearer(brake, provider):
+    token = "sk-made-up-token-of-a-gateway"
+    Account.create(brake, brake.start(env={"ANTHROPIC_AUTH_TOKEN": token})).call()
+    headers = provider.requests[0].headers
+    assert (headers["Authorization"], headers.get("x-api-key")) == (f"Bearer {token}", None)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 
 import pytest
@@ -152,6 +153,27 @@ def test_a_command_inside_cannot_get_more_money(provider, session, way_out):
     assert result.returncode == 3
     assert "ask the user" in result.stderr.lower()
     assert provider.calls == []
+
+
+def test_a_command_inside_cannot_lift_a_cap_by_moving_brakes_folders(brake, session):
+    brake.ok("cap", "set", "--day", "0")
+    script(brake.cwd / "own/brake/settings.json", '{"budget": {"enabled": false}}')
+    attempts = """XDG_CONFIG_HOME=$PWD/own BRAKE_API_URL= brake status >/dev/null
+        env -u BRAKE_SESSION -u BRAKE_API_URL XDG_DATA_HOME=$PWD/own brake cap set --day 999"""
+    assert session("--", "sh", "-c", attempts).returncode == 3
+    assert [cap["hard"] for cap in brake.json("status", "--scope", "org")["scopes"]] == [10_000_000, 0]
+
+
+def test_a_wrapper_around_a_session_is_not_taken_for_one(brake):
+    wrapper = ["sh", "-c", '"$@"; exit $?', "brake", "/usr/bin/env", *brake.argv("session", "--", "true")]
+    assert subprocess.run(wrapper, env=brake.env, capture_output=True).returncode == 0
+
+
+def test_a_servers_daily_cap_from_its_environment_covers_sessions_while_it_runs(brake, provider, session):
+    server = brake.start(env={"BRAKE_DAILY_CAP_USD": "0"})
+    assert "Spend cap reached for org" in session("--", *caller(1)).stderr
+    server.stop()
+    assert summary(session("--", *caller(1)).stderr)["calls"] == len(provider.calls) == 1
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a process adopt orphans")

@@ -136,3 +136,11 @@ def test_where_namespaces_are_not_permitted_nothing_runs(brake):
     assert (result.returncode, result.stdout) == (1, "")
     assert "bwrap: " in result.stderr
     assert "could not make the sandbox" in result.stderr
+
+
+def test_an_agents_own_settings_cannot_say_where_the_real_key_goes(brake):
+    brake.configure(providers={})
+    script(brake.home / ".claude/settings.json", '{"env": {"ANTHROPIC_BASE_URL": "http://127.0.0.1:1"}}')
+    script(brake.cwd / "claude", "#!/bin/sh\necho started")
+    result = brake.run("session", "--isolate", "--", "./claude", env={"ANTHROPIC_API_KEY": REAL})
+    assert (result.returncode, result.stdout, "cannot trust" in result.stderr) == (1, "", True)

@@ -137,3 +137,12 @@ def test_a_bad_amount_is_named_and_changes_nothing(brake):
         result = brake.run("cap", "set", f"--day={typed}")
         assert (result.returncode, typed in result.stderr) == (2, True), result
     assert brake.settings_path.read_bytes() == before
+
+
+def test_a_cap_on_a_provider_that_does_not_exist_is_refused(brake):
+    result = brake.run("cap", "set", "prov:google-places", "--day", "0")
+    assert (result.returncode, "google-maps" in result.stderr) == (2, True)
+
+
+def test_removing_a_cap_switches_on_no_default(brake):
+    assert brake.json("cap", "set", "--day", "none")["items"] == []

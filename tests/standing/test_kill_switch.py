@@ -106,3 +106,8 @@ def test_a_kill_of_a_name_that_has_made_no_call_warns(brake):
     call(brake.start().url)
     assert brake.run("kill", "prov:anthropic").stderr == ""
     assert "Check its spelling" in brake.run("kill", "prov:antropic").stderr
+
+
+def test_a_kill_of_everything_needs_no_token_on_a_local_server(brake):
+    brake.ok("kill", env={"BRAKE_API_URL": brake.start().api_url})
+    assert brake.json("status")["killed"] == ["org"]

@@ -114,3 +114,14 @@ def test_brake_home_holds_every_file_and_no_other_is_read(brake):
         "config.json",
     }
     assert not brake.ledger_path.exists()
+
+
+def test_what_looks_like_a_cap_or_an_upstream_and_is_not_one_is_reported(brake):
+    brake.configure(budget={"perDayCapUsd": 5}, providers={"antropic": {"baseUrl": "http://127.0.0.1:1"}})
+    warnings = brake.run("status").stderr
+    assert "budget.perDayCapUsd" in warnings and "providers.antropic" in warnings
+
+
+def test_a_built_in_provider_keeps_its_base_url_when_it_is_given_a_format(brake, provider):
+    brake.configure(providers={"deepseek": {"format": "openai", "baseUrl": provider.base_url("deepseek")}})
+    assert call(brake.start().url, "deepseek").status == 200

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import UNSET, Meta, UnsetType
 from msgspec.structs import replace
 
+from brake.admin.credentials import check_provider
 from brake.admin.operation import (
     ADMIN,
     READERS,
@@ -16,7 +17,7 @@ from brake.admin.operation import (
     not_found,
     operation,
 )
-from brake.admin.status import CapStatus, cap_statuses, rules_in_force
+from brake.admin.status import CapStatus, cap_statuses
 from brake.errors import BrakeError, invalid_input
 from brake.ledger import keys, policy, rules
 from brake.ledger.store import Tx
@@ -81,7 +82,7 @@ class Raised(Output):
 def list_caps(context: Context, _: Nothing) -> Caps:
     """Every cap in force, defaults included."""
     with context.store.read() as tx:
-        return Caps(cap_statuses(tx, rules_in_force(tx)))
+        return Caps(cap_statuses(tx, rules.current(tx)))
 
 
 @operation("PUT", "/v1/caps/{scope}", ADMIN)
@@ -114,7 +115,7 @@ def raise_caps(context: Context, top_up: TopUp) -> Raised:
     """Tops up a scope's caps, for their current windows only."""
     scope = check_scope(top_up.scope)
     with context.change("cap.raise", scope, top_up) as tx:
-        caps = [cap for cap in rules_in_force(tx).caps(tx, scope) if top_up.period in (None, cap.period)]
+        caps = [cap for cap in rules.current(tx).caps(tx, scope) if top_up.period in (None, cap.period)]
         if not caps:
             which = f"{top_up.period} cap" if top_up.period else "cap"
             raise BrakeError(
@@ -124,7 +125,7 @@ def raise_caps(context: Context, top_up: TopUp) -> Raised:
             raise invalid_input("would take the cap past the largest amount", "byMicros")
         rows = [(scope, cap.period, cap.amount, tx.now, top_up.by_micros * MICRO) for cap in caps]
         tx.many("INSERT INTO topups VALUES (?, ?, ?, ?, ?)", rows)
-        now, scopes = rules_in_force(tx), _scopes_over(tx, scope)
+        now, scopes = rules.current(tx), _scopes_over(tx, scope)
         statuses = cap_statuses(tx, now, scopes)
     raised = [each for each in statuses if each.scope == scope and top_up.period in (None, each.period)]
     least = min(each.remaining for each in raised)
@@ -161,6 +162,8 @@ def store_caps(context: Context, scope: str, amounts: Amounts, in_settings: bool
     detail = {period: amount and amount // MICRO for period, amount in amounts.items()}
     with context.change("cap.set", scope, detail) as tx:
         check_target(tx, scope)
+        if scope.startswith("prov:") and any(amount is not None for amount in amounts.values()):
+            check_provider(context, rules.current(tx).policy, scope.removeprefix("prov:"), "scope")
         for period, amount in amounts.items():
             put_cap(tx, scope, period, None if period in budget else amount)
         if budget and not in_settings:
@@ -175,9 +178,10 @@ def _write_settings(context: Context, amounts: dict[str, int | None]) -> None:
 
     def edit(document: dict[str, Any]) -> None:
         budget = document["budget"] = document.get("budget") or {}
-        if kept or any(amount is not None for amount in amounts.values()):
+        capping = any(amount is not None for amount in amounts.values())
+        if kept or capping:
             budget["enabled"] = True
-        if kept and enforced.hour is None:
+        if enforced.hour is None and (kept or not capping):
             budget["hourlyUsd"] = None
         for name, amount in (kept | amounts).items():
             budget[_SETTINGS_KEYS[name]] = amount and (

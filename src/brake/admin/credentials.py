@@ -21,6 +21,7 @@ from brake.admin.operation import (
 )
 from brake.errors import invalid_input
 from brake.ledger import policy, rules, vault
+from brake.ledger.policy import Policy
 from brake.ledger.vault import Credential
 from brake.text import printable
 from brake.windows import iso
@@ -49,8 +50,6 @@ class Credentials(Output):
 @operation("POST", "/v1/providers/credentials", ADMIN, status=201)
 def add_credential(context: Context, asked: CredentialRequest) -> CredentialView:
     """Stores a provider's real key, which Brake lends to keyed callers."""
-    from brake.proxy.directory import all_providers
-
     secret = asked.secret.strip()
     if not (secret and secret.isascii() and secret.isprintable()):
         raise invalid_input("must be one line of plain ASCII", "secret")
@@ -59,9 +58,7 @@ def add_credential(context: Context, asked: CredentialRequest) -> CredentialView
     credential_id = ids.new_id("cred")
     with context.change("credential.add", credential_id, {"provider": asked.provider}) as tx:
         now = rules.current(tx).policy
-        known = sorted({provider.id for provider in all_providers(now, context.settings).values()})
-        if asked.provider not in known:
-            raise invalid_input(f"must be one of {', '.join(known)}", "provider")
+        check_provider(context, now, asked.provider, "provider")
         hint = secret[-4:] if len(secret) >= _SHORTEST_WITH_HINT else ""
         name = printable(asked.name or asked.provider)
         credential = Credential(credential_id, asked.provider, name, vault.seal(secret), hint, tx.now)
@@ -86,6 +83,14 @@ def remove_credential(context: Context, asked: ById) -> Deleted:
             raise not_found("credential", asked.id)
         policy.put(tx, vault.CREDENTIALS, kept)
     return Deleted(asked.id)
+
+
+def check_provider(context: Context, now: Policy, name: str, field: str) -> None:
+    from brake.proxy.directory import all_providers
+
+    known = sorted({provider.id for provider in all_providers(now, context.settings).values()})
+    if name not in known:
+        raise invalid_input(f"the provider must be one of {', '.join(known)}", field)
 
 
 def _view(credential: Credential) -> CredentialView:

@@ -18,7 +18,7 @@ class AuditEvent(Output):
     id: str
     at: str
     actor: str
-    """`cli:USER`, a token's or key's id, `local` for a caller with no token, or `link:ID`."""
+    """`cli:USER`, a token's or key's id, `local` for a caller with no token, `link:ID` or `settings`."""
     action: str
     target: str
     detail: Any

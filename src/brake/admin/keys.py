@@ -22,9 +22,9 @@ from brake.admin.operation import (
     operation,
 )
 from brake.admin.paging import Paged, page
-from brake.admin.status import optional_time, rules_in_force
+from brake.admin.status import optional_time
 from brake.errors import invalid_input
-from brake.ledger import keys, vault
+from brake.ledger import keys, rules, vault
 from brake.ledger.keys import Key
 from brake.ledger.store import Tx
 from brake.money import MICRO
@@ -91,7 +91,7 @@ def expiry(tx: Tx, moment: datetime | None) -> int:
 def create_key(context: Context, asked: KeyRequest) -> NewKey:
     """Makes a key. Its token is shown this once."""
     with context.store.write() as tx:
-        now = rules_in_force(tx)
+        now = rules.current(tx)
         stored = {(credential.provider, credential.id) for credential in vault.credentials(now.policy)}
         for provider, credential in asked.credentials.items() - stored:
             raise invalid_input(f"{credential} is not a stored credential for {provider}", "credentials")

@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 from brake import ids
 from brake.errors import BrakeError, invalid_input
 from brake.ledger import rules
+from brake.ledger.audit import record
 from brake.ledger.keys import Key
 from brake.ledger.store import Store, Tx
 from brake.money import MAX_AMOUNT, MICRO
@@ -78,8 +79,7 @@ class Context(Struct):
 
 
 def audit(tx: Tx, actor: Actor, action: str, target: str, detail: object = None) -> None:
-    row = (ids.new_call_id(), tx.now, actor.name, action, target, msgspec.json.encode(detail).decode())
-    tx.run("INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?)", row)
+    record(tx, actor.name, action, target, detail)
     rules.changed(tx)
 
 
@@ -119,7 +119,12 @@ class Operation(Generic[In, Out]):
                 if actor.role == "admin"
                 else "A key"
             )
-            raise BrakeError("forbidden", f"{holder} cannot be used for {self.method} {self.path}.")
+            advice = (
+                "`brake status` shows what the key has spent." if actor.key and self.method == "GET" else ""
+            )
+            raise BrakeError(
+                "forbidden", f"{holder} cannot be used for {self.method} {self.path}.", advice=advice
+            )
 
     def run(self, context: Context, values: Any) -> Out:
         """Checks the caller, then the input, which is plain JSON values."""

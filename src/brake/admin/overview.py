@@ -8,9 +8,11 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from brake.admin.status import EACH_SESSION, CapStatus, cap_statuses, rules_in_force
+from brake.admin.status import EACH_SESSION, CapStatus, cap_statuses
+from brake.ledger import rules
 from brake.ledger.rules import Rules
 from brake.ledger.store import Tx, scalar
+from brake.ledger.totals import table_for
 from brake.money import MICRO, micros_down, micros_up
 from brake.scopes import ORG, sql_filter
 from brake.windows import DAY, HOUR, MINUTE, SLOT, instant
@@ -87,7 +89,7 @@ class Overview:
 
     def __init__(self, tx: Tx) -> None:
         self._tx = tx
-        self.rules: Rules = rules_in_force(tx)
+        self.rules: Rules = rules.current(tx)
         self.now = tx.now
         # The burn rate covers the last whole slot and this one, from the first call in them.
         self._recent = tx.now - tx.now % SLOT - SLOT
@@ -106,7 +108,7 @@ class Overview:
         return calls, micros_up(int(held or 0))
 
     def burn_per_hour(self, scope: str = ORG) -> int:
-        table = "payer_totals" if scope.startswith(("sess:", "key:")) else "totals"
+        table = table_for(scope)
         condition, names = sql_filter(scope)
         query = f"SELECT SUM(cost) FROM {table} WHERE {condition} AND slot >= ?"
         return micros_up(scalar(self._tx, query, (*names, self._recent)) * HOUR // self.burn_span)

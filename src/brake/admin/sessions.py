@@ -20,7 +20,7 @@ from brake.admin.operation import (
     not_found,
     operation,
 )
-from brake.admin.status import live_key, rules_in_force, standings
+from brake.admin.status import live_key, standings
 from brake.errors import BrakeError, invalid_input
 from brake.ledger import keys, rules
 from brake.ledger.keys import Key
@@ -117,7 +117,7 @@ def create_session(context: Context, asked: SessionRequest) -> Session:
 def list_sessions(context: Context, _: Nothing) -> LiveSessions:
     """The sessions that are live, newest first."""
     with context.store.read() as tx:
-        now = rules_in_force(tx)
+        now = rules.current(tx)
         return LiveSessions([_spend(tx, now, key) for key in keys.live_sessions(tx)])
 
 
@@ -143,7 +143,7 @@ def end_session(context: Context, asked: SessionId) -> SessionSummary:
             (key.session,),
         )[0]
         return SessionSummary(
-            **msgspec.structs.asdict(_spend(tx, rules_in_force(tx), key)),
+            **msgspec.structs.asdict(_spend(tx, rules.current(tx), key)),
             refused=refused,
             cut_replies=int(cut or 0),
             estimated_calls=int(estimated or 0),

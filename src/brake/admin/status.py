@@ -1,7 +1,7 @@
 """What is in force now: every cap with its spend, the kills, and the paused callers."""
 
 from brake.admin.operation import READERS, Context, Input, Nothing, Output, operation
-from brake.ledger import loops, messages, rules, totals, upkeep
+from brake.ledger import loops, messages, rules, totals
 from brake.ledger.counters import Counters, Standing
 from brake.ledger.keys import Key
 from brake.ledger.rules import Rules
@@ -73,14 +73,6 @@ class StatusQuery(Input):
     scope: list[str] = []
 
 
-def rules_in_force(tx: Tx) -> Rules:
-    """With the daily cap that a running server was given in its environment, or the least of several."""
-    overrides = [
-        info.daily_override for info in upkeep.owners(tx).values() if info.daily_override is not None
-    ]
-    return rules.current(tx, None, min(overrides, default=None))
-
-
 def standings(tx: Tx, now: Rules, scopes: list[str]) -> list[Standing]:
     return Counters(tx, now, scopes, tx.now).standings(list(dict.fromkeys(scopes)))
 
@@ -124,7 +116,7 @@ def status(context: Context, query: StatusQuery) -> Status:
     """Every cap in force with its spend, and what is killed or paused."""
     scopes = [check_scope(scope) for scope in query.scope] or None
     with context.store.read() as tx:
-        now = rules_in_force(tx)
+        now = rules.current(tx)
         today = totals.spent(tx, ORG, *now.window("day", tx.now))
         caps = cap_statuses(tx, now, scopes)
         return Status(sorted(now.kills), _pauses(tx), caps, micros_up(today), now.policy.org.time_zone)
@@ -137,7 +129,7 @@ def me(context: Context, _: Nothing) -> Me:
 
     with context.store.read() as tx:
         key = live_key(tx, context)
-        now = rules_in_force(tx)
+        now = rules.current(tx)
         scopes = key.payer().scopes()
         provider_scopes = [
             scope for (scope,) in tx.rows("SELECT DISTINCT scope FROM caps WHERE scope LIKE 'prov:%'")

@@ -3,7 +3,8 @@
 from itertools import chain, islice
 
 from brake.admin.operation import Context, Nothing, Output, operation
-from brake.ledger import upkeep, verification
+from brake.ledger import verification
+from brake.ledger.owners import disagreements, owners
 from brake.ledger.store import scalar
 
 _MOST_PROBLEMS = 100
@@ -22,7 +23,7 @@ class Verification(Output):
 def verify(context: Context, _: Nothing) -> Verification:
     """Checks every counter and total against the call rows, and that the nodes agree on prices."""
     with context.store.read() as tx:
-        found = chain(upkeep.disagreements(upkeep.owners(tx).values()), verification.problems(tx))
+        found = chain(disagreements(owners(tx).values()), verification.problems(tx))
         problems = list(islice(found, _MOST_PROBLEMS))
         calls, counters, holds = (
             scalar(tx, f"SELECT COUNT(*) FROM {table}") for table in ("calls", "counters", "holds")

@@ -14,7 +14,7 @@ from brake.alerts.destinations import Destination
 from brake.alerts.message import Message
 from brake.alerts.outbox import Outcome
 from brake.errors import BrakeError
-from brake.ledger import upkeep
+from brake.ledger.owners import owners
 from brake.ledger.store import Store, Tx
 from brake.settings.model import Settings
 
@@ -116,7 +116,7 @@ class Courier:
 
 
 def _standing_url(tx: Tx) -> str:
-    return max((info.api_url for info in upkeep.owners(tx).values()), default="")
+    return max((info.api_url for info in owners(tx).values()), default="")
 
 
 def _cause(error: Exception) -> str:

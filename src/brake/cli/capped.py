@@ -16,11 +16,10 @@ from msgspec import Raw, Struct
 from brake.errors import KINDS, STOPS, BrakeError
 from brake.money import MICRO, usd_cost
 from brake.text import printable
-from brake.wire import Reply, fetch
+from brake.wire import DEFAULT_PORTS, Reply, fetch
 
 # A call may wait two minutes for held money, and then as long as a model may take.
 _TIMEOUT_SECONDS = 20 * 60
-_PORTS = {"brake": 8080, "relayplane": 4100}
 _GEOCODED = ("OK", "ZERO_RESULTS")
 
 pretty_flag = click.option("--pretty", is_flag=True, help="Indent the JSON.")
@@ -107,7 +106,9 @@ def _fetch(
         sent["content-type"] = "application/json"
     if session := os.environ.get("BRAKE_SESSION", "").strip():
         sent["x-brake-session"] = session
-    url = os.environ.get("BRAKE_URL") or f"http://localhost:{_PORTS[click.get_current_context().obj]}"
+    url = (
+        os.environ.get("BRAKE_URL") or f"http://localhost:{DEFAULT_PORTS[click.get_current_context().obj][0]}"
+    )
     return fetch(url, method, target, {**sent, **headers, "x-brake-key": key}, body, _TIMEOUT_SECONDS)
 
 

@@ -16,9 +16,9 @@ from brake.admin.tokens import TICKET_LIFE, create_ticket
 from brake.cli import access, start
 from brake.cli.output import say
 from brake.errors import BrakeError
-from brake.ledger import upkeep
+from brake.ledger.owners import owners
 from brake.windows import MINUTE
-from brake.wire import fetch
+from brake.wire import is_brake
 
 if TYPE_CHECKING:
     from brake.server.standing import Standing
@@ -51,16 +51,9 @@ def _server(client: Client) -> str | None:
         return os.environ["BRAKE_API_URL"].strip().rstrip("/")
     store = client.context.store
     with store.read() as tx:
-        urls = [info.api_url for info in upkeep.owners(tx).values() if info.api_url]
+        urls = [info.api_url for info in owners(tx).values() if info.api_url]
     # A ledger that other machines share lists their servers too, under addresses that only they can reach.
-    return next((url for url in urls if store.local or _answers(url)), None)
-
-
-def _answers(url: str) -> bool:
-    try:
-        return b'"service":"brake"' in fetch(url, "GET", "/healthz", {}, timeout=2).body
-    except BrakeError:
-        return False
+    return next((url for url in urls if store.local or is_brake(url)), None)
 
 
 def _if_free(port: int) -> int:

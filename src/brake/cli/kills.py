@@ -1,16 +1,19 @@
 """`brake kill`, `resume` and `kills`."""
 
 import logging
+import os
 
 import click
 
 from brake.admin import kills as operations
-from brake.admin.client import Local
-from brake.admin.kills import HistoryQuery, Target
+from brake.admin.client import Client, Local, Remote
+from brake.admin.control import KillRequest, control_kill
+from brake.admin.kills import HistoryQuery, KillResult, Target
 from brake.admin.operation import Context
 from brake.cli.access import client, run
 from brake.cli.options import DURATION, ago, json_flag
 from brake.cli.output import print_json, print_table, say, when
+from brake.errors import BrakeError
 from brake.ledger.messages import resume_command
 from brake.scopes import ORG
 
@@ -25,13 +28,29 @@ def kill(target: str, reason: str | None, as_json: bool) -> None:
     TARGET is org (everything, the default), key:ID, agent:NAME, sess:ID or prov:ID.
     """
     admin = client()
-    killed = admin.call(operations.kill, Target(target, reason and reason[:500]))
+    killed = _kill(admin, Target(target, reason and reason[:500]))
     what = "all traffic" if target == ORG else target
     print_json(killed) if as_json else say(f"Killed {what}. Lift it with: {resume_command(target)}")
     for warning in killed.warnings:
         say(f"brake: warning: {warning}", err=True)
     if isinstance(admin, Local):
         _send_alerts(admin.context)
+
+
+def _kill(admin: Client, asked: Target) -> KillResult:
+    """Without a token, a local server still takes a kill of everything at /control."""
+    try:
+        return admin.call(operations.kill, asked)
+    except BrakeError as refusal:
+        if refusal.kind not in ("unauthorized", "forbidden") or asked.target != ORG:
+            raise
+        try:
+            Remote(os.environ["BRAKE_API_URL"], [""]).call(
+                control_kill, KillRequest(True, reason=asked.reason)
+            )
+        except BrakeError:
+            raise refusal from None
+    return KillResult([ORG], [])
 
 
 def _send_alerts(context: Context) -> None:

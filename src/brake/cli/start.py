@@ -18,6 +18,7 @@ from brake.cli.status import print_caps
 from brake.errors import invalid_input
 from brake.ledger.messages import resume_command
 from brake.money import parse_usd
+from brake.wire import DEFAULT_PORTS
 
 if TYPE_CHECKING:
     from brake.server.standing import Options, Standing
@@ -97,7 +98,8 @@ def run(options: "Options", announce: Callable[["Standing"], None]) -> None:
 
 def usual_ports() -> tuple[int, int | None]:
     """The proxy's and the admin API's."""
-    return (4100, None) if program() == "relayplane" else (8080, 8081)
+    port, api_port = DEFAULT_PORTS[program()]
+    return port, None if api_port == port else api_port
 
 
 def daily_override() -> int | None:

@@ -82,7 +82,7 @@ def print_caps(caps: list[CapStatus]) -> None:
 def _row(cap: CapStatus) -> tuple[str | None, ...]:
     source = cap.source + (f" ({_SOFT[cap.on_breach]})" if cap.on_breach in _SOFT else "")
     if cap.scope == EACH_SESSION:
-        return ("each session", cap.period, amount(cap.hard), None, None, None, "", None, source)
+        return ("each client session", cap.period, amount(cap.hard), None, None, None, "", None, source)
     resets = cap.resets_at and rough_duration(instant(datetime.fromisoformat(cap.resets_at)) - now_ms())
     money = (amount(cap.hard), cost(cap.spent), cost(cap.held), cost(cap.remaining // 100 * 100))
     return (cap.scope, cap.period, *money, bar(cap.spent, cap.hard), resets, source)

@@ -7,12 +7,11 @@ from urllib.parse import urlsplit
 
 from brake.doctor import places
 from brake.doctor.findings import Finding
-from brake.errors import BrakeError
 from brake.proxy.local import is_loopback
 from brake.session.agents.claude import DETOURS
 from brake.session.agents.reading import read_settings, switched_on, table
 from brake.session.environment import BASE_URL_VARIABLES
-from brake.wire import fetch
+from brake.wire import is_brake
 
 _ENVIRONMENT = "the environment"
 _GEMINI_SERVICES = {"vertex-ai": "Google Vertex AI", "oauth-personal": "a Google login"}
@@ -48,10 +47,9 @@ def _judge(setting: Setting, environ: Mapping[str, str]) -> Finding | None:
     if origin and origin == _host_and_origin(environ.get("BRAKE_URL", ""))[1]:
         return None
     if is_loopback(host):
-        try:
-            if b'"service":"brake"' in fetch(origin, "GET", "/healthz", {}, timeout=2).body:
-                return None
-        except BrakeError:
+        if answer := is_brake(origin):
+            return None
+        if answer is None:
             message = f"{sends} {origin}, where no Brake answers."
             return Finding("endpoints", "warning", message, "Run `brake start`, or remove that setting.")
     # The environment's gateway is meant for Brake to forward to, as a session does.

@@ -20,7 +20,7 @@ from brake.admin.client import Client, Local
 from brake.admin.operation import ById, Context
 from brake.doctor.findings import Finding
 from brake.errors import BrakeError
-from brake.ledger.upkeep import OwnerInfo
+from brake.ledger.owners import OwnerInfo
 from brake.proxy.order import DRY_RUN
 from brake.server.node import Node
 from brake.wire import Reply, fetch

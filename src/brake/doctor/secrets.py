@@ -40,7 +40,7 @@ _ISOLATE = "Run agents with `brake session --isolate`, or as another OS user."
 
 
 def admin_token(settings_path: Path) -> Iterator[Finding]:
-    saved = dict.fromkeys((paths.token_file(), Path.home() / ".config/brake/config.json"))
+    saved = paths.token_files()
     readable = [path for path in saved if '"adminToken"' in _text(path)]
     for path in readable:
         message = f"An agent that runs as you can read the admin token in {path}, and lift its own caps."

@@ -8,8 +8,11 @@ from zoneinfo import ZoneInfo
 import msgspec
 from msgspec import Struct
 
+from brake.inside import in_session
+from brake.ledger import audit
 from brake.ledger.store import Store, Tx
 from brake.settings.model import Budget, Downgrade, Settings
+from brake.text import printable
 
 T = TypeVar("T")
 
@@ -101,6 +104,8 @@ def adopt(store: Store, path: Path, settings: Settings, insist: str = "") -> Non
     with store.read() as tx:
         if _last_seen(tx, source) == bodies and not insist:
             return
+    if in_session():  # Its agent chooses which file this is.
+        return
     with store.write() as tx:
         seen = _last_seen(tx, source)
         edited: dict[str, int] = dict(tx.rows("SELECT name, edited_at FROM documents"))
@@ -111,6 +116,7 @@ def adopt(store: Store, path: Path, settings: Settings, insist: str = "") -> Non
                 wins = value is not None and (settings.edited_at or 0) >= edited.get(name, 0)
             if wins or name == insist:
                 put(tx, name, value)
+                audit.record(tx, "settings", f"{name}.adopt", printable(source))
                 tx.run("UPDATE documents SET edited_at = ? WHERE name = ?", (settings.edited_at, name))
         tx.run("DELETE FROM sources WHERE path = ?", (source,))
         tx.many("INSERT INTO sources VALUES (?, ?, ?)", [(source, *item) for item in bodies.items()])

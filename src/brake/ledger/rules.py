@@ -11,6 +11,7 @@ from msgspec import Struct
 from brake.errors import BrakeError
 from brake.ledger import keys, messages
 from brake.ledger.keys import Key
+from brake.ledger.owners import owners
 from brake.ledger.policy import Policy
 from brake.ledger.store import Row, Tx, marks
 from brake.scopes import ORG, Payer
@@ -37,10 +38,11 @@ class Cap(Struct, frozen=True, gc=False):
 
 
 class Rules:
-    def __init__(self, tx: Tx, revision: int, policy: Policy, daily_override: int | None) -> None:
+    def __init__(self, tx: Tx, revision: int, policy: Policy) -> None:
         self.revision = revision
         self.policy = policy
-        self.daily_override = daily_override
+        overrides = (info.daily_override for info in owners(tx).values())
+        self._daily_override = min((amount for amount in overrides if amount is not None), default=None)
         self.kills: dict[str, str] = dict(tx.rows("SELECT target, reason FROM kills"))
         self.circuits: dict[str, int] = dict(
             tx.rows("SELECT subject, ends FROM circuits WHERE ends > ?", (tx.now,))
@@ -116,8 +118,8 @@ class Rules:
         if scope == ORG:
             found["hour"] = (budget.hour, "settings", budget.on_breach)
             found["day"] = (budget.day, "settings", budget.on_breach)
-            if self.daily_override is not None:
-                found["day"] = (self.daily_override, "environment", "block")
+            if self._daily_override is not None:
+                found["day"] = (self._daily_override, "environment", "block")
         elif scope.startswith("sess:"):
             found["total"] = (budget.session, "settings", "block")
         for period, amount in stored:
@@ -131,14 +133,14 @@ class Rules:
         return caps
 
 
-def current(tx: Tx, known: Rules | None = None, daily_override: int | None = None) -> Rules:
+def current(tx: Tx, known: Rules | None = None) -> Rules:
     """The rules as this transaction sees them: `known` itself, if nothing has changed."""
     revision, policy_revision = tx.rows("SELECT revision, policy_revision FROM meta")[0]
     if known is not None and known.revision == revision:
         return known
     same_policy = known is not None and known.policy.revision == policy_revision
     policy = known.policy if known is not None and same_policy else Policy(tx, policy_revision)
-    return Rules(tx, revision, policy, daily_override)
+    return Rules(tx, revision, policy)
 
 
 def changed(tx: Tx) -> None:

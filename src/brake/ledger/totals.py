@@ -67,16 +67,16 @@ def has_calls(tx: Tx, scope: str) -> bool:
     condition, names = sql_filter(scope)
     return any(
         tx.rows(f"SELECT 1 FROM {table} WHERE {condition} LIMIT 1", names)
-        for table in ("holds", _table(scope))
+        for table in ("holds", table_for(scope))
     )
 
 
-def _table(scope: str) -> str:
+def table_for(scope: str) -> str:
     return "payer_totals" if scope.startswith(("sess:", "key:")) else "totals"
 
 
 def spent(tx: Tx, scope: str, start: int, end: int) -> int:
-    table = _table(scope)
+    table = table_for(scope)
     condition, names = sql_filter(scope)
     # The unary plus keeps the planner on a scope's own index, rather than on a span of slots.
     slot = "+slot" if table == "payer_totals" else "slot"

@@ -1,11 +1,10 @@
-"""Owners, which are the processes that make holds, and the clearing of what has expired."""
-
-from collections.abc import Collection
+"""Processes joining and leaving the ledger, and the clearing of what has expired."""
 
 import msgspec
-from msgspec import Struct
 
 from brake.ledger import batch, rules, stops
+from brake.ledger.loops import STUCK_WINDOWS
+from brake.ledger.owners import OwnerInfo
 from brake.ledger.settlement import Settlement
 from brake.ledger.store import Store, Tx
 from brake.windows import DAY, SECOND
@@ -14,31 +13,13 @@ _HOLDS_PER_BATCH = 500
 _ALERTS_KEPT = 40 * DAY  # Longer than any window, as an old alert's row stops it from firing again.
 
 
-class OwnerInfo(Struct, frozen=True):
-    api_url: str = ""
-    """Where a standing server's admin API listens. Empty for a session."""
-    daily_override: int | None = None
-    terms: dict[str, str] = {}
-    """On a shared ledger: what decides this node's holds and is not in the ledger."""
-
-
 def register(tx: Tx, owner: str, info: OwnerInfo) -> None:
     body = msgspec.json.encode(info).decode()
-    tx.run("INSERT INTO owners VALUES (?, ?, ?) ON CONFLICT (id) DO NOTHING", (owner, tx.now, body))
-
-
-def owners(tx: Tx) -> dict[str, OwnerInfo]:
-    rows = tx.rows("SELECT id, info FROM owners")
-    return {owner: msgspec.json.decode(info, type=OwnerInfo) for owner, info in rows}
-
-
-def disagreements(nodes: Collection[OwnerInfo]) -> list[str]:
-    found = []
-    for name in sorted({name for node in nodes for name in node.terms}):
-        values = sorted({node.terms[name] for node in nodes if name in node.terms})
-        if len(values) > 1:
-            found.append(f"The nodes of this ledger disagree about `{name}`: {' and '.join(values)}.")
-    return found
+    joined = tx.rows(
+        "INSERT INTO owners VALUES (?, ?, ?) ON CONFLICT (id) DO NOTHING RETURNING id", (owner, tx.now, body)
+    )
+    if joined and info.daily_override is not None:
+        rules.changed(tx)
 
 
 def retire(tx: Tx, owner: str) -> None:
@@ -67,7 +48,7 @@ def clear_loops(tx: Tx) -> None:
     window = (rules.current(tx).policy.org.loop.window_sec or 0) * SECOND
     tx.run("DELETE FROM repeats WHERE ends <= ?", (tx.now,))
     tx.run("DELETE FROM circuits WHERE ends <= ?", (tx.now,))
-    tx.run("DELETE FROM streaks WHERE at < ?", (tx.now - DAY - 5 * window,))
+    tx.run("DELETE FROM streaks WHERE at < ?", (tx.now - DAY - STUCK_WINDOWS * window,))
 
 
 def clear_history(tx: Tx) -> None:

@@ -23,9 +23,9 @@ from brake.ledger import batch, messages, policy, rules, upkeep
 from brake.ledger.admission import Ask, Queued, Verdict
 from brake.ledger.batch import Outcome, Record
 from brake.ledger.keys import Key
+from brake.ledger.owners import OwnerInfo
 from brake.ledger.settlement import Settlement
 from brake.ledger.store import Busy, Store, Tx
-from brake.ledger.upkeep import OwnerInfo
 from brake.scopes import Payer
 
 T = TypeVar("T")
@@ -73,7 +73,7 @@ class Writer:
         store.keep_alive(self.owner)
         with store.write() as tx:
             upkeep.register(tx, self.owner, info)
-            self.rules = rules.current(tx, None, info.daily_override)
+            self.rules = rules.current(tx)
             self.catalog = policy.catalog(tx)
         self._tasks = [asyncio.create_task(self._serve()), asyncio.create_task(self._tick())]
 
@@ -154,7 +154,7 @@ class Writer:
 
     def _refresh(self, tx: Tx) -> None:
         known = self.rules
-        fresh = rules.current(tx, known, self.info.daily_override)
+        fresh = rules.current(tx, known)
         if fresh.policy is not known.policy:
             self.catalog = policy.catalog(tx)
         self.rules = fresh

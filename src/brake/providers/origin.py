@@ -17,7 +17,6 @@ V = TypeVar("V")
 
 _REMEMBERED = 10_000
 _ROOT = re.compile(r"^(?:/api)?/v1(?=/)")
-_VERSIONED = re.compile(r"//[^/]+.*/v\d\w*(?:/|$)")
 _MODEL_LIST = re.compile(r"/models(?:/[^/].*)?")
 
 
@@ -32,6 +31,8 @@ class ModelProvider(Provider):
     silence_seconds = MODEL_SILENCE_SECONDS
     root = "/v1"
     """What the provider's paths start with."""
+    versioned = re.compile(r"//[^/]+.*/v\d\w*/?$")
+    """A base URL that stands for `root` too."""
 
     def __init__(self) -> None:
         self.defaults: dict[int, Defaults] = {}
@@ -48,7 +49,7 @@ class ModelProvider(Provider):
 
     def upstream_path(self, request: Request, route: str) -> str:
         """People copy base URLs both with and without the version."""
-        if _VERSIONED.search(self.base_url):
+        if self.versioned.search(self.base_url):
             return route
         if self.base_url.rstrip("/").endswith("/api"):
             return self.root_for(request).removeprefix("/api") + route

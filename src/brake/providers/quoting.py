@@ -135,14 +135,16 @@ class ModelQuote(Quote, Generic[P]):
 
     def _bound(self) -> int:
         traits = self.price.traits
-        if self.unseen and traits.context:
-            return traits.context
+        # A price for prompts beyond the context window means that a beta can widen the window.
+        widest = traits.context if self.price.tiers[STANDARD][-1][0] < traits.context else 0
+        if self.unseen and widest:
+            return widest
         tokens = (
             self.text_tokens() + self.overhead + self.uncounted_tokens + self.images * traits.image_tokens
         )
         if self.unseen:
             return max(tokens, _UNKNOWN_CONTEXT)
-        return min(tokens, traits.context or tokens)
+        return min(tokens, widest or tokens)
 
     def _demand_for(self, tokens: int, likely: int = 0) -> None:
         rates = self.held_rates(tokens)

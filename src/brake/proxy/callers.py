@@ -9,7 +9,7 @@ from msgspec import Struct
 from multidict import CIMultiDict
 
 from brake.errors import BrakeError
-from brake.ids import KEY_PREFIX
+from brake.ids import BRAKE_SECRET
 from brake.providers.fields import Fields
 from brake.proxy.routes import Route
 
@@ -20,7 +20,6 @@ HOP_BY_HOP = (
 # A method override would make the provider run another route than the one that was priced.
 _METHOD_OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-override")
 _DROPPED = frozenset({*HOP_BY_HOP, "host", "expect", "accept-encoding", "cookie", *_METHOD_OVERRIDES})
-_VIRTUAL_KEY = re.compile(rf"{KEY_PREFIX}[A-Za-z0-9]*")
 
 _SESSION_HEADERS = ("x-claude-code-session-id", "x-opencode-session-id", "session-id", "x-brake-session")
 _AGENTS = (("claude-cli", "claude"), ("codex", "codex"), ("geminicli", "gemini"), ("opencode", "opencode"))
@@ -44,8 +43,8 @@ def take_credentials(request: BaseRequest, route: Route) -> Presented:
         lower = name.lower()
         if lower in _DROPPED or lower.startswith("x-brake-"):
             continue
-        if KEY_PREFIX in value:
-            tokens += _VIRTUAL_KEY.findall(value)
+        if "sb" in value and (found := BRAKE_SECRET.findall(value)):
+            tokens += found
             continue
         if lower in route.provider.key_headers:
             if not (secret := value.removeprefix("Bearer").strip()):
@@ -55,7 +54,7 @@ def take_credentials(request: BaseRequest, route: Route) -> Presented:
     if route.query:
         kept = []
         for name, value in route.query:
-            if _VIRTUAL_KEY.fullmatch(bare := value.removeprefix("AIza")):
+            if BRAKE_SECRET.fullmatch(bare := value.removeprefix("AIza")):
                 tokens.append(bare)
                 continue
             if name in route.provider.key_parameters and value:
@@ -72,7 +71,7 @@ def take_from_body(body: bytes, field: str, presented: Presented) -> bytes:
         value = fields.string(field).strip()
     except BrakeError:
         return body  # Pricing refuses it, once the caller is known.
-    if _VIRTUAL_KEY.fullmatch(value):
+    if BRAKE_SECRET.fullmatch(value):
         presented.token = presented.token or value
         return fields.edited({field: None})
     if value:

@@ -36,6 +36,8 @@ class Directory:
             for name in reversed(provider.key_variables)
             if (secret := environ.get(name, "").strip())
         }
+        if self._bearer_token:  # As in Claude Code, a gateway's token outranks an API key.
+            self._from_environment["anthropic"] = self._bearer_token
 
     def held(self) -> list[str]:
         """The providers whose real key Brake can lend."""

@@ -153,7 +153,8 @@ class Exchange:
             events = meter.feed(chunk)
             if meter.finished and self.settlement is None:
                 on_end()  # Settled before the last event goes out, as the client may exit on seeing it.
-                self._end("complete", meter.charge())
+                charge = meter.charge()
+                self._end("rejected" if charge == Charge(0) else "complete", charge)
                 await self._written()
             elif meter.input_known and not self._input_known:
                 self._input_known = True

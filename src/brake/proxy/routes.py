@@ -8,6 +8,7 @@ from aiohttp.web import BaseRequest
 from msgspec import Struct
 
 from brake.errors import BrakeError, invalid_request
+from brake.ids import BRAKE_SECRET
 from brake.providers.base import Provider, Query
 from brake.text import printable
 
@@ -31,8 +32,16 @@ def find_route(request: BaseRequest, providers: Mapping[str, Provider]) -> Route
         )
     prefix, own_path = _split(request, path, providers)
     query = parse_qsl(raw_query, keep_blank_values=True) if raw_query else []
-    on_chatgpt = prefix == "openai" and "chatgpt-account-id" in request.headers
+    on_chatgpt = prefix == "openai" and _has_chatgpt_login(request.headers)
     return Route(providers["chatgpt" if on_chatgpt else prefix], prefix, own_path, query)
+
+
+def _has_chatgpt_login(headers: Mapping[str, str]) -> bool:
+    """Only a login of the caller's own goes to ChatGPT's origin, never a key that Brake lends."""
+    if "chatgpt-account-id" not in headers:
+        return False
+    login = headers.get("authorization", "").removeprefix("Bearer").strip()
+    return bool(login) and not BRAKE_SECRET.search(login)
 
 
 def _split(request: BaseRequest, path: str, providers: Mapping[str, Provider]) -> tuple[str, str]:

@@ -8,9 +8,9 @@ import msgspec
 from msgspec.structs import replace
 
 from brake.errors import BrakeError, invalid_input
-from brake.ledger import rules, upkeep, vault
+from brake.ledger import rules, vault
+from brake.ledger.owners import OwnerInfo, disagreements, owners
 from brake.ledger.store import Store
-from brake.ledger.upkeep import OwnerInfo
 from brake.pricing import PriceBook
 from brake.settings.model import Settings
 
@@ -19,8 +19,8 @@ def check_joining(store: Store, info: OwnerInfo) -> None:
     """Raises if a standing server would enforce a cap of its own, or could not read the stored keys."""
     if info.daily_override is not None:
         raise invalid_input(
-            "A daily cap in the environment (BRAKE_DAILY_CAP_USD or RELAYPLANE_DAILY_CAP_USD) would bind "
-            "only this node. Unset it, and cap every node with: brake cap set org --day USD"
+            "A daily cap in the environment (BRAKE_DAILY_CAP_USD or RELAYPLANE_DAILY_CAP_USD) would "
+            "lapse whenever this node stopped. Unset it, and cap every node with: brake cap set org --day USD"
         )
     with store.read() as tx:
         stored = vault.credentials(rules.current(tx).policy)
@@ -40,11 +40,11 @@ class Agreement:
         """States this node's terms, and raises if another node's differ."""
         terms = self._installed | {"unpriced": settings.unpriced, "strict": str(settings.strict).lower()}
         with self._store.read() as tx:
-            owners = upkeep.owners(tx)
-        if (own := owners.get(self._owner)) and own.terms != terms:
-            owners[self._owner] = replace(own, terms=terms)
-            body = msgspec.json.encode(owners[self._owner]).decode()
+            nodes = owners(tx)
+        if (own := nodes.get(self._owner)) and own.terms != terms:
+            nodes[self._owner] = replace(own, terms=terms)
+            body = msgspec.json.encode(nodes[self._owner]).decode()
             with self._store.write() as tx:
                 tx.run("UPDATE owners SET info = ? WHERE id = ?", (body, self._owner))
-        if found := upkeep.disagreements(owners.values()):
+        if found := disagreements(nodes.values()):
             raise BrakeError("conflict", " ".join(found))

@@ -22,13 +22,13 @@ from brake.admin.sessions import (
     end_session,
 )
 from brake.admin.status import Me, me
-from brake.errors import BrakeError, invalid_input
+from brake.errors import invalid_input
 from brake.ledger import keys
-from brake.ledger.upkeep import OwnerInfo
+from brake.ledger.owners import OwnerInfo
 from brake.proxy.local import is_loopback
 from brake.server.node import Node
 from brake.settings.section import check_base_url
-from brake.wire import fetch
+from brake.wire import DEFAULT_PORTS, HEALTH, is_brake
 
 # After its agent has gone, a call may run on to give its exact cost.
 DRAIN_SECONDS = 10.0
@@ -61,7 +61,7 @@ class Embedded:
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         if request.raw_path == "/healthz":
-            return json_response(b'{"ok":true,"service":"brake"}')
+            return json_response(HEALTH)
         if request.raw_path.startswith("/a/"):
             return await links.handle(request, self.node.context)
         response = await self._api.handle(request) if request.raw_path.startswith("/v1/") else None
@@ -114,10 +114,5 @@ def _is_brake(url: str) -> bool:
     parts = urlsplit(url)
     if not is_loopback(parts.hostname or ""):
         return False
-    try:
-        return (
-            b'"service":"brake"'
-            in fetch(f"{parts.scheme}://{parts.netloc}", "GET", "/healthz", {}, timeout=2).body
-        )
-    except BrakeError:
-        return parts.port in (4100, 8080)  # Nothing is listening, and these are Brake's own ports.
+    answer = is_brake(f"{parts.scheme}://{parts.netloc}")
+    return any(parts.port == port for port, _ in DEFAULT_PORTS.values()) if answer is None else answer

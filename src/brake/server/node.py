@@ -12,8 +12,8 @@ from brake.admin.operation import Actor, Context
 from brake.alerts.courier import Courier
 from brake.errors import BrakeError
 from brake.ledger import policy, retention, upkeep
+from brake.ledger.owners import OwnerInfo
 from brake.ledger.store import Store, Tx
-from brake.ledger.upkeep import OwnerInfo
 from brake.ledger.writer import Writer
 from brake.proxy.listener import Handler, Listener
 from brake.proxy.service import Proxy

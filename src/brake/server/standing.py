@@ -20,10 +20,11 @@ from brake.admin.client import open_ledger
 from brake.admin.registry import OPERATIONS
 from brake.dashboard.site import Site
 from brake.errors import BrakeError, invalid_input
-from brake.ledger.upkeep import OwnerInfo
+from brake.ledger.owners import OwnerInfo
 from brake.proxy.local import is_loopback
 from brake.server.logs import Log
 from brake.server.node import Node
+from brake.wire import HEALTH
 
 _BACKLOG = 4096
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 10_000
@@ -72,7 +73,7 @@ class Standing:
     async def _admin(self, request: web.BaseRequest) -> web.StreamResponse | None:
         path = request.raw_path.partition("?")[0]
         if path == "/healthz":
-            return json_response(b'{"ok":true,"service":"brake"}')
+            return json_response(HEALTH)
         if path == "/readyz":
             return await self._readiness()
         if path == "/v1/openapi.json":

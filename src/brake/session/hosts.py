@@ -17,8 +17,7 @@ from brake.admin.sessions import (
 from brake.admin.status import Me, me
 from brake.errors import BrakeError, invalid_input
 from brake.settings.model import Settings
-
-DEFAULT_PORTS = {"brake": (8080, 8081), "relayplane": (4100, 4100)}
+from brake.wire import DEFAULT_PORTS, fetch
 
 
 class Host:
@@ -54,8 +53,6 @@ async def in_process(asked: SessionRequest, environ: Mapping[str, str], program:
 
 
 def mint_on_server(asked: SessionRequest, program: str) -> Host:
-    from brake.wire import fetch
-
     proxy_port, api_port = DEFAULT_PORTS[program]
     url = _setting("BRAKE_URL").rstrip("/") or f"http://localhost:{proxy_port}"
     api_url = _setting("BRAKE_API_URL").rstrip("/") or f"http://localhost:{api_port}"

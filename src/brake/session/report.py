@@ -5,7 +5,6 @@ import logging
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from pathlib import Path
 
 from brake import paths
 from brake.admin.sessions import SessionRequest, SessionSummary
@@ -65,8 +64,7 @@ def opening(
 
 
 def readable_admin_tokens() -> Iterator[str]:
-    """Moving XDG_CONFIG_HOME does not hide a token that was saved in the usual place."""
-    for path in dict.fromkeys((paths.token_file(), Path.home() / ".config/brake/config.json")):
+    for path in paths.token_files():
         with suppress(OSError):
             if b'"adminToken"' in path.read_bytes():
                 yield (

@@ -2,13 +2,13 @@
 
 import os
 import tempfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import uvloop
 
-from brake import inside, paths
+from brake import paths
 from brake.admin.sessions import SessionRequest, SessionSummary
 from brake.errors import KINDS, BrakeError
 from brake.providers.apis.registry import paid_apis
@@ -16,6 +16,7 @@ from brake.providers.registry import model_providers
 from brake.session import agents, child, environment, hosts, privacy, report, shims
 from brake.session.hosts import Host
 from brake.session.route import Route
+from brake.settings import file
 
 CANNOT_START = 127
 
@@ -50,7 +51,11 @@ def run(asked: SessionRequest, options: Options) -> int:
 def _in_process(asked: SessionRequest, options: Options) -> tuple[Host, int]:
     environ = environment.with_usual_names(os.environ)
     if known := agents.recognize(options.command):
-        environ |= known[0].upstream(os.environ)
+        saved = known[0].upstream(os.environ)
+        if options.isolate:
+            _refuse_saved_upstream(saved, options.program)
+        else:
+            environ |= saved
 
     async def serve() -> tuple[Host, int]:
         async with hosts.in_process(asked, environ, options.program) as host:
@@ -58,6 +63,19 @@ def _in_process(asked: SessionRequest, options: Options) -> tuple[Host, int]:
 
     child.hold_signals()
     return uvloop.run(serve())
+
+
+def _refuse_saved_upstream(saved: Mapping[str, str], program: str) -> None:
+    """An isolated agent can write its own settings, so they must not say where a real key is sent."""
+    named = file.load(paths.settings_file(program)).base_urls
+    for variable in saved:
+        provider = environment.BASE_URL_VARIABLES.get(variable)
+        if provider and provider not in named:
+            raise BrakeError(
+                "failed",
+                f"The agent's own settings name an address for {provider}, which --isolate cannot trust.",
+                advice=f"If it is yours, set {variable} or providers.{provider}.baseUrl in Brake's settings.",
+            )
 
 
 def _on_server(asked: SessionRequest, options: Options) -> tuple[Host, int]:
@@ -74,7 +92,7 @@ async def _run_command(host: Host, asked: SessionRequest, options: Options) -> i
     key_variables = {each.id: each.key_variables for each in providers.values() if each.key_variables}
     secrets = environment.secrets(os.environ, key_variables, options.keep_env)
     privacy.conceal(secrets)
-    with inside.mark(), _private_folder() as folder:
+    with _private_folder() as folder:
         held, compatible = host.allowed.policy.providers, list(host.settings.compatible)
         route = Route(host.url, host.session.token, held, compatible, folder)
         env = environment.for_child(os.environ, route, key_variables, options.keep_env)

@@ -9,15 +9,28 @@ from brake.settings.section import Section
 
 DEFAULT_HOURLY_CAP = 10 * DOLLAR
 
+BUILT_IN = (
+    *("anthropic", "openai", "chatgpt", "gemini", "openrouter", "deepseek"),
+    *("google-maps", "google-places", "google-routes", "tavily", "exa", "brave", "serpapi"),
+)
 _TOP = (
     *("budget", "downgrade", "providers", "prices", "unpriced"),
     *("strict", "fitOutput", "alerts", "control", "retentionDays"),
 )
 _CAPS = ("dailyUsd", "dailyCapUSD", "hourlyUsd", "sessionCapUsd")
 _BUDGET = ("enabled", *_CAPS, "onBreach", "alertThresholds", "modelLadder")
+_UNENFORCED_CAPS = ("perDayCapUsd", "perSessionCapUsd", "perKeyCapUsd", "perRequestUsd")
 _RELAYPLANE_BUDGET = (
-    *("warningThreshold", "perRequestUsd", "downgradeTo", "alertWebhook", "perSessionCapUsd"),
-    *("perDayCapUsd", "perKeyCapUsd", "ladder", "runawayRetries", "runawayWindowSec", "alerting"),
+    *_UNENFORCED_CAPS,
+    *(
+        "warningThreshold",
+        "downgradeTo",
+        "alertWebhook",
+        "ladder",
+        "runawayRetries",
+        "runawayWindowSec",
+        "alerting",
+    ),
 )
 
 
@@ -30,7 +43,7 @@ def parse(document: Any, edited_at: int | None = None) -> Settings:
     values = top.values
     warnings: list[str] = []
     alerts = Section("alerts", values.get("alerts"), ("urls", "publicUrl"))
-    base_urls, compatible = _providers(values.get("providers"))
+    base_urls, compatible = _providers(values.get("providers"), warnings)
     retention = values.get("retentionDays")
     return Settings(
         budget=None if values.get("budget") is None else _budget(values["budget"], warnings),
@@ -62,6 +75,9 @@ def _budget(values: Any, warnings: list[str]) -> Budget:
         if day is None:
             raise section.error(key, f"is not a setting; the settings are {', '.join(_BUDGET)}")
         warnings.append(f"budget.{key[:100]} is not a setting, and has no effect")
+    for key in _UNENFORCED_CAPS:
+        if section.values.get(key):
+            warnings.append(f"budget.{key} is not a cap in Brake; `brake cap list` shows those that are")
     hour = section.amount("hourlyUsd", DEFAULT_HOURLY_CAP)
     session = section.amount("sessionCapUsd")
     on_breach = section.choice("onBreach", ("block", "warn", "downgrade", "alert"))
@@ -100,7 +116,7 @@ def _prices(values: Any) -> dict[str, Any]:
     return prices
 
 
-def _providers(values: Any) -> tuple[dict[str, str], dict[str, str]]:
+def _providers(values: Any, warnings: list[str]) -> tuple[dict[str, str], dict[str, str]]:
     base_urls: dict[str, str] = {}
     compatible: dict[str, str] = {}
     providers = Section("providers", values)
@@ -114,6 +130,10 @@ def _providers(values: Any) -> tuple[dict[str, str], dict[str, str]]:
             if not NAME.fullmatch(name) or name in ("v1", "a", "control", "custom"):
                 raise providers.error(name, "is not a name that a provider can have")
             compatible[name] = url
-        elif url is not None:
+        elif url is not None and name not in BUILT_IN:
+            warnings.append(
+                f'providers.{name[:100]} is not built in: give it a "format", or check its spelling'
+            )
+        if url is not None:
             base_urls[name] = url
     return base_urls, compatible

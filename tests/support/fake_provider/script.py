@@ -63,6 +63,7 @@ class Reply:
     break_after: int | None = (
         None  # drop the connection after this many chunks (unstreamed: before the reply)
     )
+    error_first: bool = False  # the stream is one error event, and is not billed
     error_after: int | None = None  # end the stream with an error event after this many chunks
 
 

@@ -197,6 +197,9 @@ class FakeProvider:
         sent = 0
         try:
             await response.prepare(request)
+            if reply.error_first:
+                await response.write_eof(wire.stream_error(answer))
+                return response
             for event in with_stops(wire.events(answer)):
                 if event is not None:
                     sent += isinstance(event, Chunk)

@@ -1,5 +1,6 @@
 """What Chat Completions, Responses and embeddings have in common."""
 
+import re
 from collections.abc import Iterable
 
 from msgspec import Raw, Struct
@@ -18,6 +19,8 @@ _UNSEEN_PARTS = frozenset({"file", "input_file", "input_video", "video_url", "au
 
 
 class OpenAIServer(ModelProvider):
+    # OpenAI's own SDK adds no version, so gateways have theirs anywhere in the path.
+    versioned = re.compile(r"//[^/]+.*/v\d\w*(?:/|$)")
     error_style = "openai"
     is_openai = False
     always_reports_usage = False
