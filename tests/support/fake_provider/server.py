@@ -192,7 +192,8 @@ class FakeProvider:
         async def send(data):
             await response.write(packer.compress(data) + packer.flush(zlib.Z_SYNC_FLUSH) if packer else data)
 
-        self._bill(answer, 0)
+        if not reply.error_first:
+            self._bill(answer, 0)
         await held_back(reply)
         sent = 0
         try:
