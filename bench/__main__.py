@@ -25,7 +25,7 @@ PARTS = {
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
 parser.add_argument("--only", help="only these relays, with commas between")
-parser.add_argument("--seconds", type=int, default=4, help="the length of each timed run")
+parser.add_argument("--seconds", type=int, default=2, help="the length of each timed run")
 options = parser.parse_args()
 if unknown := set(options.parts) - set(PARTS):
     parser.error(f"no such part: {', '.join(unknown)}")

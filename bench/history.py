@@ -8,14 +8,13 @@ from pathlib import Path
 
 from bench import bodies
 from bench.commands import seconds
-from bench.load import drive, median
+from bench.load import CONNECTIONS, ROUNDS, measure
 from bench.rig import BRAKE, run_brake, table
 from brake.ledger.totals import KEYS, SUMS
 from brake.windows import DAY, SLOT, now_ms
 from tests.support.client import get
 
 KEY_COUNT = 10_000
-ROUNDS = 5
 
 _HISTORY = """
 WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < {keys})
@@ -67,14 +66,10 @@ def history(rig):
         )
         for calls, node in nodes.items()
     }
-    body = bodies.small()
-    rounds = [
-        {calls: (drive(rig, node, body, 1), drive(rig, node, body)) for calls, node in nodes.items()}
-        for _ in range(ROUNDS)
-    ]
+    one, many = (measure(rig, nodes, bodies.small(), connections) for connections in (1, CONNECTIONS))
     rows = []
     for calls in nodes:
-        alone, busy = (median(results) for results in zip(*(each[calls] for each in rounds), strict=True))
+        alone, busy = one[calls], many[calls]
         times = (f"{taken * 1000:,.0f}" for taken in reports[calls])
         rows.append((f"{calls:,}", f"{alone.p50_us:,.0f}", f"{busy.per_second:,.0f}", *times))
     headings = ("p50 alone, µs", "Calls a second", "Dashboard, ms", "`brake spend`, ms", "`--by model`, ms")

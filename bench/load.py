@@ -4,13 +4,14 @@ import itertools
 import json
 import statistics
 import subprocess
+import time
 from dataclasses import dataclass
 
 from bench.bodies import SERIAL
 
 CONNECTIONS = 32
-ROUNDS = 3
-FEWEST_CALLS = 300  # A slow relay gets a longer run.
+ROUNDS = 5
+CALLS_FOR_EACH = 4
 _runs = itertools.count()
 
 _SCRIPT = """
@@ -74,8 +75,16 @@ def median(results):
     return Result(*map(statistics.median, zip(*(vars(result).values() for result in results), strict=True)))
 
 
-def measure(rig, relay, body, connections=CONNECTIONS):
-    """The median of three runs, after one that warms the relay up and lets the last run's calls end."""
-    warm = drive(rig, relay, body, 1, seconds=3)
-    seconds = max(rig.seconds, min(round(FEWEST_CALLS / warm.per_second), 15))
-    return median([drive(rig, relay, body, connections, seconds) for _ in range(ROUNDS)])
+def measure(rig, relays, body, connections=CONNECTIONS):
+    """For each of the named relays, the median of several runs. They take turns, after a run to warm up."""
+    warm = {name: drive(rig, relay, body, 1, seconds=1) for name, relay in relays.items()}
+
+    def run(name):
+        # A slow relay gets long enough for each connection to make a few calls.
+        seconds = max(rig.seconds, round(CALLS_FOR_EACH * connections / warm[name].per_second))
+        result = drive(rig, relays[name], body, connections, seconds)
+        time.sleep(connections / result.per_second)  # The calls that wrk left behind.
+        return result
+
+    turns = [{name: run(name) for name in relays} for _ in range(ROUNDS)]
+    return {name: median([turn[name] for turn in turns]) for name in relays}

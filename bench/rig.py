@@ -90,13 +90,11 @@ class Rig:
     only: str | None
 
     def relays(self):
-        """Each relay's name and process, one running at a time."""
+        """Each relay's name and process."""
         starters = {"nginx": self.nginx, "bare": self.bare, "Brake": self.brake}
         for name, start in (starters | {"Portkey": self.portkey, "LiteLLM": self.litellm}).items():
             if not self.only or name.lower() in self.only.lower().split(","):
-                relay = start()
-                yield name, relay
-                relay.stop()
+                yield name, start()
 
     def environment(self, name):
         home = self.folder / name

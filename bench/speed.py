@@ -1,11 +1,13 @@
 """Calls a second, added latency and CPU, beside the other relays."""
 
 import asyncio
+import statistics
+import uuid
 
 import aiohttp
 
 from bench import bodies
-from bench.load import ROUNDS, drive, measure, median
+from bench.load import CONNECTIONS, ROUNDS, measure
 from bench.rig import table
 from bench.upstream import EVENTS
 from tests.support.postgres import Postgres
@@ -15,50 +17,39 @@ STREAMS_AT_ONCE = 4
 
 
 def relays(rig):
-    made = {size: make() for size, make in SIZES.items()}
-    direct = {size: measure(rig, rig.upstream, body, 1) for size, body in made.items()}
-    rows = {
-        size: [("direct", f"{measure(rig, rig.upstream, body).per_second:,.0f}", *"----")]
-        for size, body in made.items()
-    }
-    for name, relay in rig.relays():
-        for size, body in made.items():
-            alone, busy = measure(rig, relay, body, 1), measure(rig, relay, body)
-            added = (alone.p50_us - direct[size].p50_us, alone.p99_us - direct[size].p99_us)
-            figures = (busy.per_second, *added, busy.cpu_us, relay.memory_mb())
-            rows[size].append((name, *(f"{figure:,.0f}" for figure in figures)))
-    for size, found in rows.items():
-        headings = (
-            "Relay",
-            "Calls a second",
-            "Added p50, µs",
-            "Added p99, µs",
-            "CPU a call, µs",
-            "Memory, MB",
-        )
-        table(f"A {size} body", headings, found)
+    """The relays take turns, so that a slow spell of the machine falls on all of them."""
+    running = {"direct": rig.upstream, **dict(rig.relays())}
+    for size, make in SIZES.items():
+        body, rows = make(), []
+        alone, busy = (measure(rig, running, body, connections) for connections in (1, CONNECTIONS))
+        for name, relay in running.items():
+            added = (alone[name].p50_us - alone["direct"].p50_us, alone[name].p99_us - alone["direct"].p99_us)
+            costs = [f"{figure:,.0f}" for figure in (*added, busy[name].cpu_us, relay.memory_mb())]
+            rows.append((name, f"{busy[name].per_second:,.0f}", *("----" if name == "direct" else costs)))
+        headings = ("Calls a second", "Added p50, µs", "Added p99, µs", "CPU a call, µs", "Memory, MB")
+        table(f"A {size} body", ("Relay", *headings), rows)
 
 
 def streams(rig):
     async def read_streams(relay, rounds):
-        async def reader(number):
-            for turn in range(rounds):
-                body = bodies.small(stream=True).replace(bodies.SERIAL, f"{rounds} {number} {turn}")
+        async def reader():
+            for _ in range(rounds):
+                body = bodies.small(stream=True).replace(bodies.SERIAL, uuid.uuid4().hex)
                 async with http.post(f"{relay.url}/v1/messages", data=body, headers=relay.headers) as reply:
                     assert (await reply.read()).count(b"data:") >= EVENTS
 
         async with aiohttp.ClientSession() as http:
-            await asyncio.gather(*map(reader, range(STREAMS_AT_ONCE)))
+            await asyncio.gather(*(reader() for _ in range(STREAMS_AT_ONCE)))
 
-    def row(name, relay):
-        asyncio.run(read_streams(relay, 1))
-        rounds, cpu = 4 * rig.seconds, relay.cpu_seconds()
-        asyncio.run(read_streams(relay, rounds))
-        return name, f"{(relay.cpu_seconds() - cpu) * 1e6 / (rounds * STREAMS_AT_ONCE * EVENTS):.1f}"
+    def cpu_per_event(relay):
+        before = relay.cpu_seconds()
+        asyncio.run(read_streams(relay, rig.seconds))
+        return (relay.cpu_seconds() - before) * 1e6 / (rig.seconds * STREAMS_AT_ONCE * EVENTS)
 
-    table(
-        f"A stream of {EVENTS} events", ("Relay", "CPU an event, µs"), (row(*each) for each in rig.relays())
-    )
+    running = dict(rig.relays())
+    turns = [{name: cpu_per_event(relay) for name, relay in running.items()} for _ in range(ROUNDS + 1)][1:]
+    rows = ((name, f"{statistics.median(turn[name] for turn in turns):.0f}") for name in running)
+    table(f"A stream of {EVENTS} events", ("Relay", "CPU an event, µs"), rows)
 
 
 def postgres(rig):
@@ -70,12 +61,9 @@ def postgres(rig):
             rig.brake_home("pg", BRAKE_DATABASE_URL=database.url(database.new_database()))
         ),
     }
-    body = bodies.small()
-    runs = [{store: drive(rig, node, body) for store, node in nodes.items()} for _ in range(ROUNDS + 1)][1:]
-    rows = []
-    for store, node in nodes.items():
-        busy, alone = median([run[store] for run in runs]), measure(rig, node, body, 1)
-        rows.append((store, f"{busy.per_second:,.0f}", f"{alone.p50_us:,.0f}", f"{busy.cpu_us:,.0f}"))
+    alone, busy = (measure(rig, nodes, bodies.small(), connections) for connections in (1, CONNECTIONS))
+    figures = {store: (busy[store].per_second, alone[store].p50_us, busy[store].cpu_us) for store in nodes}
+    rows = ((store, *(f"{figure:,.0f}" for figure in found)) for store, found in figures.items())
     table(
         "One node on each store",
         ("Store", "Calls a second", "p50 alone, µs", "The node's CPU a call, µs"),

@@ -6,6 +6,7 @@ import re
 import secrets
 import string
 import time
+from functools import lru_cache
 
 KEY_PREFIX = "sb_live_"
 TOKEN_PREFIX = "sbt_"
@@ -28,6 +29,7 @@ def new_call_id() -> str:
     return f"{time.time_ns() // 1000:013x}{random.getrandbits(48):012x}"
 
 
+@lru_cache(maxsize=1024)
 def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 

@@ -3,6 +3,7 @@
 import re
 import time
 from datetime import UTC, date, datetime, timedelta, tzinfo
+from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
 
 Period = Literal["hour", "day", "month", "total"]
@@ -57,7 +58,12 @@ def instant(moment: datetime) -> int:
 
 
 def iso(at: int) -> str:
-    return f"{local_time(at, UTC):%Y-%m-%dT%H:%M:%S}.{at % SECOND:03}Z"
+    return f"{_to_the_second(at // SECOND)}.{at % SECOND:03}Z"
+
+
+@lru_cache(maxsize=8)
+def _to_the_second(seconds: int) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%S}"
 
 
 def parse_duration(text: str) -> int:

@@ -57,10 +57,10 @@ def decide(demand: Demand, balances: Sequence[Balance], greedy: bool = False) ->
     whole = cost(demand, asked)
     if not balances or not whole:
         return Go(asked, whole)
-    places = range(len(balances))
-    tightest = min(places, key=lambda place: balances[place].left - balances[place].held)
-    poorest = min(places, key=lambda place: balances[place].left)
-    free = balances[tightest].left - balances[tightest].held
+    frees = [balance.left - balance.held for balance in balances]
+    lefts = [balance.left for balance in balances]
+    free = min(frees)
+    tightest, poorest = frees.index(free), lefts.index(min(lefts))
     room = _room(demand, free)
     room_alone = _room(demand, balances[poorest].left)
     comfortable = asked if greedy else max(min(asked, COMFORTABLE_LIMIT), demand.least)

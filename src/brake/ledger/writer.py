@@ -35,6 +35,7 @@ TICK_SECONDS = 0.1
 ANSWER_SECONDS = 4.0
 WAIT_SECONDS = 120.0
 _BATCH = 256
+_GATHERING_TURNS = 4
 
 
 class _Asking(Struct):
@@ -162,6 +163,7 @@ class Writer:
     async def _serve(self) -> None:
         while True:
             await self._wake.wait()
+            await self._gather()
             self._wake.clear()
             try:
                 if self._ticked:
@@ -173,6 +175,13 @@ class Writer:
                 self._loop.call_later(0.001, self._wake.set)
             except Exception as error:
                 self._fail(error)
+
+    async def _gather(self) -> None:
+        """Gives any other running calls a few turns of the event loop to join the batch."""
+        for _ in range(_GATHERING_TURNS):
+            if len(self._asks) + len(self._records) >= len(self.running):
+                return
+            await asyncio.sleep(0)
 
     async def _flush(self) -> None:
         self._asks = [asking for asking in self._asks if not asking.future.done()]

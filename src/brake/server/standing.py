@@ -6,7 +6,7 @@ import os
 import signal
 import socket
 import ssl
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -53,10 +53,10 @@ class Standing:
         self.api = Api(node.proxy, node.context, OPERATIONS)
         self.site = Site(node.proxy, self.api, node.context, proxy_url)
 
-    async def on_proxy_port(self, request: web.BaseRequest) -> web.StreamResponse:
+    def on_proxy_port(self, request: web.BaseRequest) -> Awaitable[web.StreamResponse]:
         if request.raw_path.startswith(_PROXY_PORT_EXTRAS):
-            return await self.on_admin_port(request)
-        return await self.node.proxy.handle(request)
+            return self.on_admin_port(request)
+        return self.node.proxy.handle(request)
 
     async def on_admin_port(self, request: web.BaseRequest) -> web.StreamResponse:
         response = await self._admin(request)
