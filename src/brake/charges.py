@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from brake.money import nanos_up
+
 OPEN_ENDED_ALLOWANCE = 500_000_000  # $0.50, in nano-dollars.
 
 
@@ -26,6 +28,9 @@ class Demand(Struct, frozen=True, gc=False):
     """The body points to input that it doesn't contain, so `prompt` is the whole context window."""
     projected: int = 0
     """What the prompt is likely to cost, at the plain input rate. Reported for a call that was blocked."""
+
+    def hold(self, limit: int) -> int:
+        return self.prompt + self.fees + nanos_up(limit * self.output_rate)
 
 
 class Charge(Struct, gc=False):

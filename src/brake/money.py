@@ -61,3 +61,11 @@ def usd_cost(nanos: int) -> str:
     """A cost, as `$0.0120`, to the nearest hundredth of a cent. A cost above zero never shows as zero."""
     whole, fraction = divmod(max((nanos + 50_000) // 100_000, min(nanos, 1)), 10_000)
     return f"${whole}.{fraction:04}"
+
+
+def amount_text(micros: int) -> str:
+    return usd(micros * MICRO)
+
+
+def cost_text(micros: int) -> str:
+    return usd_cost(micros * MICRO)

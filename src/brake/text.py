@@ -1,4 +1,4 @@
-"""Other people's text, made safe to store and to show."""
+"""Text for people. What others wrote is made safe to store and to show."""
 
 import shlex
 
@@ -14,3 +14,7 @@ def printable(text: str, limit: int = 500) -> str:
 def command(*words: str) -> str:
     """A `brake` command that is safe to paste into a shell."""
     return shlex.join(["brake", *(printable(word) for word in words)])
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, get_args
 
 Period = Literal["hour", "day", "month", "total"]
 PERIODS: tuple[Period, ...] = get_args(Period)
+PERIOD_NAMES = {"hour": "hourly", "day": "daily", "month": "monthly", "total": "total"}
 
 SECOND = 1000
 MINUTE = 60 * SECOND

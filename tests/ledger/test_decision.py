@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from brake.charges import Demand
-from brake.ledger.decision import Balance, Count, Go, Refuse, Wait, cost, decide
+from brake.ledger.decision import Balance, Count, Go, Refuse, Wait, decide
 
 CENT = 10_000_000
 RATE = 20_000_000  # $20 for a million tokens, so a cent buys 500.
@@ -60,7 +60,7 @@ def test_a_hold_fits_every_cap_and_a_refusal_is_never_for_held_money(
 ):
     demand = Demand(prompt, 0, rate, asked, min(least, asked))
     decision = decide(demand, caps, greedy)
-    smallest = cost(demand, max(demand.least, min(asked, 1024)))
+    smallest = demand.hold(max(demand.least, min(asked, 1024)))
     assert isinstance(decision, Refuse) == any(smallest > cap.left for cap in caps)
     if isinstance(decision, Go):
         assert demand.least <= decision.limit <= asked

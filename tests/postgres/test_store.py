@@ -202,4 +202,4 @@ def test_a_bad_url_names_its_cause_and_never_its_password(postgres, address, cau
 def test_a_missing_driver_names_the_extra(brake):
     (brake.cwd / "psycopg.py").write_text("raise ModuleNotFoundError('psycopg')")
     result = brake.run("status", env={"PYTHONPATH": str(brake.cwd)})
-    assert (result.returncode, "agent-brake[postgres]" in result.stderr) == (1, True)
+    assert (result.returncode, ".[postgres]" in result.stderr) == (1, True)

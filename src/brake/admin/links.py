@@ -14,7 +14,7 @@ from brake.alerts.links import Link
 from brake.alerts.outbox import Alert
 from brake.errors import BrakeError, invalid_input
 from brake.ledger.messages import resume_command
-from brake.money import DOLLAR, MICRO, parse_usd, usd
+from brake.money import DOLLAR, MICRO, amount_text, parse_usd, usd
 from brake.proxy.bodies import read_raw
 from brake.windows import SECOND
 
@@ -89,10 +89,10 @@ def _raise(context: Context, alert: Alert, amount: int) -> tuple[str, str]:
     scope, period = alert.data["scope"], alert.data["period"]
     raised = caps.raise_caps(context, caps.TopUp(scope, amount // MICRO, period))
     notes = [
-        f"It is now {usd(cap.hard * MICRO)}, with {usd(cap.remaining * MICRO)} left." for cap in raised.items
+        f"It is now {amount_text(cap.hard)}, with {amount_text(cap.remaining)} left." for cap in raised.items
     ]
     notes += [
-        f"The {cap.period} cap on {cap.scope} has only {usd(cap.remaining * MICRO)} left."
+        f"The {cap.period} cap on {cap.scope} has only {amount_text(cap.remaining)} left."
         for cap in raised.binding
     ]
     notes += [f"{target} is still killed." for target in raised.killed]

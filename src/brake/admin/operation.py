@@ -112,13 +112,7 @@ class Operation(Generic[In, Out]):
         if actor.role not in self.roles:
             if actor.role == "local":
                 raise BrakeError("unauthorized", "This needs an admin token, which `brake init` makes.")
-            holder = (
-                "A viewer token"
-                if actor.role == "viewer"
-                else "A token"
-                if actor.role == "admin"
-                else "A key"
-            )
+            holder = {"viewer": "A viewer token", "admin": "A token"}.get(actor.role, "A key")
             advice = (
                 "`brake status` shows what the key has spent." if actor.key and self.method == "GET" else ""
             )

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from brake.admin.status import EACH_SESSION, CapStatus, cap_statuses
+from brake.admin.status import EACH_SESSION, OF_NO_DEAD_KEY, CapStatus, cap_statuses
 from brake.ledger import rules
 from brake.ledger.rules import Rules
 from brake.ledger.store import Tx, scalar
@@ -18,12 +18,9 @@ from brake.scopes import ORG, sql_filter
 from brake.windows import DAY, HOUR, MINUTE, SLOT, instant
 
 # A minted session's budget is shown with the session, and a dead key's caps not at all.
-_CAPS = """caps.scope <> 'org' AND NOT EXISTS (
+_CAPS = f"""caps.scope <> 'org' AND NOT EXISTS (
     SELECT 1 FROM keys WHERE caps.scope LIKE 'sess:%' AND session = SUBSTR(caps.scope, 6)
-) AND NOT EXISTS (
-    SELECT 1 FROM keys WHERE caps.scope LIKE 'key:%' AND id = SUBSTR(caps.scope, 5)
-    AND (revoked = 1 OR expires_at <= ?)
-)"""
+) AND {OF_NO_DEAD_KEY}"""
 _FULLEST = f"""SELECT caps.scope, COUNT(*) OVER () FROM caps LEFT JOIN counters
     ON counters.scope = caps.scope AND counters.period = caps.period AND ends > ?
     WHERE {_CAPS} GROUP BY 1

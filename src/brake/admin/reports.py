@@ -13,7 +13,7 @@ from brake.errors import invalid_input
 from brake.ledger import rules
 from brake.ledger.store import Tx, scalar
 from brake.ledger.totals import SUMS
-from brake.money import MICRO, micros_down, micros_up, usd_cost
+from brake.money import cost_text, micros_down, micros_up
 from brake.scopes import sql_filter
 from brake.text import printable
 from brake.windows import DAY, FOREVER, SLOT, instant, iso, local_time
@@ -161,7 +161,7 @@ def notes(call: CallView) -> list[str]:
         "estimated": call.estimated,
         "cut": call.cut,
         "open-ended": call.open_ended,
-        f"overran by {usd_cost(call.overrun_micros * MICRO)}": call.overrun_micros,
+        f"overran by {cost_text(call.overrun_micros)}": call.overrun_micros,
         endings.get(call.ending, call.ending): call.ending != "complete",
     }
     return [note for note, applies in found.items() if applies]

@@ -12,13 +12,14 @@ from brake.windows import FOREVER, SECOND, iso
 
 EACH_SESSION = "sess:*"
 
-_CAPPED_SCOPES = """SELECT DISTINCT scope FROM caps WHERE NOT EXISTS (
+OF_NO_DEAD_KEY = """NOT EXISTS (
+    SELECT 1 FROM keys WHERE caps.scope LIKE 'key:%' AND id = SUBSTR(caps.scope, 5)
+    AND (revoked = 1 OR expires_at <= ?)
+)"""
+_CAPPED_SCOPES = f"""SELECT DISTINCT scope FROM caps WHERE NOT EXISTS (
     SELECT 1 FROM keys WHERE scope LIKE 'sess:%' AND session = SUBSTR(scope, 6)
     AND (revoked = 1 OR expires_at <= ?)
-) AND NOT EXISTS (
-    SELECT 1 FROM keys WHERE scope LIKE 'key:%' AND id = SUBSTR(scope, 5)
-    AND (revoked = 1 OR expires_at <= ?)
-) ORDER BY scope"""
+) AND {OF_NO_DEAD_KEY} ORDER BY scope"""
 
 
 class CapStatus(Output):

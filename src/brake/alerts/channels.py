@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from brake.alerts.destinations import preset_of
 from brake.alerts.message import Message
 from brake.alerts.outbox import Outcome
+from brake.loopback import is_loopback
 
 if TYPE_CHECKING:
     from apprise import NotifyBase
@@ -57,7 +58,7 @@ async def _post(url: str, secret: str, body: bytes) -> Outcome:
         "X-Brake-Timestamp": timestamp,
         "X-Brake-Signature": f"sha256={signature}",
     }
-    use_https_proxy = urlsplit(url).hostname not in ("localhost", "127.0.0.1", "::1")
+    use_https_proxy = not is_loopback(urlsplit(url).hostname or "")
     try:
         async with (
             asyncio.timeout(TIMEOUT_SECONDS),

@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from brake.errors import KINDS, STOPS, BrakeError
-from brake.money import MICRO, usd_cost
+from brake.money import cost_text
 from brake.text import printable
 from brake.wire import DEFAULT_PORTS, Reply, fetch
 
@@ -72,7 +72,7 @@ def send(
         ok=failure is None,
         status=reply.status,
         cost_micros=cost,
-        cost=None if cost is None else usd_cost(cost * MICRO),
+        cost=None if cost is None else cost_text(cost),
         remaining_micros=_whole(reply, "X-Brake-Remaining-Micros"),
         request_id=reply.headers["X-Brake-Request-Id"],
         data=data_of_reply,

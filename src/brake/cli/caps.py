@@ -10,9 +10,10 @@ from brake.admin.operation import Nothing
 from brake.admin.status import CapStatus
 from brake.cli.access import program, run
 from brake.cli.options import DOLLARS, DOLLARS_OR_NONE, NONE, json_flag
-from brake.cli.output import cost, print_json, say
+from brake.cli.output import print_json, say
 from brake.cli.status import print_caps
 from brake.ledger.messages import raise_command, resume_command
+from brake.money import cost_text
 from brake.scopes import ORG
 from brake.windows import PERIODS, Period
 
@@ -94,8 +95,8 @@ def raise_(scope: str, by: int, period: Period | None, as_json: bool) -> None:
         return print_json(raised)
     print_caps(raised.items)
     for other in raised.binding:
-        mend = raise_command(other.scope, other.period)
-        say(f"The {other.period} cap on {other.scope} still binds, with {cost(other.remaining)} left: {mend}")
+        left, mend = cost_text(other.remaining), raise_command(other.scope, other.period)
+        say(f"The {other.period} cap on {other.scope} still binds, with {left} left: {mend}")
     for target in raised.killed:
         say(f"{target} is still killed: {resume_command(target)}")
 

@@ -1,14 +1,12 @@
 """`brake credentials`."""
 
-import sys
-
 import click
 
 from brake.admin import credentials as operations
 from brake.admin.credentials import CredentialRequest
 from brake.admin.operation import ById, Nothing
 from brake.cli.access import refuse_inside_session, run
-from brake.cli.options import json_flag
+from brake.cli.options import json_flag, read_secret
 from brake.cli.output import print_json, print_table, say, when
 
 
@@ -24,10 +22,7 @@ def credentials() -> None:
 def add(provider: str, name: str | None, as_json: bool) -> None:
     """Store a key, read from a prompt or from standard input."""
     refuse_inside_session()
-    if sys.stdin.isatty():
-        secret = click.prompt("The provider's key", hide_input=True, err=True)
-    else:
-        secret = sys.stdin.buffer.read(8192).decode("utf-8-sig", errors="replace")
+    secret = read_secret("The provider's key")
     added = run(operations.add_credential, CredentialRequest(provider, secret, name))
     print_json(added) if as_json else say(f"Stored {added.id} for {added.provider}.")
 

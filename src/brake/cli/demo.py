@@ -5,7 +5,8 @@ import tempfile
 
 import click
 
-from brake.cli.output import amount, bar, cost, say
+from brake.cli.output import bar, say
+from brake.money import amount_text, cost_text
 
 BUDGET_MICROS = 2_000_000
 
@@ -30,7 +31,7 @@ async def _show() -> None:
     from brake.demo import agent, provider
     from brake.server.embedded import embedded
 
-    say(f"An agent is stuck fixing a test on {agent.MODEL}, under a {amount(BUDGET_MICROS)} cap.")
+    say(f"An agent is stuck fixing a test on {agent.MODEL}, under a {amount_text(BUDGET_MICROS)} cap.")
     say("The provider is fake, so no money is spent. The proxy and its temporary ledger are real.")
     say("")
     async with await asyncio.get_running_loop().create_server(
@@ -47,8 +48,8 @@ async def _show() -> None:
                     say("")
                     click.secho(turn.refusal, fg="red", bold=True)
                 else:
-                    progress = f"{bar(spent, BUDGET_MICROS)}  {cost(spent)} spent"
-                    say(f"  call {number:2}  {cost(turn.cost_micros)}  {progress}")
+                    progress = f"{bar(spent, BUDGET_MICROS)}  {cost_text(spent)} spent"
+                    say(f"  call {number:2}  {cost_text(turn.cost_micros)}  {progress}")
     say("")
-    say(f"The agent stopped at {cost(host.summary.spent_micros)}: its next call might not have fitted.")
+    say(f"The agent stopped at {cost_text(host.summary.spent_micros)}: its next call might not have fitted.")
     say("Now cap a real one:  brake session --budget 5 -- claude")

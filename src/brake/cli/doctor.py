@@ -7,6 +7,7 @@ import click
 from brake.cli.access import program, refuse_inside_session
 from brake.cli.options import json_flag
 from brake.cli.output import print_json, say
+from brake.text import counted
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 _INDENT = " " * 9
@@ -34,9 +35,5 @@ def doctor(prove: bool, as_json: bool) -> None:
             for line in filter(None, (finding.reply, finding.fix and f"Fix: {finding.fix}")):
                 say(_INDENT + line)
         say("")
-        say(f"{_count(problems, 'problem')}, {_count(warnings, 'warning')}.")
+        say(f"{counted(problems, 'problem')}, {counted(warnings, 'warning')}.")
     sys.exit(1 if problems else 0)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

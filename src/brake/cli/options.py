@@ -1,5 +1,6 @@
 """The kinds of value that commands take."""
 
+import sys
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -53,3 +54,10 @@ def ago(duration: int | None) -> datetime | None:
 
 def from_now(duration: int | None) -> datetime | None:
     return None if duration is None else ago(-duration)
+
+
+def read_secret(prompt: str) -> str:
+    """From a hidden prompt or standard input, so that it stays out of the shell's history."""
+    if sys.stdin.isatty():
+        return str(click.prompt(prompt, hide_input=True, err=True))
+    return sys.stdin.buffer.read(8192).decode("utf-8-sig", errors="replace")

@@ -9,7 +9,6 @@ from typing import Any
 import click
 import msgspec
 
-from brake.money import MICRO, usd, usd_cost
 from brake.text import printable
 
 _BAR_WIDTH = 16
@@ -60,14 +59,6 @@ def _cell(value: Any) -> Any:
 def bar(part: int, whole: int) -> str:
     full, eighths = divmod(min(part, whole) * _BAR_WIDTH * 8 // whole if whole else 0, 8)
     return ("█" * full + _EIGHTHS[eighths]).rstrip().ljust(_BAR_WIDTH, "·")
-
-
-def cost(micros: int) -> str:
-    return usd_cost(micros * MICRO)
-
-
-def amount(micros: int) -> str:
-    return usd(micros * MICRO)
 
 
 def when(timestamp: str | None) -> str | None:

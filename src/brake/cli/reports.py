@@ -10,7 +10,9 @@ from brake.admin import reports as operations
 from brake.admin.reports import CallsQuery, CallView, Group, Spend, SpendItem, SpendQuery
 from brake.cli.access import run
 from brake.cli.options import DURATION, ago, csv_flag, json_flag
-from brake.cli.output import bar, cost, print_csv, print_json, print_table, say, when
+from brake.cli.output import bar, print_csv, print_json, print_table, say, when
+from brake.money import cost_text
+from brake.text import counted
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -69,7 +71,7 @@ def calls(last: int | None, limit: int | None, as_csv: bool, as_json: bool, **fi
             (
                 *(when(call.at), call.provider, call.model, call.agent, call.session),
                 *(f"{call.input_tokens + call.cache_write_tokens:,}", f"{call.cache_read_tokens:,}"),
-                *(f"{call.output_tokens:,}", cost(call.cost_micros), ", ".join(operations.notes(call))),
+                *(f"{call.output_tokens:,}", cost_text(call.cost_micros), ", ".join(operations.notes(call))),
             )
             for call in found.items
         ),
@@ -97,7 +99,7 @@ def _print_spend(report: Spend, groups: tuple[str, ...]) -> None:
                 (
                     *(getattr(item, group) for group in groups),
                     *(
-                        cost(item.cost_micros),
+                        cost_text(item.cost_micros),
                         f"{item.requests:,}",
                         _share(item.saved_micros, item.cost_micros),
                     ),
@@ -107,13 +109,10 @@ def _print_spend(report: Spend, groups: tuple[str, ...]) -> None:
             ),
             right=("Cost", "Calls", "Cache saved"),
         )
-    noun = "call" if report.requests == 1 else "calls"
-    total = f"Total: {cost(report.total_micros)} in {report.requests:,} {noun}."
+    total = f"Total: {cost_text(report.total_micros)} in {counted(report.requests, 'call')}."
     share = _share(report.saved_micros, report.total_micros)
-    say(
-        total
-        + (f" Caching saved {cost(report.saved_micros)}, {share} of the cost without it." if share else "")
-    )
+    saving = f" Caching saved {cost_text(report.saved_micros)}, {share} of the cost without it."
+    say(total + saving if share else total)
 
 
 def _share(saved: int, spent: int) -> str | None:

@@ -15,9 +15,10 @@ from brake.admin.operation import Nothing
 from brake.admin.status import EACH_SESSION, CapStatus, Me, Status, StatusQuery
 from brake.cli import access
 from brake.cli.options import json_flag
-from brake.cli.output import amount, bar, cost, print_json, print_table, say
+from brake.cli.output import bar, print_json, print_table, say
 from brake.errors import BrakeError
 from brake.ledger.messages import resume_command
+from brake.money import amount_text, cost_text
 from brake.scopes import ORG
 from brake.windows import SECOND, instant, now_ms, rough_duration
 
@@ -82,9 +83,14 @@ def print_caps(caps: list[CapStatus]) -> None:
 def _row(cap: CapStatus) -> tuple[str | None, ...]:
     source = cap.source + (f" ({_SOFT[cap.on_breach]})" if cap.on_breach in _SOFT else "")
     if cap.scope == EACH_SESSION:
-        return ("each client session", cap.period, amount(cap.hard), None, None, None, "", None, source)
+        return ("each client session", cap.period, amount_text(cap.hard), None, None, None, "", None, source)
     resets = cap.resets_at and rough_duration(instant(datetime.fromisoformat(cap.resets_at)) - now_ms())
-    money = (amount(cap.hard), cost(cap.spent), cost(cap.held), cost(cap.remaining // 100 * 100))
+    money = (
+        amount_text(cap.hard),
+        cost_text(cap.spent),
+        cost_text(cap.held),
+        cost_text(cap.remaining // 100 * 100),
+    )
     return (cap.scope, cap.period, *money, bar(cap.spent, cap.hard), resets, source)
 
 
@@ -102,7 +108,7 @@ def _print_status(state: Status | Me) -> None:
             f"PAUSED for {left}: {pause.target} {pause.reason}. Reset it with: {resume_command(pause.target)}"
         )
     if isinstance(state, Status):
-        say(f"Spent today ({state.time_zone}): {cost(state.spent_today_micros)}")
+        say(f"Spent today ({state.time_zone}): {cost_text(state.spent_today_micros)}")
     print_caps(state.scopes)
 
 
@@ -118,10 +124,10 @@ def _print_line(state: Status | Me) -> None:
             "session" if cap.scope.startswith("sess:") else f"{cap.scope} {cap.period}".removeprefix("org ")
         )
         soft = ", soft" if cap.on_breach in _SOFT else ""
-        say(f"brake {flag}{cost(cap.spent)} of {amount(cap.hard)} ({label}{soft})")
+        say(f"brake {flag}{cost_text(cap.spent)} of {amount_text(cap.hard)} ({label}{soft})")
     else:
         today = (
-            f"{cost(state.spent_today_micros)} today, no overall cap"
+            f"{cost_text(state.spent_today_micros)} today, no overall cap"
             if isinstance(state, Status)
             else "no cap"
         )

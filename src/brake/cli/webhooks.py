@@ -1,6 +1,5 @@
 """`brake webhooks`."""
 
-import sys
 from typing import get_args
 
 import click
@@ -10,7 +9,7 @@ from brake.admin.operation import ById, Nothing
 from brake.admin.webhooks import DeliveriesQuery, Delivery, WebhookRequest
 from brake.alerts.destinations import Event
 from brake.cli.access import program, refuse_inside_session, run
-from brake.cli.options import json_flag
+from brake.cli.options import json_flag, read_secret
 from brake.cli.output import print_json, print_table, say, when
 from brake.errors import BrakeError
 
@@ -35,10 +34,8 @@ def add(url: str | None, name: str | None, events: tuple[Event, ...], as_json: b
     Without URL it is read from a prompt or standard input, which keeps it out of the shell's history.
     """
     refuse_inside_session()
-    if url is None and sys.stdin.isatty():
-        url = str(click.prompt("The URL", hide_input=True, err=True))
-    elif url is None:
-        url = sys.stdin.buffer.read(8192).decode("utf-8-sig", errors="replace")
+    if url is None:
+        url = read_secret("The URL")
     added = run(operations.add_webhook, WebhookRequest(url or " ", name, list(events)))
     if as_json:
         return print_json(added)

@@ -13,8 +13,10 @@ from brake.admin.timeline import last_windows, timeline
 from brake.dashboard import charts, wording
 from brake.errors import BrakeError
 from brake.ledger.store import Tx
+from brake.money import cost_text
 from brake.scopes import ORG
-from brake.windows import Period, instant, local_time, rough_duration
+from brake.text import counted
+from brake.windows import PERIOD_NAMES, Period, instant, local_time, rough_duration
 
 MOST_SCOPES = 8
 MOST_SESSIONS = 12
@@ -45,11 +47,11 @@ class Pages:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        filters = (wording.money, wording.money_left, wording.exact_cost, wording.counted, wording.scope_name)
-        for each in (*filters, wording.cap_name, charts.percent, rough_duration, reports.notes):
+        filters = (wording.money, wording.money_left, wording.scope_name, wording.cap_name)
+        for each in (*filters, cost_text, counted, charts.percent, rough_duration, reports.notes):
             self._templates.filters[each.__name__] = each
         self._templates.globals.update(
-            proxy_url=proxy_url, spans=SPANS, periods=wording.PERIOD_NAMES, reasons=wording.STOP_REASONS
+            proxy_url=proxy_url, spans=SPANS, periods=PERIOD_NAMES, reasons=wording.STOP_REASONS
         )
         self._drawn: dict[str, tuple[float, dict[str, charts.Chart]]] = {}
 

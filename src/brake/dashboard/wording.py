@@ -1,10 +1,10 @@
 """How the dashboard says amounts, scopes and reasons. Money is in micro-dollars."""
 
 from brake.admin.status import CapStatus
-from brake.money import CENT, MICRO, usd_cost
+from brake.money import CENT, MICRO, cost_text
 from brake.scopes import ORG
+from brake.windows import PERIOD_NAMES
 
-PERIOD_NAMES = {"hour": "hourly", "day": "daily", "month": "monthly", "total": "total"}
 STOP_REASONS = {
     "manual": "Killed",
     "killed": "Refused by a kill",
@@ -19,7 +19,7 @@ _CENT = CENT // MICRO
 def money(micros: int) -> str:
     """To the nearest cent, or to four places below ten cents, where cents would say too little."""
     if micros < 10 * _CENT and micros % _CENT:
-        return usd_cost(micros * MICRO)
+        return cost_text(micros)
     dollars, cents = divmod((micros + _CENT // 2) // _CENT, 100)
     return f"${dollars:,}.{cents:02}"
 
@@ -27,14 +27,6 @@ def money(micros: int) -> str:
 def money_left(micros: int) -> str:
     """Never more than there is."""
     return money(micros - micros % (_CENT if micros >= 10 * _CENT else _CENT // 100))
-
-
-def exact_cost(micros: int) -> str:
-    return usd_cost(micros * MICRO)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def scope_name(scope: str) -> str:

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from brake.doctor import places
 from brake.doctor.findings import Finding
-from brake.proxy.local import is_loopback
+from brake.loopback import is_loopback
 from brake.session.agents.claude import DETOURS
 from brake.session.agents.reading import read_settings, switched_on, table
 from brake.session.environment import BASE_URL_VARIABLES

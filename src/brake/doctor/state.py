@@ -10,7 +10,7 @@ from brake.admin.operation import Nothing
 from brake.doctor.findings import Finding
 from brake.errors import BrakeError
 from brake.ledger.messages import resume_command
-from brake.money import MICRO, usd
+from brake.money import amount_text
 from brake.scopes import ORG
 from brake.settings import file
 
@@ -41,7 +41,7 @@ def caps(admin: Client) -> Iterator[Finding]:
             'Set "onBreach": "block" in the settings.',
         )
     if hard:
-        amounts = " and ".join(f"{usd(cap.hard * MICRO)} {_PER[cap.period]}" for cap in hard)
+        amounts = " and ".join(f"{amount_text(cap.hard)} {_PER[cap.period]}" for cap in hard)
         yield Finding("caps", "ok", f"All traffic is capped at {amounts}.")
     elif not soft:
         message = "No cap covers all traffic. Sessions have their own budgets, but their sum has no limit."

@@ -125,8 +125,4 @@ class Counters:
 
 
 def headroom(standings: list[Standing]) -> int | None:
-    return (
-        max(0, min([each.limit - each.counter.spent - each.counter.held for each in standings]))
-        if standings
-        else None
-    )
+    return max(0, min([each.free for each in standings])) if standings else None

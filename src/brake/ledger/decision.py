@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from brake.charges import OPEN_ENDED_ALLOWANCE, Demand
-from brake.money import PICOS_PER_NANO, nanos_up
+from brake.money import PICOS_PER_NANO
 
 COMFORTABLE_LIMIT = 16_000
 SMALLEST_LIMIT = 1_024
@@ -47,14 +47,10 @@ class Refuse(Struct, frozen=True, gc=False):
     needed: int
 
 
-def cost(demand: Demand, limit: int) -> int:
-    return demand.prompt + demand.fees + nanos_up(limit * demand.output_rate)
-
-
 def decide(demand: Demand, balances: Sequence[Balance], greedy: bool = False) -> Go | Count | Wait | Refuse:
     """`greedy` is for a conversation whose last reply we cut: it waits for all the room there is."""
     asked = demand.asked
-    whole = cost(demand, asked)
+    whole = demand.hold(asked)
     if not balances or not whole:
         return Go(asked, whole)
     frees = [balance.left - balance.held for balance in balances]
@@ -66,11 +62,11 @@ def decide(demand: Demand, balances: Sequence[Balance], greedy: bool = False) ->
     comfortable = asked if greedy else max(min(asked, COMFORTABLE_LIMIT), demand.least)
     smallest = max(min(asked, SMALLEST_LIMIT), demand.least)
 
-    worth_counting = cost(demand, smallest) - demand.prompt < balances[poorest].left
+    worth_counting = demand.hold(smallest) - demand.prompt < balances[poorest].left
     if demand.countable and worth_counting and (demand.unseen or room < comfortable):
         return Count()
     if room_alone < smallest:
-        return Refuse(poorest, cost(demand, smallest))
+        return Refuse(poorest, demand.hold(smallest))
     if demand.open_ended:
         for place, balance in enumerate(balances):
             if balance.open_calls and balance.left - balance.held < OPEN_ENDED_MARGIN:
@@ -82,7 +78,7 @@ def decide(demand: Demand, balances: Sequence[Balance], greedy: bool = False) ->
         return Wait(tightest)
     else:
         limit = room
-    return Go(limit, cost(demand, limit))
+    return Go(limit, demand.hold(limit))
 
 
 def _room(demand: Demand, money: int) -> int:

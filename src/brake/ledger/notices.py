@@ -11,9 +11,7 @@ from brake.ledger.counters import Standing
 from brake.ledger.store import Tx
 from brake.money import micros_down, micros_up, usd, usd_cost
 from brake.scopes import Payer
-from brake.windows import HOUR
-
-_ADJECTIVES = {"hour": "hourly", "day": "daily", "month": "monthly", "total": "total"}
+from brake.windows import HOUR, PERIOD_NAMES
 
 
 class Notice(Struct, frozen=True):
@@ -40,13 +38,13 @@ def post(tx: Tx, notice: Notice, owner: str = "") -> bool:
 
 
 def threshold(standing: Standing, percent: int) -> Notice:
-    title = f"{standing.cap.scope} has spent {percent}% of its {_ADJECTIVES[standing.cap.period]} cap"
+    title = f"{standing.cap.scope} has spent {percent}% of its {PERIOD_NAMES[standing.cap.period]} cap"
     return _about_cap(standing, title, "", str(percent), percent=percent)
 
 
 def breach(standing: Standing) -> Notice:
     """A soft cap has let a call past."""
-    title = f"{standing.cap.scope} is passing its {_ADJECTIVES[standing.cap.period]} cap"
+    title = f"{standing.cap.scope} is passing its {PERIOD_NAMES[standing.cap.period]} cap"
     mode = standing.cap.on_breach
     return _about_cap(
         standing, title, f" Calls go on, as onBreach is {mode}.", "breach", percent=100, onBreach=mode
@@ -57,7 +55,7 @@ def blocked(error: BrakeError, payer: Payer, now: int) -> Notice:
     scope, period = error.fields["scope"], error.fields["period"]
     return Notice(
         "blocked",
-        f"A call was blocked by the {_ADJECTIVES[period]} cap on {scope}",
+        f"A call was blocked by the {PERIOD_NAMES[period]} cap on {scope}",
         error.advice.partition(" The user")[0],
         {**error.fields, **_who(payer)},
         f"blocked {scope} {period} {error.fields['cap']} {now // HOUR}",

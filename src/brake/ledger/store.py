@@ -66,7 +66,7 @@ def open_store() -> Store:
         raise BrakeError(
             "failed",
             "BRAKE_DATABASE_URL is set, but the PostgreSQL driver is not installed.",
-            advice="Install Brake with its extra: pip install 'agent-brake[postgres]'",
+            advice="Install Brake with its extra, from its folder: pipx install --force '.[postgres]'",
         ) from None
     return PostgresStore(url.strip())
 

@@ -138,8 +138,7 @@ class ModelMeter(Meter, Generic[Q]):
         else:
             cost = demand.prompt + nanos_up(ceil_div(output * demand.output_rate, quote.choices))
             charge = Charge(cost, input_tokens=quote.prompt_tokens, output_tokens=output)
-        hold = demand.prompt + demand.fees + nanos_up(self.limit * demand.output_rate)
-        charge.cost = min(charge.cost + (demand.fees if self.tools_ran else 0), hold)
+        charge.cost = min(charge.cost + (demand.fees if self.tools_ran else 0), demand.hold(self.limit))
         charge.estimated = True
         return charge
 

@@ -1,10 +1,11 @@
 """Whether a request comes from a program on this machine, rather than from a web page or through a proxy."""
 
 from functools import lru_cache
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from aiohttp.web import BaseRequest
+
+from brake.loopback import is_loopback
 
 _FORWARDED = ("Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP")
 
@@ -23,14 +24,6 @@ def is_cross_site(request: BaseRequest) -> bool:
     if origin is not None and origin.partition("://")[2] != headers.get("Host"):
         return True
     return headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin")
-
-
-@lru_cache(maxsize=64)
-def is_loopback(host: str) -> bool:
-    try:
-        return host.lower() == "localhost" or ip_address(host.removeprefix("::ffff:")).is_loopback
-    except ValueError:
-        return False
 
 
 @lru_cache(maxsize=64)

@@ -10,8 +10,8 @@ from aiohttp import ClientResponse, ClientTimeout
 from multidict import CIMultiDict
 from yarl import URL
 
+from brake.loopback import is_loopback
 from brake.providers.base import Outbound, Provider, Query
-from brake.proxy.local import is_loopback
 
 CONNECT_SECONDS = 15
 

@@ -25,7 +25,7 @@ from brake.admin.status import Me, me
 from brake.errors import invalid_input
 from brake.ledger import keys
 from brake.ledger.owners import OwnerInfo
-from brake.proxy.local import is_loopback
+from brake.loopback import is_loopback
 from brake.server.node import Node
 from brake.settings.section import check_base_url
 from brake.wire import DEFAULT_PORTS, HEALTH, is_brake

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from brake.money import MICRO, usd_cost
+from brake.money import cost_text
 from brake.proxy.reports import CallReport
 from brake.text import printable
 from brake.windows import iso, now_ms
@@ -66,7 +66,7 @@ class Log(logging.Handler):
             head = f'{{"at":"{iso(at)}",' + ('"event":"call",' if isinstance(entry, CallReport) else "")
             return head.encode() + msgspec.json.encode(entry)[1:] + b"\n"
         if isinstance(entry, CallReport):
-            cost = usd_cost(entry.cost_micros * MICRO) + ("~" if entry.estimated else "")
+            cost = cost_text(entry.cost_micros) + ("~" if entry.estimated else "")
             who = f"agent={entry.agent or '-'} session={entry.session or '-'} key={entry.key_id or '-'}"
             what = f"{entry.provider or '-'} {entry.model or '-'} {cost} {entry.total_ms:.0f}ms"
             text = f"{entry.status} {entry.outcome} {what} {who} id={entry.id}"

@@ -21,7 +21,7 @@ from brake.admin.registry import OPERATIONS
 from brake.dashboard.site import Site
 from brake.errors import BrakeError, invalid_input
 from brake.ledger.owners import OwnerInfo
-from brake.proxy.local import is_loopback
+from brake.loopback import is_loopback
 from brake.server.logs import Log
 from brake.server.node import Node
 from brake.wire import HEALTH

@@ -9,7 +9,7 @@ from contextlib import suppress
 from brake import paths
 from brake.admin.sessions import SessionRequest, SessionSummary
 from brake.errors import BrakeError
-from brake.money import MICRO, usd, usd_cost
+from brake.money import amount_text, cost_text
 from brake.session.hosts import Host
 from brake.text import command, printable
 
@@ -42,7 +42,7 @@ def opening(
     session = host.session
     replaced = sorted(name for name in withheld if env.get(name) == session.token)
     removed = sorted(name for name in withheld if name not in env)
-    line = f"brake: session {session.session_id} may spend {_amount(session.budget_micros)}."
+    line = f"brake: session {session.session_id} may spend {amount_text(session.budget_micros)}."
     if replaced:
         line += f" The session key replaces {', '.join(replaced)}."
     if removed:
@@ -50,16 +50,15 @@ def opening(
     yield line
     for cap in host.allowed.scopes:
         if cap.remaining < session.budget_micros and cap.on_breach != "warn":
-            yield f"brake: {cap.scope} has only {_amount(cap.remaining)} left of its {cap.period} cap."
+            yield f"brake: {cap.scope} has only {amount_text(cap.remaining)} left of its {cap.period} cap."
     for target in host.allowed.killed:
         yield f"brake: the kill switch is on for {target}, so calls will be refused."
     if asked.day_budget_micros not in (None, session.day_budget_micros):
-        change = command(
-            "cap", "set", f"agent:{session.agent_id}", "--day", _amount(asked.day_budget_micros)[1:]
-        )
+        wanted, kept = amount_text(asked.day_budget_micros), amount_text(session.day_budget_micros)
+        change = command("cap", "set", f"agent:{session.agent_id}", "--day", wanted[1:])
         yield (
-            f"brake: warning: agent:{session.agent_id} keeps its day cap of "
-            f"{_amount(session.day_budget_micros)}, whatever --day-budget says. An admin can run: {change}"
+            f"brake: warning: agent:{session.agent_id} keeps its day cap of {kept}, "
+            f"whatever --day-budget says. An admin can run: {change}"
         )
 
 
@@ -85,11 +84,11 @@ def closing(outcome: SessionSummary | BrakeError, ran: bool) -> Iterator[str]:
     if cut := outcome.cut_replies:
         yield f"brake: {cut} {'reply was' if cut == 1 else 'replies were'} cut short to stay under a cap."
     if outcome.overrun_micros:
-        yield f"brake: providers billed {_cost(outcome.overrun_micros)} more than Brake had held."
+        yield f"brake: providers billed {cost_text(outcome.overrun_micros)} more than Brake had held."
     if outcome.estimated_calls:
         yield f"brake: {outcome.estimated_calls} of the calls had no exact usage, and cost an estimate."
     if outcome.held_micros:
-        yield f"brake: calls that were still running may add up to {_cost(outcome.held_micros)}."
+        yield f"brake: calls that were still running may add up to {cost_text(outcome.held_micros)}."
     if ran and not (outcome.calls or outcome.refused):
         yield "brake: no call came through Brake. If the command made any, they were not capped."
 
@@ -106,8 +105,8 @@ def summary(host: Host, exit_code: int) -> str:
     else:
         fields |= {
             "spentMicros": outcome.spent_micros,
-            "spent": _cost(outcome.spent_micros),
-            "budget": _amount(
+            "spent": cost_text(outcome.spent_micros),
+            "budget": amount_text(
                 session.budget_micros if outcome.budget_micros is None else outcome.budget_micros
             ),
             "calls": outcome.calls,
@@ -117,11 +116,3 @@ def summary(host: Host, exit_code: int) -> str:
             "stoppedBy": outcome.stopped_by and outcome.stopped_by.type,
         }
     return json.dumps({"brakeSession": fields}, separators=(",", ":"))
-
-
-def _amount(micros: int) -> str:
-    return usd(micros * MICRO)
-
-
-def _cost(micros: int) -> str:
-    return usd_cost(micros * MICRO)

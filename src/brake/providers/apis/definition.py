@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from brake.errors import invalid_input
 from brake.ledger.policy import Policy
+from brake.loopback import is_loopback
 from brake.money import DOLLAR, parse_usd
 from brake.pricing.skus import Sku
 from brake.providers.base import API_SILENCE_SECONDS, MODEL_SILENCE_SECONDS
@@ -130,7 +131,7 @@ def tidy(api: CustomApi) -> None:
 def _origin(text: str) -> str:
     url = check_base_url(text)
     parts = urlsplit(url)
-    if parts.scheme == "http" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
+    if parts.scheme == "http" and not is_loopback(parts.hostname or ""):
         raise ValueError("must be https://, or the key would travel in the clear; http:// is for localhost")
     if not url.isascii():
         raise ValueError("must be plain ASCII")

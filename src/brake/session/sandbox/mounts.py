@@ -92,9 +92,8 @@ def _state(home: Path, env: Mapping[str, str]) -> Iterator[Path]:
     yield from (home / ".claude.json", home / ".npm", Path(env.get("XDG_CACHE_HOME") or home / ".cache"))
     for agent, folders in AGENT_STATE.items():
         for variable, usual, rest in folders:
-            folder = Path(
-                os.environ.get(variable) or home / usual, rest
-            )  # Routing may have moved it in `env`.
+            # Not from `env`, where routing may have moved it.
+            folder = Path(os.environ.get(variable) or home / usual, rest)
             if shims.find(agent, env["PATH"]):
                 folder.mkdir(parents=True, exist_ok=True)
             yield folder

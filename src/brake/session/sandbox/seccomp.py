@@ -18,11 +18,8 @@ IOCTL = {
 TIOCSTI, TIOCLINUX = 0x5412, 0x541C
 
 LOAD, JUMP_IF_EQUAL, RETURN = 0x20, 0x15, 0x06
-NUMBER, ARCHITECTURE, REQUEST = (
-    0,
-    4,
-    24,
-)  # Offsets in struct seccomp_data. The kernel reads 32 bits of a request.
+# Offsets in struct seccomp_data. The kernel reads 32 bits of a request.
+NUMBER, ARCHITECTURE, REQUEST = 0, 4, 24
 ALLOW, REFUSE = 0x7FFF0000, 0x00050000 | errno.EPERM
 
 
