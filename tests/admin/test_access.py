@@ -8,7 +8,7 @@ FOR_KEYS = {"GET /v1/me"}
 FOR_TICKETS = {"POST /v1/tickets/redeem"}
 OPEN_TO_LOCAL_CALLERS = {"GET /control/status", "GET /control/budget", "GET /control/kills"}
 OPEN_TO_LOCAL_CALLERS |= {"POST /control/kill", "POST /control/resume"}
-HIDDEN_FROM_VIEWERS = re.compile(r"/v1/tokens|/secret")
+HIDDEN_FROM_VIEWERS = re.compile(r"/v1/tokens|/secret|/v1/verify")
 
 
 def routes(api):
