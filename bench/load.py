@@ -8,6 +8,7 @@ import time
 from dataclasses import dataclass
 
 from bench.bodies import SERIAL
+from tests.support.client import Request
 
 CONNECTIONS = 32
 ROUNDS = 5
@@ -77,6 +78,9 @@ def median(results):
 
 def measure(rig, relays, body, connections=CONNECTIONS):
     """For each of the named relays, the median of several runs. They take turns, after a run to warm up."""
+    for relay in relays.values():  # A first call can take longer than a whole run.
+        first = body.replace(SERIAL, f"first {next(_runs)}").encode()
+        assert Request(relay.url, "/v1/messages", first, relay.headers).send().status == 200
     warm = {name: drive(rig, relay, body, 1, seconds=1) for name, relay in relays.items()}
 
     def run(name):

@@ -36,7 +36,8 @@ def streams(rig):
             for _ in range(rounds):
                 body = bodies.small(stream=True).replace(bodies.SERIAL, uuid.uuid4().hex)
                 async with http.post(f"{relay.url}/v1/messages", data=body, headers=relay.headers) as reply:
-                    assert (await reply.read()).count(b"data:") >= EVENTS
+                    text = await reply.read()
+                assert text.count(b"data:") >= EVENTS, (relay.process.name(), reply.status, text[-500:])
 
         async with aiohttp.ClientSession() as http:
             await asyncio.gather(*(reader() for _ in range(STREAMS_AT_ONCE)))
