@@ -8,6 +8,7 @@ import asyncio
 import random
 import statistics
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import aiohttp
@@ -80,18 +81,23 @@ async def _run(relay, token, agents, seed):
 
 
 def promise(rig):
-    provider = rig.stack.enter_context(FakeProvider())
-    provider.script = _reply
-    relay = rig.brake(rig.brake_home(upstream=provider.base_url("anthropic")))
+    def pair(seed):
+        provider = rig.stack.enter_context(FakeProvider())
+        provider.script = _reply
+        return provider, rig.brake(rig.brake_home(f"seed-{seed}", provider.base_url("anthropic")))
+
+    pairs = [pair(seed) for seed in range(SEEDS)]
 
     def row(agents, cap):
-        shares, tallies = [], []
-        for seed in range(SEEDS):
+        def spend(seed):
+            provider, relay = pairs[seed]
             before = provider.bill_micros
-            tallies.append(
-                asyncio.run(_run(relay, new_key(relay.env, cap), agents, f"{agents} {cap} {seed}"))
-            )
-            shares.append((provider.bill_micros - before) / (cap * 1_000_000))
+            tally = asyncio.run(_run(relay, new_key(relay.env, cap), agents, f"{agents} {cap} {seed}"))
+            return (provider.bill_micros - before) / (cap * 1_000_000), tally
+
+        # A lone agent takes minutes and is mostly idle, so its seeds run side by side.
+        with ThreadPoolExecutor(SEEDS if agents == 1 else 1) as pool:
+            shares, tallies = zip(*pool.map(spend, range(SEEDS)), strict=True)
         slowdown = statistics.median((tally.waited + tally.worked) / tally.worked for tally in tallies)
         cut = f"{sum(tally.cut for tally in tallies)} of {sum(tally.calls for tally in tallies):,}"
         return agents, f"${cap}", f"{min(shares):.1%} to {max(shares):.1%}", f"{slowdown:.1f}", cut
