@@ -7,7 +7,7 @@ that Brake reads, is refused: servers disagree on which of the two counts.
 import re
 from collections.abc import Container, Mapping
 from functools import cache
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
 from msgspec import Raw, Struct
@@ -191,13 +191,15 @@ def is_array(value: Raw) -> bool:
     return bytes(memoryview(value)[:1]) == b"["
 
 
-def fits(decoder: Decoder[Any], value: Raw) -> bool:
-    """A decoder checks every value of a repeated key, so a fit holds whichever one a server reads."""
+def parse(decoder: Decoder[T], data: bytes | Raw) -> T | None:
+    """None for data that doesn't fit the decoder.
+
+    A decoder checks every value of a repeated key, so a fit holds whichever one a server reads.
+    """
     try:
-        decoder.decode(value)
+        return decoder.decode(data)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return False
-    return True
+        return None
 
 
 def _mend(match: re.Match[bytes]) -> bytes:

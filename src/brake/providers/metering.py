@@ -5,12 +5,10 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any, Generic, TypeVar
 
-import msgspec
 from msgspec import structs
-from msgspec.json import Decoder
 
 from brake.charges import OPEN_ENDED_ALLOWANCE, Charge
-from brake.money import ceil_div, nanos_up
+from brake.money import PICOS_PER_NANO, ceil_div, nanos_up
 from brake.pricing import Model, Usage
 from brake.providers import sse
 from brake.providers.base import Meter
@@ -18,20 +16,11 @@ from brake.providers.origin import Defaults, remember
 from brake.providers.quoting import ModelQuote, tier_named
 
 Q = TypeVar("Q", bound=ModelQuote[Any])
-T = TypeVar("T")
 
 
 def strings_under(*keys: str) -> re.Pattern[bytes]:
     """A pattern that captures the JSON strings under these keys."""
     return re.compile(rb'"(?:%s)": ?"([^"\\]*+(?:\\.[^"\\]*+)*+)' % "|".join(keys).encode())
-
-
-def parse(decoder: Decoder[T], data: bytes) -> T | None:
-    """None for a reply that cannot be read."""
-    try:
-        return decoder.decode(data)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return None
 
 
 class ModelMeter(Meter, Generic[Q]):
@@ -168,7 +157,7 @@ class ModelMeter(Meter, Generic[Q]):
             charge.cache_read_tokens += usage.cache_read + usage.audio_cache_read
             charge.cache_write_tokens += usage.cache_write + usage.cache_write_long
             charge.output_tokens += usage.output
-        charge.cost, charge.saved = nanos_up(picos), saved // 1_000
+        charge.cost, charge.saved = nanos_up(picos), saved // PICOS_PER_NANO
         if self._model_named(self.model) is not quote.price:
             charge.model = self.model
         return charge

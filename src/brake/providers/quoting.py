@@ -2,10 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Generic, Literal, TypeVar
 
 import msgspec
 from msgspec import Raw, Struct, structs
+from msgspec.json import Decoder
 
 from brake.charges import OPEN_ENDED_ALLOWANCE, Demand
 from brake.errors import BrakeError, invalid_request, unpriced
@@ -16,7 +17,7 @@ from brake.pricing.rates import PEAK, STANDARD
 from brake.providers import bound
 from brake.providers.base import Outbound, Quote, Request
 from brake.providers.digests import digest, thread_of
-from brake.providers.fields import EMPTY, Fields
+from brake.providers.fields import EMPTY, Fields, parse
 from brake.providers.origin import Defaults, ModelProvider, unmetered
 from brake.text import printable
 
@@ -38,9 +39,24 @@ _NO_DEFAULTS = Defaults()
 _STANDARD_NAMES = frozenset({"", "auto", "default", "standard", "standard_only", "unspecified"})
 
 
+class Mark(Struct, gc=False):
+    """A request's mark that asks for caching."""
+
+    ttl: str | None = None
+
+
+class ShortMark(Struct, gc=False):
+    """Fits only a mark of the usual lifetime."""
+
+    ttl: Literal["5m"] | None = None
+
+
 class _Counted(Struct):
     input_tokens: Count = 0
     total_tokens: Count = msgspec.field(default=0, name="totalTokens")
+
+
+_COUNTED = Decoder(_Counted)
 
 
 class ModelQuote(Quote, Generic[P]):
@@ -170,10 +186,7 @@ class ModelQuote(Quote, Generic[P]):
 
     def counted(self, reply: bytes | None) -> None:
         self.has_counter = False
-        try:
-            counted = msgspec.json.decode(reply or b"", type=_Counted)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            counted = _Counted()
+        counted = parse(_COUNTED, reply or b"") or _Counted()
         if tokens := counted.input_tokens or counted.total_tokens:
             self.unseen = False
             self._demand_for(ceil_div(tokens * 102, 100) + self.uncounted_tokens, tokens)

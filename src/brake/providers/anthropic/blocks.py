@@ -8,10 +8,7 @@ from msgspec.json import Decoder
 from brake.providers.base import ToolStep
 from brake.providers.digests import digest, steady, text_of
 from brake.providers.fields import ABSENT
-
-
-class Mark(Struct, gc=False):
-    ttl: str | None = None
+from brake.providers.quoting import Mark
 
 
 class Source(Struct, gc=False):

@@ -8,7 +8,8 @@ from msgspec.json import Decoder
 from brake.errors import STOPS, BrakeError
 from brake.pricing import Usage
 from brake.providers import sse
-from brake.providers.metering import ModelMeter, parse, strings_under
+from brake.providers.fields import parse
+from brake.providers.metering import ModelMeter, strings_under
 from brake.providers.origin import ModelProvider
 from brake.providers.quoting import LONG_CACHE, Count, ModelQuote
 

@@ -14,9 +14,9 @@ from brake.providers.anthropic import blocks
 from brake.providers.anthropic.blocks import Block, Source
 from brake.providers.anthropic.meter import MessagesMeter
 from brake.providers.base import Meter, Outbound, Request, ToolStep
-from brake.providers.fields import Fields, fits, is_array, present
+from brake.providers.fields import Fields, is_array, parse, present
 from brake.providers.origin import ModelProvider
-from brake.providers.quoting import LONG_CACHE, SHORT_CACHE, UNLIMITED_SEARCHES, ModelQuote
+from brake.providers.quoting import LONG_CACHE, SHORT_CACHE, UNLIMITED_SEARCHES, ModelQuote, ShortMark
 
 MIN_THINKING_BUDGET = 1_024
 
@@ -27,13 +27,9 @@ _COUNTED_FIELDS = frozenset(
 )
 
 
-class _ShortMark(Struct, gc=False):
-    ttl: Literal["5m"] | None = None
-
-
 class _OwnTool(Struct, gc=False):
     type: Literal["custom"] | None = None
-    cache_control: _ShortMark | None = None
+    cache_control: ShortMark | None = None
 
 
 _OWN_TOOLS = Decoder(list[_OwnTool])
@@ -105,10 +101,10 @@ class MessagesQuote(ModelQuote[ModelProvider]):
         if tools is None:
             return
         self.overhead += bound.TOOLS_OVERHEAD
-        if not fits(_OWN_TOOLS, tools):
+        if (own := parse(_OWN_TOOLS, tools)) is None:
             for tool in self.body.children("tools"):
                 self._read_tool(tool)
-        elif not self.caching and any(tool.cache_control for tool in _OWN_TOOLS.decode(tools)):
+        elif not self.caching and any(tool.cache_control for tool in own):
             self.caching = SHORT_CACHE
 
     def _read_tool(self, tool: Fields) -> None:

@@ -11,7 +11,8 @@ from brake.errors import STOPS, BrakeError
 from brake.pricing import Usage
 from brake.providers import sse
 from brake.providers.digests import digest
-from brake.providers.metering import ModelMeter, parse, strings_under
+from brake.providers.fields import parse
+from brake.providers.metering import ModelMeter, strings_under
 from brake.providers.origin import ModelProvider, remember
 from brake.providers.quoting import Count, ModelQuote
 

@@ -12,9 +12,8 @@ from brake.pricing import Model
 from brake.providers import bound
 from brake.providers.base import Meter, Outbound, Request, ToolStep
 from brake.providers.digests import digest, steady, text_of
-from brake.providers.fields import ABSENT, is_array, present
+from brake.providers.fields import ABSENT, is_array, parse, present
 from brake.providers.gemini.meter import ArrayMeter, GeminiServer, GenerateMeter
-from brake.providers.metering import parse
 from brake.providers.origin import unmetered
 from brake.providers.quoting import UNLIMITED_SEARCHES, ModelQuote
 

@@ -13,11 +13,10 @@ from brake.pricing import Model
 from brake.providers import bound, sse
 from brake.providers.base import Meter, Outbound, Request, ToolStep
 from brake.providers.digests import text_of
-from brake.providers.fields import ABSENT, fits, present
-from brake.providers.metering import ModelMeter, parse, strings_under
+from brake.providers.fields import ABSENT, parse, present
+from brake.providers.metering import ModelMeter, strings_under
 from brake.providers.openai.shared import (
     InputDetails,
-    Mark,
     OpenAIQuote,
     Part,
     result_text,
@@ -26,7 +25,7 @@ from brake.providers.openai.shared import (
     usage_of,
 )
 from brake.providers.origin import unmetered
-from brake.providers.quoting import Count
+from brake.providers.quoting import Count, Mark, ShortMark
 
 _PLAIN_FIELDS = frozenset({"model", "messages", "stream", "stream_options", "max_completion_tokens", "user"})
 
@@ -52,13 +51,9 @@ class _Message(Struct, gc=False):
     cache_control: Mark | None = None
 
 
-class _ShortMark(Struct, gc=False):
-    ttl: Literal["5m"] | None = None
-
-
 class _OwnTool(Struct, gc=False):
     type: Literal["function", "custom"] = "function"
-    cache_control: _ShortMark | None = None
+    cache_control: ShortMark | None = None
 
 
 _MESSAGES = Decoder(list[_Message])
@@ -103,7 +98,7 @@ class ChatQuote(OpenAIQuote):
         tools = body.raw("tools")
         if tools is not None or "functions" in body or "response_format" in body:
             self.overhead += bound.TOOLS_OVERHEAD
-        if tools is not None and not fits(_OWN_TOOLS, tools):
+        if tools is not None and parse(_OWN_TOOLS, tools) is None:
             for tool in body.children("tools"):
                 self.read_ttl(tool.child("cache_control").string("ttl"))
                 self.open_ended |= tool.string("type") not in ("", "function", "custom")

@@ -8,7 +8,7 @@ from msgspec.json import Decoder
 from brake.charges import Charge
 from brake.money import ceil_div, nanos_up
 from brake.providers.base import Meter, Outbound
-from brake.providers.metering import parse
+from brake.providers.fields import parse
 from brake.providers.openai.shared import OpenAIQuote
 from brake.providers.quoting import Count
 

@@ -10,7 +10,7 @@ from brake.money import DOLLAR, MAX_AMOUNT
 from brake.pricing import Model, Rates
 from brake.pricing.rates import dearest
 from brake.providers.base import Meter
-from brake.providers.metering import parse
+from brake.providers.fields import parse
 from brake.providers.openai.chat import ChatMeter, ChatQuote
 
 _ROUTING_SUFFIXES = ("online", "nitro", "floor", "exacto")

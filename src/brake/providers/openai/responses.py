@@ -12,7 +12,7 @@ from brake.pricing import Model
 from brake.providers import bound
 from brake.providers.base import Meter, Outbound, Quote, Request, ToolStep
 from brake.providers.digests import text_of
-from brake.providers.fields import ABSENT, Fields, fits, is_array, objects, present
+from brake.providers.fields import ABSENT, Fields, is_array, objects, parse, present
 from brake.providers.openai.responses_meter import CuttingMeter, ResponsesMeter
 from brake.providers.openai.shared import Content, OpenAIQuote, Part, result_text, texts
 from brake.providers.origin import unmetered
@@ -114,7 +114,7 @@ class ResponsesQuote(OpenAIQuote):
             for change in Fields(bytes(tools), where).members.values():
                 if is_array(change) and b"{" in bytes(change):
                     self._read_tools(change, where)
-        elif not fits(_OWN_TOOLS, tools):
+        elif parse(_OWN_TOOLS, tools) is None:
             for tool in objects(tools, where):
                 self._read_tool(tool)
 

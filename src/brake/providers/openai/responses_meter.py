@@ -8,8 +8,8 @@ from msgspec.json import Decoder
 
 from brake.errors import BrakeError
 from brake.providers import sse
-from brake.providers.fields import ABSENT
-from brake.providers.metering import ModelMeter, parse, strings_under
+from brake.providers.fields import ABSENT, parse
+from brake.providers.metering import ModelMeter, strings_under
 from brake.providers.openai.shared import InputDetails, OpenAIQuote, stream_error, usage_of
 from brake.providers.quoting import Count
 

@@ -10,7 +10,7 @@ from brake.pricing import Model, Usage
 from brake.providers.digests import digest, steady, text_of
 from brake.providers.fields import ABSENT, present
 from brake.providers.origin import ModelProvider
-from brake.providers.quoting import LONG_CACHE, SHORT_CACHE, Count, ModelQuote
+from brake.providers.quoting import LONG_CACHE, SHORT_CACHE, Count, Mark, ModelQuote
 
 MIN_OUTPUT = 16
 
@@ -29,10 +29,6 @@ class OpenAIServer(ModelProvider):
 
     def is_regional(self) -> bool:
         return False
-
-
-class Mark(Struct, gc=False):
-    ttl: str | None = None
 
 
 class Part(Struct, gc=False):
