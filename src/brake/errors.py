@@ -49,6 +49,11 @@ class BrakeError(Exception):
         self.fields = fields
 
     @property
+    def cause(self) -> str:
+        """`message` without the "brake: " that starts those which agents are shown."""
+        return self.message.removeprefix("brake: ")
+
+    @property
     def exit_code(self) -> int:
         return KINDS[self.kind].exit_code
 

@@ -125,9 +125,7 @@ def create_key(context: Context, asked: KeyRequest) -> NewKey:
 def list_keys(context: Context, query: Paged) -> Keys:
     """The keys, newest first, without those of sessions."""
     with context.store.read() as tx:
-        rows, cursor = page(
-            tx, ", ".join(Key.__struct_fields__), "keys", "created_at", [("session = ''", ())], query
-        )
+        rows, cursor = page(tx, keys.COLUMNS, "keys", "created_at", [("session = ''", ())], query)
         return Keys([KeyView(**_view(tx, Key(*row))) for row in rows], cursor)
 
 

@@ -53,7 +53,7 @@ async def handle(request: BaseRequest, context_for: Callable[[Actor], Context]) 
         form = parse_qs((await read_raw(request, _MAX_FORM)).decode(errors="replace"))
         return _page(*await asyncio.to_thread(_use, context, link, alert, form.get("amount", [""])[0]))
     except BrakeError as error:
-        return _page(error.message.removeprefix("brake: "), error.advice, status=error.status)
+        return _page(error.cause, error.advice, status=error.status)
 
 
 def _alert_of(context: Context, link: Link) -> Alert:

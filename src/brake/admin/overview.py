@@ -12,7 +12,7 @@ from brake.admin.status import EACH_SESSION, OF_NO_DEAD_KEY, CapStatus, cap_stat
 from brake.ledger import rules
 from brake.ledger.rules import Rules
 from brake.ledger.store import Tx, scalar
-from brake.ledger.totals import table_for
+from brake.ledger.totals import of_session, table_for
 from brake.money import MICRO, micros_down, micros_up
 from brake.scopes import ORG, sql_filter
 from brake.windows import DAY, HOUR, MINUTE, SLOT, instant
@@ -144,8 +144,7 @@ class Overview:
 
     def _session(self, session: str, agent: str, key_id: str) -> LiveSession:
         scope = f"sess:{session}"
-        query = "SELECT SUM(cost), SUM(requests) FROM payer_totals WHERE session = ?"
-        spent, calls = self._tx.rows(query, (session,))[0]
+        spent, calls = of_session(self._tx, session)
         budget = min(cap_statuses(self._tx, self.rules, [scope]), key=lambda cap: cap.remaining, default=None)
         killed = scope in self.rules.kills or f"key:{key_id}" in self.rules.kills
-        return LiveSession(session, agent, int(calls or 0), micros_up(int(spent or 0)), budget, killed)
+        return LiveSession(session, agent, calls, micros_up(spent), budget, killed)

@@ -136,7 +136,8 @@ def spend(context: Context, query: SpendQuery) -> Spend:
 @operation("GET", "/v1/calls", READERS)
 def calls(context: Context, query: CallsQuery) -> Calls:
     """The calls that were forwarded and have ended, newest first."""
-    conditions = _filters(query)
+    filters = _filters(query)
+    conditions = filters.copy()
     if query.session:
         conditions.append(("session <> ''", []))  # Lets the planner use the index of calls with a session.
     conditions += [
@@ -146,8 +147,8 @@ def calls(context: Context, query: CallsQuery) -> Calls:
         "id, at, provider, model, session, agent, key_id, cost, hold, estimated, cut, open_ended, ending, "
     )
     with context.store.read() as tx:
-        if _filters(query) and not query.session:
-            conditions.append(_when_active(tx, query))
+        if filters and not query.session:
+            conditions.append(_when_active(tx, query, filters))
         rows, cursor = page(
             tx, f"{columns} status, duration, {', '.join(SUMS[2:])}", "calls", "at", conditions, query
         )
@@ -167,9 +168,8 @@ def notes(call: CallView) -> list[str]:
     return [note for note, applies in found.items() if applies]
 
 
-def _when_active(tx: Tx, query: CallsQuery) -> Condition:
+def _when_active(tx: Tx, query: CallsQuery, filters: list[Condition]) -> Condition:
     """From the first slot that matches to the last, so that a rare or mistyped name reads few call rows."""
-    filters = _filters(query)
     where = " AND ".join(condition for condition, _ in filters)
     edge = f"SELECT slot FROM {'payer_totals' if query.key else 'totals'} WHERE {where} ORDER BY slot"
     parameters = [value for _, values in filters for value in values]

@@ -22,7 +22,7 @@ from brake.admin.operation import (
 )
 from brake.admin.status import live_key, standings
 from brake.errors import BrakeError, invalid_input
-from brake.ledger import keys, rules
+from brake.ledger import keys, rules, totals
 from brake.ledger.keys import Key
 from brake.ledger.stops import LastStop
 from brake.ledger.store import Tx, scalar
@@ -182,9 +182,9 @@ def _day_cap(tx: Tx, context: Context, scope: str, asked: int | None) -> int:
 
 
 def _spend(tx: Tx, now: rules.Rules, key: Key) -> SessionSpend:
-    scope, session = f"sess:{key.session}", (key.session,)
+    scope = f"sess:{key.session}"
     budgets = [micros_down(each.limit) for each in standings(tx, now, [scope]) if each.cap.period == "total"]
-    spent, calls = tx.rows("SELECT SUM(cost), SUM(requests) FROM payer_totals WHERE session = ?", session)[0]
+    spent, calls = totals.of_session(tx, key.session)
     return SessionSpend(
         key.session,
         key.id,
@@ -192,8 +192,8 @@ def _spend(tx: Tx, now: rules.Rules, key: Key) -> SessionSpend:
         iso(key.created_at),
         iso(key.expires_at),
         budgets[0] if budgets else None,
-        micros_up(int(spent or 0)),
-        micros_up(scalar(tx, "SELECT SUM(amount) FROM holds WHERE session = ?", session)),
-        int(calls or 0),
+        micros_up(spent),
+        micros_up(scalar(tx, "SELECT SUM(amount) FROM holds WHERE session = ?", (key.session,))),
+        calls,
         scope in now.kills or f"key:{key.id}" in now.kills,
     )

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from msgspec import Meta
+from msgspec.structs import asdict
 
 from brake import ids
 from brake.admin.operation import (
@@ -186,7 +187,7 @@ def _view(tx: Tx, each: Destination) -> Webhook:
 def _with_secret(tx: Tx, destination: Destination) -> WebhookWithSecret:
     view = _view(tx, destination)
     secret = destination.url_and_secret()[1] if destination.preset == "raw" else None
-    return WebhookWithSecret(**{name: getattr(view, name) for name in view.__struct_fields__}, secret=secret)
+    return WebhookWithSecret(**asdict(view), secret=secret)
 
 
 def _delivery(tx: Tx, row: Row) -> Delivery:

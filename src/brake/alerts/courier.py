@@ -122,5 +122,5 @@ def _standing_url(tx: Tx) -> str:
 def _cause(error: Exception) -> str:
     """The text of any other exception may quote a URL."""
     if isinstance(error, BrakeError):
-        return error.message.removeprefix("brake: ").rstrip(".")
+        return error.cause.rstrip(".")
     return type(error).__name__

@@ -69,7 +69,7 @@ def _run(program: str) -> None:
     try:
         root(prog_name=program, obj=program)
     except BrakeError as error:
-        click.echo(f"brake: {error.message.removeprefix('brake: ')} {error.advice}".rstrip(), err=True)
+        click.echo(f"brake: {error.cause} {error.advice}".rstrip(), err=True)
         sys.exit(error.exit_code)
     except OSError as error:
         place = f"{os.fsdecode(error.filename)}: " if error.filename else ""

@@ -141,6 +141,6 @@ def _finish(result: _Result, failure: BrakeError | None, pretty: bool) -> NoRetu
         sys.exit(0)
     # The STOP line stands alone. What lifts the stop is for the user, and is in the JSON.
     advice = "" if failure.kind in STOPS else failure.advice
-    message = f"brake: {failure.message.removeprefix('brake: ')} {advice}"
+    message = f"brake: {failure.cause} {advice}"
     click.echo(printable(message, 2000).rstrip(), err=True)
     sys.exit(failure.exit_code)

@@ -11,7 +11,7 @@ from brake.admin.control import KillRequest, control_kill
 from brake.admin.kills import HistoryQuery, KillResult, Target
 from brake.admin.operation import Context
 from brake.cli.access import client, run
-from brake.cli.options import DURATION, ago, json_flag
+from brake.cli.options import DURATION, ago, json_flag, limit_option
 from brake.cli.output import print_json, print_table, say, when
 from brake.errors import BrakeError
 from brake.ledger.messages import resume_command
@@ -78,9 +78,7 @@ def resume(target: str, as_json: bool) -> None:
 
 @click.command()
 @click.option("--last", type=DURATION, default="7d", show_default=True, help="How far back.")
-@click.option(
-    "--limit", type=click.IntRange(1, 100_000), default=1000, show_default=True, help="At most so many."
-)
+@limit_option(1000)
 @json_flag
 def kills(last: int, limit: int, as_json: bool) -> None:
     """List blocked calls and manual kills, newest first."""

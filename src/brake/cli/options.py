@@ -1,6 +1,7 @@
 """The kinds of value that commands take."""
 
 import sys
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -19,7 +20,7 @@ class _Dollars(click.ParamType[Any]):
         self._or_none = or_none
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if self._or_none and str(value).strip().lower() in ("none", "null", "off"):
+        if self._or_none and str(value).strip().lower() in NONE_WORDS:
             return NONE
         try:
             return parse_usd(value) // MICRO
@@ -40,12 +41,23 @@ class _Duration(click.ParamType[Any]):
 
 
 NONE = "none"
+NONE_WORDS = (NONE, "null", "off")
 DOLLARS = _Dollars()
 DOLLARS_OR_NONE = _Dollars(or_none=True)
 DURATION = _Duration()
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 csv_flag = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+
+
+def limit_option(default: int) -> Callable[[Any], Any]:
+    return click.option(
+        "--limit",
+        type=click.IntRange(1, 100_000),
+        default=default,
+        show_default=True,
+        help="At most so many.",
+    )
 
 
 def ago(duration: int | None) -> datetime | None:

@@ -11,7 +11,7 @@ from brake.admin.events import EventsQuery, events
 from brake.admin.operation import Nothing
 from brake.admin.org import LoopChange, OrgChange, OrgView
 from brake.cli.access import run
-from brake.cli.options import json_flag
+from brake.cli.options import NONE_WORDS, json_flag, limit_option
 from brake.cli.output import print_json, print_table, when
 
 
@@ -46,7 +46,7 @@ def show(as_json: bool) -> None:
 def set_(time_zone: str | None, name: str | None, as_json: bool, **loop: str | None) -> None:
     """Change the time zone or the loop rule. `none` switches a rule off."""
     rule: dict[str, Any] = {
-        key: None if value.lower() in ("none", "null", "off") else value
+        key: None if value.lower() in NONE_WORDS else value
         for key, value in loop.items()
         if value is not None
     }
@@ -57,9 +57,7 @@ def set_(time_zone: str | None, name: str | None, as_json: bool, **loop: str | N
 
 
 @org.command()
-@click.option(
-    "--limit", type=click.IntRange(1, 100_000), default=50, show_default=True, help="At most so many."
-)
+@limit_option(50)
 @json_flag
 def audit(limit: int, as_json: bool) -> None:
     """List who changed what, newest first."""

@@ -9,7 +9,7 @@ from brake.admin.operation import ById, Nothing
 from brake.admin.webhooks import DeliveriesQuery, Delivery, WebhookRequest
 from brake.alerts.destinations import Event
 from brake.cli.access import program, refuse_inside_session, run
-from brake.cli.options import json_flag, read_secret
+from brake.cli.options import json_flag, limit_option, read_secret
 from brake.cli.output import print_json, print_table, say, when
 from brake.errors import BrakeError
 
@@ -86,9 +86,7 @@ def test(webhook_id: str, as_json: bool) -> None:
 
 @webhooks.command()
 @_id_argument
-@click.option(
-    "--limit", type=click.IntRange(1, 100_000), default=50, show_default=True, help="At most so many."
-)
+@limit_option(50)
 @json_flag
 def deliveries(webhook_id: str, limit: int, as_json: bool) -> None:
     """List a destination's alerts, newest first, and what became of each."""

@@ -27,5 +27,5 @@ class Finding(Struct):
 
 
 def from_error(check: str, error: BrakeError) -> Finding:
-    message = error.message.removeprefix("brake: ").rstrip(".") + "."
+    message = error.cause.rstrip(".") + "."
     return Finding(check, "problem", message, error.advice or None)

@@ -37,11 +37,11 @@ class Key(Struct, frozen=True):
         return msgspec.json.decode(self.credentials, type=dict[str, str])
 
 
-_COLUMNS = ", ".join(Key.__struct_fields__)
+COLUMNS = ", ".join(Key.__struct_fields__)
 
 
 def select(tx: Tx, condition: str, parameters: Sequence[Any] = ()) -> list[Key]:
-    return [Key(*row) for row in tx.rows(f"SELECT {_COLUMNS} FROM keys WHERE {condition}", parameters)]
+    return [Key(*row) for row in tx.rows(f"SELECT {COLUMNS} FROM keys WHERE {condition}", parameters)]
 
 
 def create(tx: Tx, name: str, **fields: Any) -> tuple[Key, str]:
@@ -49,7 +49,7 @@ def create(tx: Tx, name: str, **fields: Any) -> tuple[Key, str]:
     token = ids.new_secret(ids.KEY_PREFIX)
     key = Key(ids.new_id("key"), ids.digest(token), token[:12], tx.now, name, **fields)
     values = msgspec.structs.astuple(key)
-    tx.run(f"INSERT INTO keys ({_COLUMNS}) VALUES ({marks(len(values))})", values)
+    tx.run(f"INSERT INTO keys ({COLUMNS}) VALUES ({marks(len(values))})", values)
     return key, token
 
 

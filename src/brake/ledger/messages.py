@@ -2,6 +2,7 @@
 
 from brake.errors import BrakeError
 from brake.money import DOLLAR, ceil_div, micros_down, micros_up, usd, usd_cost
+from brake.scopes import ORG
 from brake.text import command
 from brake.windows import FOREVER, SECOND, iso
 
@@ -17,7 +18,7 @@ def raise_command(scope: str, period: str, shortfall: int = 0) -> str:
 
 
 def resume_command(target: str) -> str:
-    return command("resume") if target == "org" else command("resume", target)
+    return command("resume") if target == ORG else command("resume", target)
 
 
 def budget_exceeded(scope: str, period: str, cap: int, spent: int, needed: int, ends: int) -> BrakeError:

@@ -82,3 +82,10 @@ def spent(tx: Tx, scope: str, start: int, end: int) -> int:
     slot = "+slot" if table == "payer_totals" else "slot"
     query = f"SELECT SUM(cost) FROM {table} WHERE {condition} AND {slot} >= ? AND {slot} < ?"
     return scalar(tx, query, (*names, start, end))
+
+
+def of_session(tx: Tx, session: str) -> tuple[int, int]:
+    """What a session has spent in all, and its number of calls."""
+    query = "SELECT SUM(cost), SUM(requests) FROM payer_totals WHERE session = ?"
+    cost, calls = tx.rows(query, (session,))[0]
+    return int(cost or 0), int(calls or 0)

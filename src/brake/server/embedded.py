@@ -22,6 +22,7 @@ from brake.admin.sessions import (
     end_session,
 )
 from brake.admin.status import Me, me
+from brake.alerts.links import PREFIX as LINK_PREFIX
 from brake.errors import invalid_input
 from brake.ledger import keys
 from brake.ledger.owners import OwnerInfo
@@ -62,7 +63,7 @@ class Embedded:
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         if request.raw_path == "/healthz":
             return json_response(HEALTH)
-        if request.raw_path.startswith("/a/"):
+        if request.raw_path.startswith(LINK_PREFIX):
             return await links.handle(request, self.node.context)
         response = await self._api.handle(request) if request.raw_path.startswith("/v1/") else None
         return await self.node.proxy.handle(request) if response is None else response

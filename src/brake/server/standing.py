@@ -18,6 +18,7 @@ from brake.admin import links, openapi
 from brake.admin.api import Api, error_response, json_response
 from brake.admin.client import open_ledger
 from brake.admin.registry import OPERATIONS
+from brake.alerts.links import PREFIX as LINK_PREFIX
 from brake.dashboard.site import Site
 from brake.errors import BrakeError, invalid_input
 from brake.ledger.owners import OwnerInfo
@@ -78,7 +79,7 @@ class Standing:
             return await self._readiness()
         if path == "/v1/openapi.json":
             return json_response(openapi.document())
-        if path.startswith("/a/"):
+        if path.startswith(LINK_PREFIX):
             return await links.handle(request, self.node.context)
         if path.startswith(("/v1/", "/control/")):
             return await self.api.handle(request)

@@ -74,7 +74,7 @@ def readable_admin_tokens() -> Iterator[str]:
 
 def closing(outcome: SessionSummary | BrakeError, ran: bool) -> Iterator[str]:
     if isinstance(outcome, BrakeError):
-        yield f"brake: the session could not be ended. {outcome.message.removeprefix('brake: ')}"
+        yield f"brake: the session could not be ended. {outcome.cause}"
         return
     if stop := outcome.stopped_by:
         yield stop.message
