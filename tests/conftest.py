@@ -8,6 +8,7 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support.fake_provider import FakeProvider  # noqa: E402
 from tests.support.harness import Brake  # noqa: E402
 from tests.support.postgres import Postgres  # noqa: E402
+from tests.support.receiver import Receiver  # noqa: E402
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")
@@ -25,6 +26,12 @@ def brake(request, tmp_path, provider):
     installation = Brake(tmp_path, provider, getattr(request, "param", "brake"))
     yield installation
     installation.close()
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as listening:
+        yield listening
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,17 @@ import subprocess
 
 import pytest
 
-from tests.support.agents import CLAUDE, CODEX, CODEX_CONFIG, GEMINI_SETTINGS, OPENCODE, is_turn, save, turns
+from tests.support.agents import (
+    CLAUDE,
+    CODEX,
+    CODEX_CONFIG,
+    GEMINI_SETTINGS,
+    OPENCODE,
+    SIDE_CALLS,
+    is_turn,
+    save,
+    turns,
+)
 from tests.support.fake_provider import FakeProvider, Reply
 from tests.support.harness import PROVIDER_KEYS
 from tests.support.sessions import summary
@@ -59,9 +69,8 @@ def test_opencodes_default_model_is_metered_on_other_providers_too(brake, provid
 
 def test_stops_at_once_under_no_budget(brake, provider, agent):
     result = brake.run("session", "--budget", 0, "--", *agent.command(), env=agent.key)
-    side_calls = {"gemini": 1, "opencode": 1}.get(agent.name, 0)  # To choose a model, and for a title.
     assert result.returncode != 0
-    assert 1 <= summary(result.stderr)["refused"] <= 1 + side_calls
+    assert 1 <= summary(result.stderr)["refused"] <= 1 + SIDE_CALLS.get(agent.name, 0)
     assert STOP in agents_output(result)
     assert "brake raise sess:" in agents_output(result)
     assert provider.calls == []

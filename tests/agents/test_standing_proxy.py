@@ -4,11 +4,9 @@ import subprocess
 
 import pytest
 
-from tests.support.agents import CODEX_CONFIG, GEMINI_SETTINGS, is_turn, save, turns
+from tests.support.agents import CODEX_CONFIG, GEMINI_SETTINGS, SIDE_CALLS, is_turn, save, turns
 from tests.support.fake_provider import Gate, Reply
 from tests.support.waiting import wait_until
-
-SIDE_CALLS = {"gemini": 1, "opencode": 1}  # To choose a model, and for a title.
 
 
 @pytest.fixture

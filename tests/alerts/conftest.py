@@ -1,19 +1,12 @@
 import pytest
 
 from tests.support.client import STANDARD
-from tests.support.receiver import Receiver
 
 
 @pytest.fixture
 def provider(provider):
     provider.script = STANDARD
     return provider
-
-
-@pytest.fixture
-def receiver():
-    with Receiver() as listening:
-        yield listening
 
 
 @pytest.fixture

@@ -15,7 +15,6 @@ from tests.support.agents import CLAUDE
 from tests.support.client import STANDARD, Request, bearer, get, model_call, post
 from tests.support.fake_apis import API_KEYS, Answer
 from tests.support.harness import PROVIDER_KEYS
-from tests.support.receiver import Receiver
 from tests.support.sessions import PRINT_ENVIRONMENT, summary
 from tests.support.waiting import wait_until
 
@@ -58,12 +57,6 @@ class Session:
     def end(self):
         _, errors = self.process.communicate("", 30)
         return self.process.returncode, errors
-
-
-@pytest.fixture
-def receiver():
-    with Receiver() as listening:
-        yield listening
 
 
 def on_server(brake, *key_options):

@@ -76,6 +76,7 @@ OPENCODE = Agent(
     "opencode", "anthropic", ("run",), lambda it: ToolCall("bash", {"command": it, "description": "Run"})
 )
 AGENTS = (CLAUDE, CODEX, GEMINI, OPENCODE)
+SIDE_CALLS = {"gemini": 1, "opencode": 1}  # To choose a model, and for a title.
 
 
 def is_turn(call):
