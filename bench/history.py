@@ -10,8 +10,8 @@ from bench import bodies
 from bench.commands import seconds
 from bench.load import CONNECTIONS, ROUNDS, measure
 from bench.rig import BRAKE, run_brake, table
+from brake.core.windows import DAY, SLOT, now_ms
 from brake.ledger.totals import KEYS, SUMS
-from brake.windows import DAY, SLOT, now_ms
 from tests.support.client import get
 
 KEY_COUNT = 10_000

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from brake.alerts import links
-from brake.windows import now_ms
+from brake.core.windows import now_ms
 from tests.support import agents
 from tests.support.agents import CLAUDE, turns
 from tests.support.client import OK, Request, bearer, call, get, in_parallel

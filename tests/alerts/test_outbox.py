@@ -3,13 +3,13 @@
 import pytest
 
 from brake.alerts import destinations, outbox
-from brake.alerts.courier import Courier
 from brake.alerts.destinations import Destination
+from brake.alerts.sender import AlertSender
+from brake.core.windows import DAY, HOUR, SECOND
 from brake.ledger import notices, upkeep
 from brake.ledger.owners import OwnerInfo
-from brake.ledger.sqlite import SqliteStore
-from brake.settings.model import Settings
-from brake.windows import DAY, HOUR, SECOND
+from brake.ledger.stores.sqlite import SqliteStore
+from brake.policy.settings.model import Settings
 from tests.support.client import in_parallel
 from tests.support.receiver import Receiver
 
@@ -27,7 +27,7 @@ class Ledger:
         if owner:
             with self.store.write() as tx:
                 upkeep.register(tx, owner, OwnerInfo(api_url))
-        return Courier(self.store, lambda: Settings(alert_urls=urls), owner, api_url)
+        return AlertSender(self.store, lambda: Settings(alert_urls=urls), owner, api_url)
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def ledger(tmp_path, monkeypatch):
 
 def test_retries_double_from_ten_seconds_to_an_hour_and_end_after_a_day(ledger, receiver):
     receiver.status = 500
-    courier = ledger.courier(receiver.url)
+    courier = ledger.alert_sender(receiver.url)
     ledger.post()
     courier.flush(30)
     for tries, seconds in enumerate([10, 20, 40, 80, 160, 320, 640, 1280, 2560, 3600, 3600], 1):
@@ -60,7 +60,7 @@ def test_a_retry_that_succeeds_is_the_last(ledger, receiver):
     ledger.post()
     for status in (503, 200, 200):
         receiver.status = status
-        ledger.courier(receiver.url).flush(30)
+        ledger.alert_sender(receiver.url).flush(30)
         ledger.now += HOUR
     assert len(receiver.posts) == 2
 
@@ -68,7 +68,7 @@ def test_a_retry_that_succeeds_is_the_last(ledger, receiver):
 def test_racing_processes_send_each_alert_once(ledger, receiver):
     for _ in range(20):
         ledger.post()
-    in_parallel(lambda courier: courier.flush(30), [ledger.courier(receiver.url) for _ in range(6)])
+    in_parallel(lambda courier: courier.flush(30), [ledger.alert_sender(receiver.url) for _ in range(6)])
     assert len({post.json["id"] for post in receiver.posts}) == len(receiver.posts) == 20
 
 
@@ -78,7 +78,7 @@ def test_a_dead_senders_delivery_is_taken_up_after_its_lease(ledger, receiver):
         (destination,) = destinations.from_settings([receiver.url])
         outbox.route(tx, outbox.unrouted(tx, "", strays=True), [destination])
         stale = outbox.claim(tx, destination.id)
-    courier = ledger.courier(receiver.url)
+    courier = ledger.alert_sender(receiver.url)
     ledger.now += outbox.LEASE - 1
     courier.flush(30)
     assert receiver.posts == []
@@ -92,8 +92,8 @@ def test_a_dead_senders_delivery_is_taken_up_after_its_lease(ledger, receiver):
 
 
 def test_a_process_with_other_settings_does_not_swallow_an_alert(ledger, receiver):
-    server = ledger.courier(receiver.url, owner="proc_server", api_url="http://127.0.0.1:1")
-    session = ledger.courier(owner="proc_session")
+    server = ledger.alert_sender(receiver.url, owner="proc_server", api_url="http://127.0.0.1:1")
+    session = ledger.alert_sender(owner="proc_session")
     ledger.post("proc_server")
     ledger.post()
     session.flush(30)
@@ -103,14 +103,14 @@ def test_a_process_with_other_settings_does_not_swallow_an_alert(ledger, receive
 
 def test_the_next_session_sends_what_a_dead_one_left(ledger, receiver):
     ledger.post("proc_dead")
-    ledger.courier(receiver.url, owner="proc_next").flush(30)
+    ledger.alert_sender(receiver.url, owner="proc_next").flush(30)
     assert len(receiver.posts) == 1
 
 
 def test_a_new_destination_gets_no_old_alerts(ledger, receiver):
     ledger.post()
-    ledger.courier().flush(30)
-    ledger.courier(receiver.url).flush(30)
+    ledger.alert_sender().flush(30)
+    ledger.alert_sender(receiver.url).flush(30)
     assert receiver.posts == []
     assert not Destination("wh_a", "", "raw", "", created_at=ledger.now + 1).wants("kill", ledger.now)
 
@@ -118,7 +118,7 @@ def test_a_new_destination_gets_no_old_alerts(ledger, receiver):
 def test_a_destination_that_hangs_delays_no_other(ledger, receiver):
     with Receiver() as hanging:
         hanging.answering.clear()
-        courier = ledger.courier(hanging.url, receiver.url)
+        courier = ledger.alert_sender(hanging.url, receiver.url)
         ledger.post()
         ledger.post()
         courier.dispatch()
@@ -132,14 +132,14 @@ def test_a_destination_that_hangs_delays_no_other(ledger, receiver):
 def test_with_nothing_to_send_a_round_needs_no_write_lock(ledger, receiver, caplog):
     other = SqliteStore(ledger.store.path)
     with other.write():
-        ledger.courier(receiver.url).flush()
+        ledger.alert_sender(receiver.url).flush()
     other.close()
     assert caplog.records == []
 
 
 def test_a_bad_url_in_the_settings_stops_no_other_and_is_not_quoted(ledger, receiver, caplog):
     ledger.post()
-    ledger.courier("made-up-secret", "http://[made-up-secret", receiver.url).flush(30)
+    ledger.alert_sender("made-up-secret", "http://[made-up-secret", receiver.url).flush(30)
     assert len(receiver.posts) == 1
     assert len(caplog.records) == 2
     assert "made-up-secret" not in caplog.text

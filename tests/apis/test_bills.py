@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from multidict import CIMultiDict
 
-from brake.errors import BrakeError
+from brake.core.errors import BrakeError
+from brake.formats.base import Request
 from brake.pricing import PriceBook
 from brake.providers.apis.registry import paid_apis
-from brake.providers.base import Request
 
 APIS = paid_apis(())
 TEXT, NEARBY = "POST google-places/v1/places:searchText", "POST google-places/v1/places:searchNearby"

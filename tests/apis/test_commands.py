@@ -98,7 +98,7 @@ def test_the_admin_port_is_not_taken_for_the_proxy(caller):
 def test_a_capped_call_loads_neither_the_server_nor_the_ledger(caller):
     result = caller.run("search", "tavily", "x", env={"PYTHONPROFILEIMPORTTIME": "1"})
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert "brake.wire" in loaded
+    assert "brake.core.http_client" in loaded
     assert not loaded & {"aiohttp", "asyncio", "sqlite3", "rich", "json5", "brake.pricing"}
 
 

@@ -10,9 +10,10 @@ import pytest
 from brake.admin.client import cli_actor
 from brake.ledger import policy
 from brake.ledger.owners import OwnerInfo
-from brake.ledger.sqlite import SqliteStore
+from brake.ledger.stores.sqlite import SqliteStore
+from brake.policy.adoption import adopt
+from brake.policy.settings import file
 from brake.server.node import Node
-from brake.settings import file
 from tests.support.client import STANDARD
 from tests.support.harness import PROVIDER_KEYS
 
@@ -54,7 +55,7 @@ class InProcess:
         path = self._brake.settings_path
         settings = file.load(path)
         policy.ensure_org(self.store)
-        policy.adopt(self.store, path, settings)
+        adopt(self.store, path, settings)
         self.node = Node(self.store, path, settings, PROVIDER_KEYS, OwnerInfo("http://in-process"))
         self.node.proxy.on_loopback = True
         self._listener = await self._loop.create_server(

@@ -8,10 +8,10 @@ import pytest
 from brake.admin.caps import Amount, CapChange, set_caps
 from brake.admin.reports import CallsQuery, calls
 from brake.admin.status import StatusQuery, status
-from brake.errors import unavailable
+from brake.core.errors import unavailable
+from brake.core.windows import MINUTE
 from brake.ledger import upkeep
 from brake.proxy import call as call_module
-from brake.windows import MINUTE
 from tests.support.client import STANDARD_MICROS, call, finish, model_call, standard
 from tests.support.fake_provider import Gate
 from tests.support.waiting import wait_until
@@ -49,7 +49,9 @@ def test_a_hold_outlasts_long_thinking_and_a_laptops_sleep(server, provider, pin
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_provider_that_stays_silent_is_charged_the_hold(server, provider, monkeypatch, stream):
-    monkeypatch.setattr(type(server.node.proxy.directory().providers["anthropic"]), "silence_seconds", 0.2)
+    monkeypatch.setattr(
+        type(server.node.proxy.configuration().providers["anthropic"]), "silence_seconds", 0.2
+    )
     provider.script = standard(gate=Gate())
     assert call(server.url, stream=stream).outcome == (504, "upstream_timeout")
     (row,) = rows(server)

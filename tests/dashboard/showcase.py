@@ -6,9 +6,9 @@ import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 
-from brake.charges import Charge
-from brake.scopes import Payer
-from brake.windows import HOUR, MINUTE, now_ms
+from brake.core.charges import Charge
+from brake.core.scopes import Payer
+from brake.core.windows import HOUR, MINUTE, now_ms
 from tests.support.browser import chromium
 from tests.support.client import bearer, call, model_call, post
 from tests.support.fake_provider import FakeProvider, Gate, Reply

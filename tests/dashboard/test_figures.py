@@ -11,15 +11,15 @@ from brake.admin import reports
 from brake.admin.operation import Actor, Context
 from brake.admin.overview import Overview
 from brake.admin.timeline import last_windows, timeline
-from brake.charges import Charge
-from brake.dashboard import wording
-from brake.dashboard.pages import Pages
+from brake.core.charges import Charge
+from brake.core.money import DOLLAR
+from brake.core.scopes import Payer
+from brake.core.windows import DAY, HOUR, MINUTE, instant
 from brake.ledger import keys
-from brake.ledger.sqlite import SqliteStore
-from brake.money import DOLLAR
-from brake.scopes import Payer
-from brake.settings.model import Settings
-from brake.windows import DAY, HOUR, MINUTE, instant
+from brake.ledger.stores.sqlite import SqliteStore
+from brake.policy.settings.model import Settings
+from brake.web.dashboard import wording
+from brake.web.dashboard.pages import Pages
 from tests.support.history import Past, record
 
 NOW = instant(datetime.fromisoformat("2026-03-10T12:10Z"))

@@ -7,8 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
-from brake.charges import Charge
-from brake.windows import now_ms
+from brake.core.charges import Charge
+from brake.core.windows import now_ms
 from tests.support.browser import chromium
 from tests.support.client import OK, STANDARD, bearer, call, get, post
 from tests.support.history import Past, record

@@ -1,9 +1,9 @@
 from prometheus_client.parser import text_string_to_metric_families
 
-from brake.dashboard import metrics
-from brake.dashboard.tally import MOST_SPENDERS, Tally
-from brake.ledger.sqlite import SqliteStore
+from brake.ledger.stores.sqlite import SqliteStore
 from brake.proxy.reports import CallReport
+from brake.web.dashboard import metrics
+from brake.web.dashboard.tally import MOST_SPENDERS, Tally
 from tests.support.client import OK, STANDARD, call, finish, get, model_call, standard
 from tests.support.fake_provider import Gate
 from tests.support.waiting import wait_until

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from brake.admin import caps, kills, status
 from brake.admin.operation import Actor, Context
-from brake.charges import Charge, Demand
+from brake.core.charges import Charge, Demand
+from brake.core.scopes import Payer
 from brake.ledger import batch, policy, rules, upkeep
-from brake.ledger.admission import Ask
+from brake.ledger.admission import HoldRequest
 from brake.ledger.owners import OwnerInfo
 from brake.ledger.settlement import Settlement
-from brake.scopes import Payer
-from brake.settings.model import Settings
+from brake.policy.settings.model import Settings
 
 MICRO = 1_000
 ANYONE = Payer("anthropic")
@@ -49,7 +49,9 @@ class Books:
     def ask(self, demand, payer=ANYONE, **fields):
         number = next(_numbers)
         demand = fixed(demand) if isinstance(demand, int) else demand
-        return Ask(f"call{number:09}", payer, "model", demand, 0, **{"fingerprint": number + 1} | fields)
+        return HoldRequest(
+            f"call{number:09}", payer, "model", demand, 0, **{"fingerprint": number + 1} | fields
+        )
 
     def admit(self, demand, payer=ANYONE, **fields):
         """The call's id and its verdict."""

@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from brake.ledger.postgres import PostgresStore
-from brake.ledger.sqlite import SqliteStore
+from brake.ledger.stores.postgres import PostgresStore
+from brake.ledger.stores.sqlite import SqliteStore
 
 
 class Clock:

@@ -4,8 +4,8 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from brake.ledger.sqlite import SqliteStore
-from brake.windows import DAY, now_ms
+from brake.core.windows import DAY, now_ms
+from brake.ledger.stores.sqlite import SqliteStore
 from tests.ledger.books import Books
 from tests.support.client import OK, STANDARD, STANDARD_MICROS, call
 from tests.support.waiting import wait_until

@@ -3,14 +3,14 @@
 import pytest
 
 from brake.admin import keys, org, reports, sessions
-from brake.charges import OPEN_ENDED_ALLOWANCE, Demand
-from brake.errors import BrakeError
+from brake.core.charges import OPEN_ENDED_ALLOWANCE, Demand
+from brake.core.errors import BrakeError
+from brake.core.scopes import Payer
+from brake.core.windows import DAY, HOUR, MINUTE
 from brake.ledger import migrations, stops, upkeep
 from brake.ledger.admission import Grant, Queued
 from brake.ledger.settlement import Shrink
 from brake.ledger.stops import Stop
-from brake.scopes import Payer
-from brake.windows import DAY, HOUR, MINUTE
 from tests.ledger.books import ANYONE, MICRO, Books
 from tests.support.client import in_parallel
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from brake.charges import Demand
+from brake.core.charges import Demand
 from brake.ledger.decision import Balance, Count, Go, Refuse, Wait, decide
 
 CENT = 10_000_000

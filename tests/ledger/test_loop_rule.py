@@ -3,9 +3,9 @@
 import pytest
 
 from brake.admin import org
+from brake.core.scopes import Payer
+from brake.core.windows import SECOND
 from brake.ledger.loops import Streak
-from brake.scopes import Payer
-from brake.windows import SECOND
 from tests.ledger.books import Books
 
 SESSION = Payer("anthropic", "claude", "s1")

@@ -8,10 +8,10 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from brake.admin import org, reports
-from brake.charges import Demand
+from brake.core.charges import Demand
+from brake.core.scopes import Payer
 from brake.ledger.admission import Grant, Queued
 from brake.ledger.settlement import Shrink
-from brake.scopes import Payer
 from tests.ledger.books import MICRO, Books
 
 PAYERS = [Payer(p, a, s) for p in ("anthropic", "openai") for a, s in (("a", "s1"), ("a", "s2"), ("b", ""))]

@@ -2,9 +2,9 @@
 
 import pytest
 
+from brake.core.scopes import Payer
+from brake.core.windows import DAY
 from brake.ledger import retention, verification
-from brake.scopes import Payer
-from brake.windows import DAY
 from tests.ledger.books import Books
 
 CI = Payer("openai", "ci", "run-1")

@@ -7,9 +7,9 @@ from msgspec.structs import fields, replace
 
 from brake.admin.operation import Actor
 from brake.admin.registry import OPERATIONS
+from brake.core.scopes import Payer
 from brake.ledger import keys, upkeep
-from brake.ledger.postgres import PostgresStore
-from brake.scopes import Payer
+from brake.ledger.stores.postgres import PostgresStore
 from tests.ledger.books import Books
 from tests.support.receiver import Receiver
 

@@ -6,7 +6,7 @@ import pytest
 
 from brake.ledger import upkeep
 from brake.ledger.owners import owners
-from brake.ledger.postgres import PostgresStore
+from brake.ledger.stores.postgres import PostgresStore
 from tests.support.accounts import Account
 from tests.support.client import OK, STANDARD, STANDARD_MICROS, finish, get, standard
 from tests.support.fake_provider import Gate

@@ -5,16 +5,17 @@ from contextlib import closing
 
 import pytest
 
-from brake.charges import Charge
-from brake.errors import BrakeError
-from brake.ledger import migrations, pipeline, upkeep
-from brake.ledger import postgres as module
-from brake.ledger.pipeline import Pipeline
-from brake.ledger.postgres import LEASE, LOCK_ID, PostgresStore
+from brake.core.charges import Charge
+from brake.core.errors import BrakeError
+from brake.core.scopes import Payer
+from brake.ledger import migrations, upkeep
 from brake.ledger.settlement import Settlement, Shrink
 from brake.ledger.stops import Stop
 from brake.ledger.store import marks, scalar
-from brake.scopes import Payer
+from brake.ledger.stores import pipeline
+from brake.ledger.stores import postgres as module
+from brake.ledger.stores.pipeline import Pipeline
+from brake.ledger.stores.postgres import LEASE, LOCK_ID, PostgresStore
 from tests.ledger.books import Books
 from tests.support.client import in_parallel
 from tests.support.postgres import PASSWORD

@@ -11,7 +11,7 @@ import pytest
 from genai_prices.data import providers
 from genai_prices.update_prices import DEFAULT_UPDATE_URL
 
-from brake.errors import BrakeError
+from brake.core.errors import BrakeError
 from brake.pricing import PUBLISHED_URL, PriceBook, Usage, check_overrides, compile_published, installed
 
 BOOK = PriceBook({})

@@ -6,8 +6,8 @@ from decimal import Decimal
 
 from multidict import CIMultiDict
 
+from brake.formats.base import Request
 from brake.pricing import PriceBook
-from brake.providers.base import Request
 from brake.providers.registry import model_providers
 
 NOW = int(datetime(2026, 12, 25, 12, tzinfo=UTC).timestamp() * 1000)

@@ -1,6 +1,6 @@
 import pytest
 
-from brake.charges import OPEN_ENDED_ALLOWANCE, Charge
+from brake.core.charges import OPEN_ENDED_ALLOWANCE, Charge
 from tests.providers.calls import SHAPES, event, events, nanos, providers, quote, relay, reply, send, settle
 
 SEARCH = {"type": "web_search_20250305", "name": "web_search", "max_uses": 8}

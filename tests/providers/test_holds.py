@@ -3,8 +3,8 @@ import unicodedata
 
 import pytest
 
-from brake.charges import OPEN_ENDED_ALLOWANCE
-from brake.errors import BrakeError
+from brake.core.charges import OPEN_ENDED_ALLOWANCE
+from brake.core.errors import BrakeError
 from tests.providers.calls import SHAPES, USER, nanos, providers, quote, reply, send, sent, settle
 
 WINDOW = 1_000_000

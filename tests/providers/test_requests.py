@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from brake.charges import Charge
-from brake.errors import BrakeError
+from brake.core.charges import Charge
+from brake.core.errors import BrakeError
+from brake.formats.fields import Fields
 from brake.pricing import PriceBook
-from brake.providers.fields import Fields
 from brake.providers.registry import model_providers
 from tests.providers.calls import ROUTES, SHAPES, nanos, providers, quote, reply, send, sent, settle
 

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from brake.charges import Charge
-from brake.errors import BrakeError
-from brake.providers import metering, sse
+from brake.core.charges import Charge
+from brake.core.errors import BrakeError
+from brake.formats.framing import sse
+from brake.providers import metering
 from tests.providers.calls import SHAPES, event, events, nanos, quote, relay, reply, sent
 
 KILLED = BrakeError("killed", "brake: STOP.")

@@ -6,13 +6,13 @@ import pytest
 
 from brake.admin import reports
 from brake.admin.operation import Actor, Context
-from brake.charges import Charge
+from brake.core.charges import Charge
+from brake.core.money import DOLLAR
+from brake.core.scopes import Payer
+from brake.core.windows import DAY, HOUR, MINUTE, instant, iso, now_ms
 from brake.ledger import policy
-from brake.ledger.sqlite import SqliteStore
-from brake.money import DOLLAR
-from brake.scopes import Payer
-from brake.settings.model import Settings
-from brake.windows import DAY, HOUR, MINUTE, instant, iso, now_ms
+from brake.ledger.stores.sqlite import SqliteStore
+from brake.policy.settings.model import Settings
 from tests.support.fake_provider import FakeProvider
 from tests.support.harness import Brake
 from tests.support.history import Past, record

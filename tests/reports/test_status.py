@@ -6,9 +6,9 @@ import signal
 import subprocess
 from pathlib import Path
 
-from brake.charges import Charge
-from brake.money import DOLLAR
-from brake.windows import now_ms
+from brake.core.charges import Charge
+from brake.core.money import DOLLAR
+from brake.core.windows import now_ms
 from tests.support.history import Past, record
 from tests.support.waiting import PATIENCE_SECONDS
 

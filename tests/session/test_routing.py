@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from brake.errors import BrakeError
+from brake.core.errors import BrakeError
 from brake.session import agents
 from brake.session.agents import claude
 from brake.session.route import Route

@@ -7,8 +7,8 @@ import signal
 import sqlite3
 from contextlib import closing
 
-from brake.ledger.postgres import LEASE
-from brake.ledger.sqlite import LOCK_WAIT_SECONDS
+from brake.ledger.stores.postgres import LEASE
+from brake.ledger.stores.sqlite import LOCK_WAIT_SECONDS
 from tests.soak.disk import fill
 
 _LONG_PAUSE_EVERY = 50

@@ -15,11 +15,11 @@ from msgspec import convert
 from brake.admin import caps, keys, org
 from brake.admin.client import Local, cli_actor
 from brake.admin.operation import Context
+from brake.core.money import MICRO
 from brake.ledger import policy
-from brake.ledger.postgres import PostgresStore
-from brake.ledger.sqlite import SqliteStore
-from brake.money import MICRO
-from brake.settings.model import Settings
+from brake.ledger.stores.postgres import PostgresStore
+from brake.ledger.stores.sqlite import SqliteStore
+from brake.policy.settings.model import Settings
 from tests.support.harness import Brake
 
 NODES = 3

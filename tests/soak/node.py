@@ -26,7 +26,7 @@ def make_clock_movable():
 
 
 def break_lock():
-    from brake.ledger import postgres
+    from brake.ledger.stores import postgres
 
     postgres._WRITE = tuple(statement for statement in postgres._WRITE if "advisory" not in statement)
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from brake import ids
-from brake.charges import Charge
+from brake.core import ids
+from brake.core.charges import Charge
+from brake.core.scopes import Payer
 from brake.ledger import batch, rules
 from brake.ledger.settlement import Settlement
-from brake.ledger.sqlite import SqliteStore
-from brake.scopes import Payer
+from brake.ledger.stores.sqlite import SqliteStore
 
 CLAUDE = Payer("anthropic", "claude")
 

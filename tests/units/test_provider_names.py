@@ -1,6 +1,6 @@
+from brake.policy.settings.parse import BUILT_IN
 from brake.providers.apis.registry import paid_apis
 from brake.providers.registry import model_providers
-from brake.settings.parse import BUILT_IN
 
 
 def test_the_settings_know_every_built_in_provider():

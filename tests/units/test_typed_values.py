@@ -1,8 +1,8 @@
 import pytest
 
-from brake.money import DOLLAR, micros_down, micros_up, parse_usd, usd, usd_cost
-from brake.text import command, printable
-from brake.windows import parse_duration
+from brake.core.money import DOLLAR, micros_down, micros_up, parse_usd, usd, usd_cost
+from brake.core.text import command, printable
+from brake.core.windows import parse_duration
 
 
 @pytest.mark.parametrize(

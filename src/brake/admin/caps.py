@@ -18,14 +18,15 @@ from brake.admin.operation import (
     operation,
 )
 from brake.admin.status import CapStatus, cap_statuses
-from brake.errors import BrakeError, invalid_input
+from brake.core.errors import BrakeError, invalid_input
+from brake.core.money import DOLLAR, MAX_AMOUNT, MICRO, dollars
+from brake.core.scopes import ORG, check_scope
+from brake.core.text import command
+from brake.core.windows import PERIODS, Period
 from brake.ledger import keys, policy, rules
 from brake.ledger.store import Tx
-from brake.money import DOLLAR, MAX_AMOUNT, MICRO, dollars
-from brake.scopes import ORG, check_scope
-from brake.settings import file
-from brake.text import command
-from brake.windows import PERIODS, Period
+from brake.policy.adoption import adopt
+from brake.policy.settings import file
 
 Amounts = dict[Period, int | None]
 _SETTINGS_KEYS = {"day": "dailyUsd", "hour": "hourlyUsd", "session": "sessionCapUsd"}
@@ -191,6 +192,4 @@ def _write_settings(context: Context, amounts: dict[str, int | None]) -> None:
             budget["dailyCapUSD"] = budget["dailyUsd"]
         budget.setdefault("onBreach", enforced.on_breach)
 
-    policy.adopt(
-        context.store, context.settings_path, file.edit(context.settings_path, edit), insist="budget"
-    )
+    adopt(context.store, context.settings_path, file.edit(context.settings_path, edit), insist="budget")

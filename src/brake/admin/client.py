@@ -9,14 +9,16 @@ from urllib.parse import quote, urlencode
 
 import msgspec
 
-from brake import ids, paths
 from brake.admin.operation import Actor, Context, In, Operation, Out
-from brake.errors import KINDS, BrakeError
+from brake.core import ids, paths
+from brake.core.errors import KINDS, BrakeError
+from brake.core.text import printable
 from brake.ledger import keys, messages, policy, upkeep
-from brake.ledger.store import Store, open_store
-from brake.settings import file
-from brake.settings.model import Settings
-from brake.text import printable
+from brake.ledger.store import Store
+from brake.ledger.stores.opening import open_store
+from brake.policy.adoption import adopt
+from brake.policy.settings import file
+from brake.policy.settings.model import Settings
 
 
 class Client(Protocol):
@@ -47,7 +49,7 @@ def open_ledger(settings_path: Path, tolerant: bool = False) -> tuple[Store, Set
             raise
         settings = Settings(warnings=(f"{error.message}. The last good caps stay in force",))
     else:
-        policy.adopt(store, settings_path, settings)
+        adopt(store, settings_path, settings)
     for warning in settings.warnings:
         print(f"brake: warning: {printable(warning, 1000)}.", file=sys.stderr)
     upkeep.reap(store)
@@ -87,7 +89,7 @@ class Remote:
         self._secrets = secrets
 
     def call(self, operation: Operation[In, Out], value: In) -> Out:
-        from brake.wire import fetch
+        from brake.core.http_client import fetch
 
         values = msgspec.to_builtins(value)
         path = operation.path.format(

@@ -4,12 +4,12 @@ from msgspec import Struct
 
 from brake.admin import kills
 from brake.admin.operation import READERS, Context, Nothing, Reason, operation
-from brake.admin.status import standings
-from brake.errors import invalid_input
+from brake.admin.status import balances
+from brake.core.errors import invalid_input
+from brake.core.money import dollars
+from brake.core.scopes import ORG
+from brake.core.windows import DAY, iso
 from brake.ledger import rules, totals
-from brake.money import dollars
-from brake.scopes import ORG
-from brake.windows import DAY, iso
 
 
 class KillRequest(Struct, rename="camel"):
@@ -103,7 +103,7 @@ def control_budget(context: Context, _: Nothing) -> BudgetStatus:
     """Spend against the daily and hourly caps. The week is today and the six days before."""
     with context.store.read() as tx:
         now = rules.current(tx)
-        caps = {each.cap.period: each for each in standings(tx, now, [ORG])}
+        caps = {each.cap.period: each for each in balances(tx, now, [ORG])}
         today, hour, month = (totals.spent(tx, ORG, *now.window(p, tx.now)) for p in ("day", "hour", "month"))
         week = totals.spent(tx, ORG, now.window("day", tx.now - 6 * DAY).start, tx.now + 1)
     budget = now.policy.budget

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from brake import ids
 from brake.admin.operation import (
     ADMIN,
     READERS,
@@ -19,12 +18,14 @@ from brake.admin.operation import (
     not_found,
     operation,
 )
-from brake.errors import invalid_input
-from brake.ledger import policy, rules, vault
+from brake.core import ids
+from brake.core.errors import invalid_input
+from brake.core.text import printable
+from brake.core.windows import iso
+from brake.ledger import policy, rules
 from brake.ledger.policy import Policy
-from brake.ledger.vault import Credential
-from brake.text import printable
-from brake.windows import iso
+from brake.policy import vault
+from brake.policy.vault import Credential
 
 _SHORTEST_WITH_HINT = 16
 
@@ -86,7 +87,7 @@ def remove_credential(context: Context, asked: ById) -> Deleted:
 
 
 def check_provider(context: Context, now: Policy, name: str, field: str) -> None:
-    from brake.proxy.directory import all_providers
+    from brake.policy.providers import all_providers
 
     known = sorted({provider.id for provider in all_providers(now, context.settings).values()})
     if name not in known:

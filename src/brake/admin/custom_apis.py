@@ -11,12 +11,13 @@ from brake.admin.operation import (
     not_found,
     operation,
 )
-from brake.errors import BrakeError, invalid_input
-from brake.ledger import policy, rules, vault
+from brake.core.errors import BrakeError, invalid_input
+from brake.core.text import command
+from brake.ledger import policy, rules
 from brake.ledger.policy import Policy
+from brake.policy import vault
 from brake.providers.apis import definition
 from brake.providers.apis.definition import CustomApi
-from brake.text import command
 
 MOST_APIS = 200
 
@@ -42,7 +43,7 @@ def show_custom_api(context: Context, asked: ById) -> CustomApi:
 @operation("POST", "/v1/custom-apis", ADMIN, status=201)
 def add_custom_api(context: Context, api: CustomApi) -> CustomApi:
     """Defines a paid API, which the proxy then serves at /custom/{id}."""
-    from brake.proxy.directory import all_providers
+    from brake.policy.providers import all_providers
 
     definition.tidy(api)
     with context.change("custom_api.add", api.id, api) as tx:

@@ -7,7 +7,7 @@ import msgspec
 from brake.admin import reports
 from brake.admin.operation import READERS, Context, Output, operation
 from brake.admin.paging import Paged, page
-from brake.windows import iso
+from brake.core.windows import iso
 
 
 class EventsQuery(Paged):

@@ -23,14 +23,15 @@ from brake.admin.operation import (
 )
 from brake.admin.paging import Paged, page
 from brake.admin.status import optional_time
-from brake.errors import invalid_input
-from brake.ledger import keys, rules, vault
+from brake.core.errors import invalid_input
+from brake.core.money import MICRO
+from brake.core.scopes import ORG
+from brake.core.text import command, printable
+from brake.core.windows import DAY, FOREVER, instant, iso
+from brake.ledger import keys, rules
 from brake.ledger.keys import Key
 from brake.ledger.store import Tx
-from brake.money import MICRO
-from brake.scopes import ORG
-from brake.text import command, printable
-from brake.windows import DAY, FOREVER, instant, iso
+from brake.policy import vault
 
 _LONGEST_LIFE = 36_600 * DAY
 

@@ -7,13 +7,13 @@ from msgspec import Struct
 from brake.admin.caps import check_target
 from brake.admin.operation import READERS, Context, Input, Output, Reason, operation
 from brake.admin.paging import Paged, page
-from brake.errors import BrakeError
+from brake.core.errors import BrakeError
+from brake.core.money import dollars
+from brake.core.scopes import ORG
+from brake.core.text import printable
+from brake.core.windows import instant, iso
 from brake.ledger import keys, loops, notices, stops, totals
 from brake.ledger.store import Tx
-from brake.money import dollars
-from brake.scopes import ORG
-from brake.text import printable
-from brake.windows import instant, iso
 
 
 class Target(Input):

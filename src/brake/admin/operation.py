@@ -9,15 +9,15 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from brake import ids
-from brake.errors import BrakeError, invalid_input
+from brake.core import ids
+from brake.core.errors import BrakeError, invalid_input
+from brake.core.money import MAX_AMOUNT, MICRO
+from brake.core.text import printable
 from brake.ledger import rules
 from brake.ledger.audit import record
 from brake.ledger.keys import Key
 from brake.ledger.store import Store, Tx
-from brake.money import MAX_AMOUNT, MICRO
-from brake.settings.model import Settings
-from brake.text import printable
+from brake.policy.settings.model import Settings
 
 # `local` has no token, on a server whose /control is open. `guest` is an embedded session's own key.
 # A `ticket` is the dashboard's sign-in link, and can only be redeemed.

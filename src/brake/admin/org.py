@@ -7,10 +7,10 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import asdict, replace
 
 from brake.admin.operation import ADMIN, READERS, Context, Input, Label, Nothing, Output, operation
-from brake.errors import invalid_input
+from brake.core.errors import invalid_input
+from brake.core.text import printable
 from brake.ledger import policy, rules
 from brake.ledger.policy import LoopRule, Org
-from brake.text import printable
 
 Count = Annotated[int, Meta(ge=1, le=10_000_000)]
 

@@ -9,13 +9,13 @@ from datetime import datetime
 from msgspec import Struct
 
 from brake.admin.status import EACH_SESSION, OF_NO_DEAD_KEY, CapStatus, cap_statuses
+from brake.core.money import MICRO, micros_down, micros_up
+from brake.core.scopes import ORG, sql_filter
+from brake.core.windows import DAY, HOUR, MINUTE, SLOT, instant
 from brake.ledger import rules
 from brake.ledger.rules import Rules
 from brake.ledger.store import Tx, scalar
 from brake.ledger.totals import of_session, table_for
-from brake.money import MICRO, micros_down, micros_up
-from brake.scopes import ORG, sql_filter
-from brake.windows import DAY, HOUR, MINUTE, SLOT, instant
 
 # A minted session's budget is shown with the session, and a dead key's caps not at all.
 _CAPS = f"""caps.scope <> 'org' AND NOT EXISTS (

@@ -4,16 +4,17 @@ from typing import Any
 
 import msgspec
 
-from brake import paths
 from brake.admin.operation import ADMIN, READERS, Context, Input, Label, Output, operation
-from brake.errors import invalid_input
+from brake.core import paths
+from brake.core.errors import invalid_input
+from brake.core.text import printable
 from brake.ledger import policy, rules
 from brake.ledger.policy import Policy
+from brake.policy.adoption import adopt
+from brake.policy.settings import file
 from brake.pricing import PriceBook, PriceRow, check_overrides, compile_published, skus
 from brake.pricing.skus import Sku, SkuRow
 from brake.providers.apis import definition
-from brake.settings import file
-from brake.text import printable
 
 
 class PricesQuery(Input):
@@ -71,9 +72,7 @@ def set_price(context: Context, change: PriceChange) -> Prices:
         others = {key: price for key, price in enforced.items() if key.lower() != name.lower()}
         document["prices"] = others | {name: change.price}
 
-    policy.adopt(
-        context.store, context.settings_path, file.edit(context.settings_path, edit), insist="prices"
-    )
+    adopt(context.store, context.settings_path, file.edit(context.settings_path, edit), insist="prices")
     return list_prices(context, PricesQuery(name))
 
 

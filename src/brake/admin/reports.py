@@ -9,14 +9,14 @@ from msgspec import UNSET, UnsetType, field
 
 from brake.admin.operation import READERS, Context, Input, Label, Name, Output, operation
 from brake.admin.paging import Paged, page
-from brake.errors import invalid_input
+from brake.core.errors import invalid_input
+from brake.core.money import cost_text, micros_down, micros_up
+from brake.core.scopes import sql_filter
+from brake.core.text import printable
+from brake.core.windows import DAY, FOREVER, SLOT, instant, iso, local_time
 from brake.ledger import rules
 from brake.ledger.store import Tx, scalar
 from brake.ledger.totals import SUMS
-from brake.money import cost_text, micros_down, micros_up
-from brake.scopes import sql_filter
-from brake.text import printable
-from brake.windows import DAY, FOREVER, SLOT, instant, iso, local_time
 
 Group = Literal["day", "hour", "agent", "model", "session", "key", "provider"]
 Condition = tuple[str, list[Any]]

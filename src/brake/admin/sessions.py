@@ -5,7 +5,6 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from brake import ids
 from brake.admin.caps import put_cap
 from brake.admin.operation import (
     READERS,
@@ -20,15 +19,16 @@ from brake.admin.operation import (
     not_found,
     operation,
 )
-from brake.admin.status import live_key, standings
-from brake.errors import BrakeError, invalid_input
+from brake.admin.status import balances, live_key
+from brake.core import ids
+from brake.core.errors import BrakeError, invalid_input
+from brake.core.money import MICRO, micros_down, micros_up
+from brake.core.text import printable
+from brake.core.windows import SECOND, iso
 from brake.ledger import keys, rules, totals
 from brake.ledger.keys import Key
 from brake.ledger.stops import LastStop
 from brake.ledger.store import Tx, scalar
-from brake.money import MICRO, micros_down, micros_up
-from brake.text import printable
-from brake.windows import SECOND, iso
 
 DEFAULT_DAY_BUDGET_MICROS = 20_000_000
 
@@ -183,7 +183,7 @@ def _day_cap(tx: Tx, context: Context, scope: str, asked: int | None) -> int:
 
 def _spend(tx: Tx, now: rules.Rules, key: Key) -> SessionSpend:
     scope = f"sess:{key.session}"
-    budgets = [micros_down(each.limit) for each in standings(tx, now, [scope]) if each.cap.period == "total"]
+    budgets = [micros_down(each.limit) for each in balances(tx, now, [scope]) if each.cap.period == "total"]
     spent, calls = totals.of_session(tx, key.session)
     return SessionSpend(
         key.session,

@@ -1,14 +1,14 @@
 """What is in force now: every cap with its spend, the kills, and the paused callers."""
 
 from brake.admin.operation import READERS, Context, Input, Nothing, Output, operation
+from brake.core.money import ceil_div, micros_down, micros_up
+from brake.core.scopes import ORG, check_scope
+from brake.core.windows import FOREVER, SECOND, iso
 from brake.ledger import loops, messages, rules, totals
-from brake.ledger.counters import Counters, Standing
+from brake.ledger.counters import CapBalance, Counters
 from brake.ledger.keys import Key
 from brake.ledger.rules import Rules
 from brake.ledger.store import Tx
-from brake.money import ceil_div, micros_down, micros_up
-from brake.scopes import ORG, check_scope
-from brake.windows import FOREVER, SECOND, iso
 
 EACH_SESSION = "sess:*"
 
@@ -74,8 +74,8 @@ class StatusQuery(Input):
     scope: list[str] = []
 
 
-def standings(tx: Tx, now: Rules, scopes: list[str]) -> list[Standing]:
-    return Counters(tx, now, scopes, tx.now).standings(list(dict.fromkeys(scopes)))
+def balances(tx: Tx, now: Rules, scopes: list[str]) -> list[CapBalance]:
+    return Counters(tx, now, scopes, tx.now).balances(list(dict.fromkeys(scopes)))
 
 
 def cap_statuses(tx: Tx, now: Rules, scopes: list[str] | None = None) -> list[CapStatus]:
@@ -94,7 +94,7 @@ def cap_statuses(tx: Tx, now: Rules, scopes: list[str] | None = None) -> list[Ca
             each.cap.source,
             each.cap.on_breach,
         )
-        for each in standings(tx, now, scopes)
+        for each in balances(tx, now, scopes)
     ]
 
 
@@ -126,7 +126,8 @@ def status(context: Context, query: StatusQuery) -> Status:
 @operation("GET", "/v1/me", ("key", "guest"))
 def me(context: Context, _: Nothing) -> Me:
     """What the calling key may spend."""
-    from brake.proxy.directory import Directory
+    from brake.policy.credentials import Credentials
+    from brake.policy.providers import all_providers
 
     with context.store.read() as tx:
         key = live_key(tx, context)
@@ -135,7 +136,9 @@ def me(context: Context, _: Nothing) -> Me:
         provider_scopes = [
             scope for (scope,) in tx.rows("SELECT DISTINCT scope FROM caps WHERE scope LIKE 'prov:%'")
         ]
-        held = Directory(now.policy, None, context.settings, context.environ).held()
+        held = Credentials(
+            now.policy, all_providers(now.policy, context.settings), context.environ
+        ).lendable()
         return Me(
             key.id,
             key.session or None,

@@ -5,9 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from brake.core.money import micros_up
+from brake.core.windows import Period, Window, window
 from brake.ledger.store import Tx, marks
-from brake.money import micros_up
-from brake.windows import Period, Window, window
 
 NAMED = 5
 

@@ -3,7 +3,6 @@
 from datetime import datetime
 from typing import Literal
 
-from brake import ids
 from brake.admin.keys import expiry
 from brake.admin.operation import (
     ADMIN,
@@ -20,10 +19,11 @@ from brake.admin.operation import (
 )
 from brake.admin.paging import Paged, page
 from brake.admin.status import optional_time
-from brake.errors import BrakeError
+from brake.core import ids
+from brake.core.errors import BrakeError
+from brake.core.text import printable
+from brake.core.windows import HOUR, MINUTE, iso
 from brake.ledger.store import Tx
-from brake.text import printable
-from brake.windows import HOUR, MINUTE, iso
 
 TICKET_LIFE = 5 * MINUTE
 SIGN_IN_LIFE = 12 * HOUR

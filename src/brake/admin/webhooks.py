@@ -5,7 +5,6 @@ from typing import Annotated
 from msgspec import Meta
 from msgspec.structs import asdict
 
-from brake import ids
 from brake.admin.operation import (
     ADMIN,
     READERS,
@@ -25,11 +24,12 @@ from brake.alerts import channels, destinations, outbox
 from brake.alerts.destinations import Destination, Event, Preset
 from brake.alerts.message import Message
 from brake.alerts.outbox import Alert
-from brake.errors import BrakeError, invalid_input
-from brake.ledger import vault
+from brake.core import ids
+from brake.core.errors import BrakeError, invalid_input
+from brake.core.text import printable
+from brake.core.windows import iso, now_ms
 from brake.ledger.store import Row, Tx
-from brake.text import printable
-from brake.windows import iso, now_ms
+from brake.policy import vault
 
 MOST_WEBHOOKS = 100
 

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from brake.alerts.destinations import preset_of
 from brake.alerts.message import Message
 from brake.alerts.outbox import Outcome
-from brake.loopback import is_loopback
+from brake.core.loopback import is_loopback
 
 if TYPE_CHECKING:
     from apprise import NotifyBase

@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Struct
 
-from brake.ledger import vault
 from brake.ledger.store import Tx
+from brake.policy import vault
 
 Event = Literal["threshold", "blocked", "loop", "kill"]
 Preset = Literal["raw", "slack", "discord", "teams", "apprise"]

@@ -7,9 +7,9 @@ import hmac
 import re
 from typing import NamedTuple
 
-from brake.errors import BrakeError
-from brake.ledger import vault
-from brake.windows import HOUR, SECOND
+from brake.core.errors import BrakeError
+from brake.core.windows import HOUR, SECOND
+from brake.policy import vault
 
 PREFIX = "/a/"
 LIFE = HOUR

@@ -7,10 +7,10 @@ import msgspec
 
 from brake.alerts import links
 from brake.alerts.outbox import Alert
+from brake.core.money import MICRO
+from brake.core.text import command, printable
+from brake.core.windows import iso
 from brake.ledger.messages import raise_command, resume_command, suggested_raise
-from brake.money import MICRO
-from brake.text import command, printable
-from brake.windows import iso
 
 _LOOKALIKES = str.maketrans("<>[]*`~|\\", "‹›()∗ˋ∼¦⧵")
 _EMPHASIS = re.compile(r"(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")

@@ -12,10 +12,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from brake import ids
 from brake.alerts.destinations import Destination
+from brake.core import ids
+from brake.core.windows import DAY, FOREVER, HOUR, MINUTE, SECOND
 from brake.ledger.store import Row, Tx
-from brake.windows import DAY, FOREVER, HOUR, MINUTE, SECOND
 
 LEASE = MINUTE
 FIRST_PAUSE = 10 * SECOND

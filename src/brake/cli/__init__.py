@@ -6,7 +6,7 @@ from importlib import import_module
 
 import click
 
-from brake.errors import BrakeError
+from brake.core.errors import BrakeError
 
 # A command's name, and its module and function.
 COMMANDS = {

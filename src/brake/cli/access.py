@@ -4,8 +4,8 @@ import click
 
 from brake.admin.client import Client, connect
 from brake.admin.operation import In, Operation, Out
-from brake.errors import BrakeError
-from brake.inside import in_session
+from brake.core.errors import BrakeError
+from brake.core.session_guard import in_session
 
 
 def program() -> str:

@@ -13,10 +13,10 @@ import click
 import msgspec
 from msgspec import Raw, Struct
 
-from brake.errors import KINDS, STOPS, BrakeError
-from brake.money import cost_text
-from brake.text import printable
-from brake.wire import DEFAULT_PORTS, Reply, fetch
+from brake.core.errors import KINDS, STOPS, BrakeError
+from brake.core.http_client import DEFAULT_PORTS, Reply, fetch
+from brake.core.money import cost_text
+from brake.core.text import printable
 
 # A call may wait two minutes for held money, and then as long as a model may take.
 _TIMEOUT_SECONDS = 20 * 60

@@ -12,10 +12,10 @@ from brake.cli.access import program, run
 from brake.cli.options import DOLLARS, DOLLARS_OR_NONE, NONE, json_flag
 from brake.cli.output import print_json, say
 from brake.cli.status import print_caps
+from brake.core.money import cost_text
+from brake.core.scopes import ORG
+from brake.core.windows import PERIODS, Period
 from brake.ledger.messages import raise_command, resume_command
-from brake.money import cost_text
-from brake.scopes import ORG
-from brake.windows import PERIODS, Period
 
 
 @click.group(invoke_without_command=True)

@@ -9,10 +9,10 @@ from brake.admin.operation import ById, Nothing
 from brake.cli.access import refuse_inside_session, run
 from brake.cli.options import json_flag
 from brake.cli.output import print_json, print_table, say
-from brake.errors import invalid_input
+from brake.core.errors import invalid_input
+from brake.core.text import command, printable
+from brake.policy.settings import file
 from brake.providers.apis.definition import CustomApi, NoAuth, PerRequest, Reported
-from brake.settings import file
-from brake.text import command, printable
 
 _file = click.argument("source", metavar="FILE", type=click.File("rb"))
 _id = click.argument("api_id", metavar="ID")

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from brake import paths
 from brake.admin.client import Client, Local
 from brake.admin.operation import Nothing
 from brake.admin.tokens import TICKET_LIFE, create_ticket
 from brake.cli import access, start
 from brake.cli.output import say
-from brake.errors import BrakeError
+from brake.core import paths
+from brake.core.errors import BrakeError
+from brake.core.http_client import is_brake
+from brake.core.windows import MINUTE
 from brake.ledger.owners import owners
-from brake.windows import MINUTE
-from brake.wire import is_brake
 
 if TYPE_CHECKING:
     from brake.server.standing import Standing

@@ -6,7 +6,7 @@ import tempfile
 import click
 
 from brake.cli.output import bar, say
-from brake.money import amount_text, cost_text
+from brake.core.money import amount_text, cost_text
 
 BUDGET_MICROS = 2_000_000
 

@@ -7,7 +7,7 @@ import click
 from brake.cli.access import program, refuse_inside_session
 from brake.cli.options import json_flag
 from brake.cli.output import print_json, say
-from brake.text import counted
+from brake.core.text import counted
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 _INDENT = " " * 9

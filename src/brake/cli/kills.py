@@ -13,9 +13,9 @@ from brake.admin.operation import Context
 from brake.cli.access import client, run
 from brake.cli.options import DURATION, ago, json_flag, limit_option
 from brake.cli.output import print_json, print_table, say, when
-from brake.errors import BrakeError
+from brake.core.errors import BrakeError
+from brake.core.scopes import ORG
 from brake.ledger.messages import resume_command
-from brake.scopes import ORG
 
 
 @click.command()
@@ -55,12 +55,12 @@ def _kill(admin: Client, asked: Target) -> KillResult:
 
 def _send_alerts(context: Context) -> None:
     """There may be no server to do it."""
-    from brake.alerts.courier import Courier
+    from brake.alerts.sender import AlertSender
 
     warnings = logging.StreamHandler()
     warnings.setFormatter(logging.Formatter("brake: warning: %(message)s"))
     logging.getLogger("brake").addHandler(warnings)
-    Courier(context.store, lambda: context.settings).flush()
+    AlertSender(context.store, lambda: context.settings).flush()
 
 
 @click.command()

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import click
 
-from brake import paths
 from brake.admin import verify as operations
 from brake.admin.operation import Nothing
 from brake.cli.access import refuse_inside_session, run
 from brake.cli.options import json_flag
 from brake.cli.output import print_json, say
-from brake.errors import BrakeError, invalid_input
-from brake.ledger.sqlite import SqliteStore
-from brake.windows import iso, now_ms
+from brake.core import paths
+from brake.core.errors import BrakeError, invalid_input
+from brake.core.windows import iso, now_ms
+from brake.ledger.stores.sqlite import SqliteStore
 
 
 @click.command()

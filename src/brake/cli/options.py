@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from brake.money import MICRO, parse_usd
-from brake.windows import parse_duration
+from brake.core.money import MICRO, parse_usd
+from brake.core.windows import parse_duration
 
 
 class _Dollars(click.ParamType[Any]):

@@ -9,7 +9,7 @@ from typing import Any
 import click
 import msgspec
 
-from brake.text import printable
+from brake.core.text import printable
 
 _BAR_WIDTH = 16
 _EIGHTHS = " ▏▎▍▌▋▊▉"

@@ -9,9 +9,9 @@ from brake.admin.prices import PriceChange, Prices, PricesQuery, Published
 from brake.cli.access import refuse_inside_session, run
 from brake.cli.options import json_flag
 from brake.cli.output import print_json, print_table, say
-from brake.errors import BrakeError
+from brake.core.errors import BrakeError
+from brake.core.text import command, printable
 from brake.pricing import PUBLISHED_URL
-from brake.text import command, printable
 
 _MOST_BYTES = 8 * 1024 * 1024
 _FIELDS = {

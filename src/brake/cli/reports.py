@@ -11,8 +11,8 @@ from brake.admin.reports import CallsQuery, CallView, Group, Spend, SpendItem, S
 from brake.cli.access import run
 from brake.cli.options import DURATION, ago, csv_flag, json_flag
 from brake.cli.output import bar, print_csv, print_json, print_table, say, when
-from brake.money import cost_text
-from brake.text import counted
+from brake.core.money import cost_text
+from brake.core.text import counted
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from brake.cli.options import DOLLARS, DURATION
-from brake.ids import NAME
+from brake.core.ids import NAME
+from brake.core.windows import DAY, SECOND
 from brake.session.environment import BASE_URL_VARIABLES, BRAKE_SECRETS
-from brake.windows import DAY, SECOND
 
 _LONGEST_TTL_DAYS = 366
 

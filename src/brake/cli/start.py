@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from brake import paths
 from brake.admin.client import cli_actor
 from brake.admin.status import StatusQuery, status
 from brake.cli.access import program, refuse_inside_session
 from brake.cli.output import print_json, say
 from brake.cli.status import print_caps
-from brake.errors import invalid_input
+from brake.core import paths
+from brake.core.errors import invalid_input
+from brake.core.http_client import DEFAULT_PORTS
+from brake.core.money import parse_usd
 from brake.ledger.messages import resume_command
-from brake.money import parse_usd
-from brake.wire import DEFAULT_PORTS
 
 if TYPE_CHECKING:
     from brake.server.standing import Options, Standing

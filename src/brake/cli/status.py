@@ -16,11 +16,11 @@ from brake.admin.status import EACH_SESSION, CapStatus, Me, Status, StatusQuery
 from brake.cli import access
 from brake.cli.options import json_flag
 from brake.cli.output import bar, print_json, print_table, say
-from brake.errors import BrakeError
+from brake.core.errors import BrakeError
+from brake.core.money import amount_text, cost_text
+from brake.core.scopes import ORG
+from brake.core.windows import SECOND, instant, now_ms, rough_duration
 from brake.ledger.messages import resume_command
-from brake.money import amount_text, cost_text
-from brake.scopes import ORG
-from brake.windows import SECOND, instant, now_ms, rough_duration
 
 _SOFT = {"warn": "soft: only warns", "downgrade": "soft: the cheapest model runs on"}
 _HOME, _ERASE_LINE, _ERASE_BELOW = "\x1b[H", "\x1b[K", "\x1b[J"

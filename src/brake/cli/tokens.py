@@ -5,7 +5,6 @@ from typing import Literal
 
 import click
 
-from brake import paths
 from brake.admin import tokens as operations
 from brake.admin.client import cli_actor, open_ledger, saved_token
 from brake.admin.operation import ById, Context
@@ -14,6 +13,7 @@ from brake.admin.tokens import TokenRequest
 from brake.cli.access import program, refuse_inside_session, run
 from brake.cli.options import DURATION, from_now, json_flag
 from brake.cli.output import print_json, print_table, say, when
+from brake.core import paths
 
 
 @click.command()

@@ -11,7 +11,7 @@ from brake.alerts.destinations import Event
 from brake.cli.access import program, refuse_inside_session, run
 from brake.cli.options import json_flag, limit_option, read_secret
 from brake.cli.output import print_json, print_table, say, when
-from brake.errors import BrakeError
+from brake.core.errors import BrakeError
 
 _id_argument = click.argument("webhook_id", metavar="ID")
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from brake.core.http_client import is_brake
+from brake.core.loopback import is_loopback
 from brake.doctor import places
 from brake.doctor.findings import Finding
-from brake.loopback import is_loopback
 from brake.session.agents.claude import DETOURS
 from brake.session.agents.reading import read_settings, switched_on, table
 from brake.session.environment import BASE_URL_VARIABLES
-from brake.wire import is_brake
 
 _ENVIRONMENT = "the environment"
 _GEMINI_SERVICES = {"vertex-ai": "Google Vertex AI", "oauth-personal": "a Google login"}

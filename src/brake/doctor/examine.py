@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator
 
-from brake import paths
 from brake.admin.client import connect
+from brake.core import paths
+from brake.core.errors import BrakeError
 from brake.doctor import endpoints, secrets, state
 from brake.doctor.findings import Finding, from_error
-from brake.errors import BrakeError
 
 
 def examine(program: str, prove: bool) -> Iterator[Finding]:

@@ -4,8 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from brake.errors import BrakeError
-from brake.text import printable
+from brake.core.errors import BrakeError
+from brake.core.text import printable
 
 Level = Literal["ok", "warning", "problem"]
 

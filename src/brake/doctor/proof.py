@@ -18,12 +18,12 @@ import uvloop
 from brake.admin import caps, keys
 from brake.admin.client import Client, Local
 from brake.admin.operation import ById, Context
+from brake.core.errors import BrakeError
+from brake.core.http_client import Reply, fetch
 from brake.doctor.findings import Finding
-from brake.errors import BrakeError
 from brake.ledger.owners import OwnerInfo
 from brake.proxy.order import DRY_RUN
 from brake.server.node import Node
-from brake.wire import Reply, fetch
 
 AGENT = "brake-doctor"
 MODEL = "claude-haiku-4-5"

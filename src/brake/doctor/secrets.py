@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from brake import paths
+from brake.core import paths
+from brake.core.ids import KEY_PREFIX, TOKEN_PREFIX
 from brake.doctor import places
 from brake.doctor.findings import Finding
-from brake.ids import KEY_PREFIX, TOKEN_PREFIX
 
 LARGEST_FILE = 8 * 1024 * 1024
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from brake.admin import prices, status, webhooks
 from brake.admin.client import Client
 from brake.admin.operation import Nothing
+from brake.core.errors import BrakeError
+from brake.core.money import amount_text
+from brake.core.scopes import ORG
 from brake.doctor.findings import Finding
-from brake.errors import BrakeError
 from brake.ledger.messages import resume_command
-from brake.money import amount_text
-from brake.scopes import ORG
-from brake.settings import file
+from brake.policy.settings import file
 
 STALE_DAYS = 30
 

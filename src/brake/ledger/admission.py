@@ -5,23 +5,23 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from brake.charges import Demand
-from brake.errors import BrakeError
+from brake.core.charges import Demand
+from brake.core.errors import BrakeError
+from brake.core.scopes import ORG, Payer
+from brake.core.windows import SECOND
 from brake.ledger import loops, messages, notices
-from brake.ledger.counters import Counters, Standing, headroom
+from brake.ledger.counters import CapBalance, Counters, headroom
 from brake.ledger.decision import Balance, Count, Go, Refuse, Wait, decide
 from brake.ledger.loops import Repeats, Streak
 from brake.ledger.notices import Notice
 from brake.ledger.rules import Rules
 from brake.ledger.store import Tx, marks
-from brake.scopes import ORG, Payer
-from brake.windows import SECOND
 
 LAST_STEP = 2
 LAST_STEP_PERCENT = 95
 
 
-class Ask(Struct, gc=False):
+class HoldRequest(Struct, gc=False):
     id: str
     payer: Payer
     model: str
@@ -62,7 +62,9 @@ Verdict = Grant | Queued | Count | StepDown | Reprice | BrakeError
 
 
 class Admission:
-    def __init__(self, tx: Tx, rules: Rules, counters: Counters, owner: str, asks: Sequence[Ask]) -> None:
+    def __init__(
+        self, tx: Tx, rules: Rules, counters: Counters, owner: str, asks: Sequence[HoldRequest]
+    ) -> None:
         self._tx = tx
         self._rules = rules
         self._counters = counters
@@ -92,7 +94,7 @@ class Admission:
         self._repeats.write()
         return verdicts
 
-    def _bar(self, ask: Ask, scopes: list[str]) -> Verdict | None:
+    def _bar(self, ask: HoldRequest, scopes: list[str]) -> Verdict | None:
         """Everything that stops a call before money is looked at."""
         rules, now = self._rules, self._tx.now
         if refusal := rules.bar(self._tx, ask.payer, scopes):
@@ -100,7 +102,7 @@ class Admission:
         if ask.policy_revision != rules.policy.revision:
             return Reprice()
         if ask.free:
-            return Grant(0, 0, headroom(self._counters.standings(scopes)))
+            return Grant(0, 0, headroom(self._counters.balances(scopes)))
         if rules.circuits or self._tripped:
             subject = loops.subject(ask.payer)
             ends = self._tripped.get(subject) or rules.circuits.get(subject, 0)
@@ -108,12 +110,12 @@ class Admission:
                 return messages.loop_detected(subject, ends - now)
         return None
 
-    def _admit(self, ask: Ask, scopes: list[str], pending: dict[str, int]) -> Verdict:
-        standings = self._counters.standings(scopes)
+    def _admit(self, ask: HoldRequest, scopes: list[str], pending: dict[str, int]) -> Verdict:
+        standings = self._counters.balances(scopes)
         if ask.step < LAST_STEP and (step := self._step(standings)) > ask.step:
             return StepDown(step)
-        blocking: list[Standing] = []
-        soft: list[Standing] = []
+        blocking: list[CapBalance] = []
+        soft: list[CapBalance] = []
         balances = []
         for standing in standings:
             mode, counter = standing.cap.on_breach, standing.counter
@@ -136,7 +138,7 @@ class Admission:
             return self._refuse(ask, blocking[decision.cap], decision.needed)
         return decision
 
-    def _step(self, standings: list[Standing]) -> int:
+    def _step(self, standings: list[CapBalance]) -> int:
         """How far down the ladder calls go now. A window never steps back up."""
         downgrade = self._rules.policy.downgrade
         step = 0
@@ -151,7 +153,7 @@ class Admission:
             step = max(step, counter.step)
         return step
 
-    def _refuse(self, ask: Ask, standing: Standing, needed: int) -> Verdict:
+    def _refuse(self, ask: HoldRequest, standing: CapBalance, needed: int) -> Verdict:
         cap, counter = standing.cap, standing.counter
         if cap.on_breach == "downgrade" and ask.step < LAST_STEP:
             counter.step = LAST_STEP
@@ -161,7 +163,7 @@ class Admission:
         )
 
     def _grant(
-        self, ask: Ask, scopes: list[str], go: Go, standings: list[Standing], soft: list[Standing]
+        self, ask: HoldRequest, scopes: list[str], go: Go, standings: list[CapBalance], soft: list[CapBalance]
     ) -> Verdict:
         payer, now = ask.payer, self._tx.now
         if cause := self._repeats.count(payer, ask.fingerprint, ask.streak):

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from brake import ids
+from brake.core import ids
 from brake.ledger.store import Tx
 
 

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from brake.ledger import notices, settlement, stops
-from brake.ledger.admission import Admission, Ask, Verdict
+from brake.ledger.admission import Admission, HoldRequest, Verdict
 from brake.ledger.counters import Counters
 from brake.ledger.notices import Notice
 from brake.ledger.rules import Rules
@@ -23,7 +23,7 @@ class Outcome(Struct):
     """The alerts that are new."""
 
 
-def apply(tx: Tx, rules: Rules, owner: str, records: list[Record], asks: list[Ask]) -> Outcome:
+def apply(tx: Tx, rules: Rules, owner: str, records: list[Record], asks: list[HoldRequest]) -> Outcome:
     """Holds end first, so that the money they free goes to the asks, which are served in order."""
     outcome = Outcome()
     call_ids = [record.id for record in records if not isinstance(record, Stop)]

@@ -10,11 +10,11 @@ from itertools import islice
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from brake.core.scopes import sql_filter
+from brake.core.windows import Period, Window
 from brake.ledger import totals
 from brake.ledger.rules import Cap, Rules
 from brake.ledger.store import Tx, marks
-from brake.scopes import sql_filter
-from brake.windows import Period, Window
 
 _SCOPES_PER_QUERY = 500
 
@@ -34,7 +34,7 @@ class Counter(Struct, gc=False):
     """How far down the ladder this window has gone."""
 
 
-class Standing(Struct, gc=False):
+class CapBalance(Struct, gc=False):
     """A cap, with its counter and its amount after top-ups."""
 
     cap: Cap
@@ -71,7 +71,7 @@ class Counters:
         self._rules = rules
         self._by_scope: dict[str, list[Counter]] = {scope: [] for scope in scopes}
         self._stored: dict[int, tuple[object, ...]] = {}
-        self._standings: dict[str, list[Standing]] = {}
+        self._standings: dict[str, list[CapBalance]] = {}
         remaining = iter(self._by_scope)
         while some := list(islice(remaining, _SCOPES_PER_QUERY)):
             rules.load_caps(tx, some)
@@ -81,9 +81,9 @@ class Counters:
                 self._by_scope[counter.scope].append(counter)
                 self._stored[id(counter)] = row
 
-    def standings(self, scopes: list[str]) -> list[Standing]:
+    def balances(self, scopes: list[str]) -> list[CapBalance]:
         """Every cap on these scopes, now. Holds and totals must be written before a scope's first use."""
-        found: list[Standing] = []
+        found: list[CapBalance] = []
         for scope in scopes:
             own = self._standings.get(scope)
             if own is None:
@@ -112,7 +112,7 @@ class Counters:
         if rows:
             self._tx.many(_UPSERT, rows)
 
-    def _standing(self, cap: Cap) -> Standing:
+    def _standing(self, cap: Cap) -> CapBalance:
         span = self._rules.window(cap.period, self._tx.now)
         counters = self._by_scope[cap.scope]
         for counter in counters:
@@ -121,8 +121,8 @@ class Counters:
         else:
             counter = rebuild(self._tx, cap.scope, cap.period, span)
             counters.append(counter)
-        return Standing(cap, counter, cap.limit(*span))
+        return CapBalance(cap, counter, cap.limit(*span))
 
 
-def headroom(standings: list[Standing]) -> int | None:
+def headroom(standings: list[CapBalance]) -> int | None:
     return max(0, min([each.free for each in standings])) if standings else None

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from brake.charges import OPEN_ENDED_ALLOWANCE, Demand
-from brake.money import PICOS_PER_NANO
+from brake.core.charges import OPEN_ENDED_ALLOWANCE, Demand
+from brake.core.money import PICOS_PER_NANO
 
 COMFORTABLE_LIMIT = 16_000
 SMALLEST_LIMIT = 1_024

@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from brake import ids
+from brake.core import ids
+from brake.core.scopes import Payer
+from brake.core.windows import FOREVER
 from brake.ledger.store import Tx, marks
-from brake.scopes import Payer
-from brake.windows import FOREVER
 
 
 class Key(Struct, frozen=True):

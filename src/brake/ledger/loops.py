@@ -4,11 +4,11 @@ from collections.abc import Collection
 
 from msgspec import Struct
 
+from brake.core.scopes import Payer
+from brake.core.windows import MINUTE, SECOND
 from brake.ledger import rules as rules_module
 from brake.ledger.policy import LoopRule
 from brake.ledger.store import Tx, marks
-from brake.scopes import Payer
-from brake.windows import MINUTE, SECOND
 
 STUCK_WINDOWS = 5
 _ANY_REQUEST = 0  # The digest under which a session's calls of any kind are counted.

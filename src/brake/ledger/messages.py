@@ -1,10 +1,10 @@
 """The refusals that the ledger makes, in words."""
 
-from brake.errors import BrakeError
-from brake.money import DOLLAR, ceil_div, micros_down, micros_up, usd, usd_cost
-from brake.scopes import ORG
-from brake.text import command
-from brake.windows import FOREVER, SECOND, iso
+from brake.core.errors import BrakeError
+from brake.core.money import DOLLAR, ceil_div, micros_down, micros_up, usd, usd_cost
+from brake.core.scopes import ORG
+from brake.core.text import command
+from brake.core.windows import FOREVER, SECOND, iso
 
 
 def suggested_raise(shortfall: int) -> int:

@@ -3,7 +3,7 @@
 Times are milliseconds since the epoch, money is nano-dollars, and an absent name is the empty string.
 """
 
-from brake.errors import BrakeError
+from brake.core.errors import BrakeError
 from brake.ledger.store import Tx, scalar
 
 _PAYER = """provider TEXT NOT NULL, agent TEXT NOT NULL, session TEXT NOT NULL,

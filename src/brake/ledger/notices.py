@@ -5,13 +5,13 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from brake import ids
-from brake.errors import BrakeError
-from brake.ledger.counters import Standing
+from brake.core import ids
+from brake.core.errors import BrakeError
+from brake.core.money import micros_down, micros_up, usd, usd_cost
+from brake.core.scopes import Payer
+from brake.core.windows import HOUR, PERIOD_NAMES
+from brake.ledger.counters import CapBalance
 from brake.ledger.store import Tx
-from brake.money import micros_down, micros_up, usd, usd_cost
-from brake.scopes import Payer
-from brake.windows import HOUR, PERIOD_NAMES
 
 
 class Notice(Struct, frozen=True):
@@ -37,12 +37,12 @@ def post(tx: Tx, notice: Notice, owner: str = "") -> bool:
     )
 
 
-def threshold(standing: Standing, percent: int) -> Notice:
+def threshold(standing: CapBalance, percent: int) -> Notice:
     title = f"{standing.cap.scope} has spent {percent}% of its {PERIOD_NAMES[standing.cap.period]} cap"
     return _about_cap(standing, title, "", str(percent), percent=percent)
 
 
-def breach(standing: Standing) -> Notice:
+def breach(standing: CapBalance) -> Notice:
     """A soft cap has let a call past."""
     title = f"{standing.cap.scope} is passing its {PERIOD_NAMES[standing.cap.period]} cap"
     mode = standing.cap.on_breach
@@ -75,7 +75,7 @@ def kill(target: str, reason: str, actor: str) -> Notice:
     return Notice("kill", f"The kill switch is on for {target}", text, {"target": target, "reason": reason})
 
 
-def _about_cap(standing: Standing, title: str, more: str, event: str, **data: Any) -> Notice:
+def _about_cap(standing: CapBalance, title: str, more: str, event: str, **data: Any) -> Notice:
     cap, counter = standing.cap, standing.counter
     return Notice(
         "threshold",

@@ -1,22 +1,35 @@
 """Policy: the JSON documents that every process and node reads from the ledger, not from its own files."""
 
-import os
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 from zoneinfo import ZoneInfo
 
 import msgspec
 from msgspec import Struct
 
-from brake.inside import in_session
-from brake.ledger import audit
 from brake.ledger.store import Store, Tx
-from brake.settings.model import Budget, Downgrade, Settings
-from brake.text import printable
 
 T = TypeVar("T")
 
 CATALOG = "catalog"  # The table from `brake prices update`. It is large, so it is read only by name.
+
+
+OnBreach = Literal["block", "warn", "downgrade"]
+
+
+class Budget(Struct, frozen=True):
+    """Caps are nano-dollars, and None is no cap."""
+
+    day: int | None = None
+    hour: int | None = None
+    session: int | None = None
+    on_breach: OnBreach = "block"
+    thresholds: tuple[int, ...] = (50, 80, 95)
+    ladders: tuple[tuple[str, ...], ...] = ()
+
+
+class Downgrade(Struct, frozen=True):
+    enabled: bool = False
+    threshold: int = 80
 
 
 class LoopRule(Struct, frozen=True, rename="camel"):
@@ -59,11 +72,11 @@ def catalog(tx: Tx) -> bytes | None:
     return rows[0][0].encode() if rows else None
 
 
-def put(tx: Tx, name: str, value: object) -> None:
+def put(tx: Tx, name: str, value: object, edited_at: int | None = None) -> None:
     tx.run(
-        "INSERT INTO documents VALUES (?, ?, ?) "
+        "INSERT INTO documents (name, body, edited_at) VALUES (?, ?, ?) "
         "ON CONFLICT (name) DO UPDATE SET body = excluded.body, edited_at = excluded.edited_at",
-        (name, msgspec.json.encode(value).decode(), tx.now),
+        (name, msgspec.json.encode(value).decode(), tx.now if edited_at is None else edited_at),
     )
     tx.run("UPDATE meta SET revision = revision + 1, policy_revision = policy_revision + 1")
 
@@ -89,38 +102,16 @@ def _machine_zone() -> str:
         return "UTC"
 
 
-def adopt(store: Store, path: Path, settings: Settings, insist: str = "") -> None:
-    """Copies what has changed in a settings file since the ledger last saw it.
-
-    So the latest edit in any file wins. A file that is seen for the first time lifts nothing by lacking a
-    section, and doesn't undo an edit that is newer than itself. `insist` names a section that a command has
-    just written, which counts as edited even if it reads the same.
-    """
-    source = str(path) if store.local else f"{os.uname().nodename}:{path}"
-    sections = {"budget": settings.budget, "downgrade": settings.downgrade, "prices": settings.prices}
-    if settings.edited_at is None:
-        sections = {}
-    bodies = {name: msgspec.json.encode(value).decode() for name, value in sections.items()}
-    with store.read() as tx:
-        if _last_seen(tx, source) == bodies and not insist:
-            return
-    if in_session():  # Its agent chooses which file this is.
-        return
-    with store.write() as tx:
-        seen = _last_seen(tx, source)
-        edited: dict[str, int] = dict(tx.rows("SELECT name, edited_at FROM documents"))
-        for name, value in sections.items():
-            if name in seen:
-                wins = seen[name] != bodies[name]
-            else:
-                wins = value is not None and (settings.edited_at or 0) >= edited.get(name, 0)
-            if wins or name == insist:
-                put(tx, name, value)
-                audit.record(tx, "settings", f"{name}.adopt", printable(source))
-                tx.run("UPDATE documents SET edited_at = ? WHERE name = ?", (settings.edited_at, name))
-        tx.run("DELETE FROM sources WHERE path = ?", (source,))
-        tx.many("INSERT INTO sources VALUES (?, ?, ?)", [(source, *item) for item in bodies.items()])
-
-
-def _last_seen(tx: Tx, source: str) -> dict[str, str]:
+def adopted_sections(tx: Tx, source: str) -> dict[str, str]:
+    """The sections of a settings file, as JSON, when the ledger last saw that file."""
     return dict(tx.rows("SELECT section, body FROM sources WHERE path = ?", (source,)))
+
+
+def note_adopted(tx: Tx, source: str, bodies: dict[str, str]) -> None:
+    tx.run("DELETE FROM sources WHERE path = ?", (source,))
+    rows = [(source, *item) for item in bodies.items()]
+    tx.many("INSERT INTO sources (path, section, body) VALUES (?, ?, ?)", rows)
+
+
+def edit_times(tx: Tx) -> dict[str, int]:
+    return dict(tx.rows("SELECT name, edited_at FROM documents"))

@@ -2,8 +2,8 @@
 
 import time
 
+from brake.core.windows import DAY, SLOT
 from brake.ledger.store import Store, Tx, scalar
-from brake.windows import DAY, SLOT
 
 ROWS_PER_TRANSACTION = 500
 _TRANSACTIONS_PER_RUN = 50

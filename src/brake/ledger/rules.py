@@ -8,15 +8,14 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from brake.errors import BrakeError
+from brake.core.errors import BrakeError
+from brake.core.scopes import ORG, Payer
+from brake.core.windows import PERIODS, Period, Window, window
 from brake.ledger import keys, messages
 from brake.ledger.keys import Key
 from brake.ledger.owners import owners
-from brake.ledger.policy import Policy
+from brake.ledger.policy import OnBreach, Policy
 from brake.ledger.store import Row, Tx, marks
-from brake.scopes import ORG, Payer
-from brake.settings.model import OnBreach
-from brake.windows import PERIODS, Period, Window, window
 
 _MOST_REMEMBERED = 50_000
 

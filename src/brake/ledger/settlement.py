@@ -5,13 +5,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from brake.charges import Charge
+from brake.core.charges import Charge
+from brake.core.scopes import Payer
 from brake.ledger import loops, notices, totals
 from brake.ledger.counters import Counters, headroom
 from brake.ledger.notices import Notice
 from brake.ledger.rules import Rules
 from brake.ledger.store import Tx, marks
-from brake.scopes import Payer
 
 Ending = Literal["complete", "rejected", "unsent", "left", "broken", "killed", "timeout", "lost"]
 
@@ -101,7 +101,7 @@ def settle(
 
 def review(rules: Rules, counters: Counters, scopes: list[str], passed: list[Notice]) -> int | None:
     """A payer's headroom after a settlement. Thresholds that it has newly passed go into `passed`."""
-    standings = counters.standings(scopes)
+    standings = counters.balances(scopes)
     for standing in standings:
         counter = standing.counter
         for percent in rules.policy.budget.thresholds:

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 import msgspec
 from msgspec import Struct
 
-from brake import ids
-from brake.errors import BrakeError
+from brake.core import ids
+from brake.core.errors import BrakeError
+from brake.core.scopes import Payer
+from brake.core.windows import MINUTE
 from brake.ledger.store import Tx, scalar
-from brake.scopes import Payer
-from brake.windows import MINUTE
 
 OWN_ROWS_PER_MINUTE = 120
 KEPT_ROWS = 100_000

@@ -1,12 +1,8 @@
 """The seam between the ledger and its database."""
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
-
-from brake import paths
-from brake.errors import BrakeError
 
 Row = tuple[Any, ...]
 Clock = Callable[[], int]
@@ -51,24 +47,6 @@ class Store(Protocol):
         """Drops the lease of an owner that has no row any more."""
 
     def close(self) -> None: ...
-
-
-def open_store() -> Store:
-    """This user's ledger, migrated to the current format."""
-    from brake.ledger.sqlite import SqliteStore
-
-    url = os.environ.get("BRAKE_DATABASE_URL")
-    if not url:
-        return SqliteStore(paths.ledger_file())
-    try:
-        from brake.ledger.postgres import PostgresStore
-    except ImportError:
-        raise BrakeError(
-            "failed",
-            "BRAKE_DATABASE_URL is set, but the PostgreSQL driver is not installed.",
-            advice="Install Brake with its extra, from its folder: pipx install --force '.[postgres]'",
-        ) from None
-    return PostgresStore(url.strip())
 
 
 def marks(count: int) -> str:

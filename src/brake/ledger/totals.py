@@ -5,10 +5,10 @@
 
 from operator import add
 
-from brake.charges import Charge
+from brake.core.charges import Charge
+from brake.core.scopes import Payer, sql_filter
+from brake.core.windows import SLOT
 from brake.ledger.store import Tx, marks, scalar
-from brake.scopes import Payer, sql_filter
-from brake.windows import SLOT
 
 SUMS = (
     "requests",

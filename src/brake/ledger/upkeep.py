@@ -2,12 +2,12 @@
 
 import msgspec
 
+from brake.core.windows import DAY, SECOND
 from brake.ledger import batch, rules, stops
 from brake.ledger.loops import STUCK_WINDOWS
 from brake.ledger.owners import OwnerInfo
 from brake.ledger.settlement import Settlement
 from brake.ledger.store import Store, Tx
-from brake.windows import DAY, SECOND
 
 _HOLDS_PER_BATCH = 500
 _ALERTS_KEPT = 40 * DAY  # Longer than any window, as an old alert's row stops it from firing again.

@@ -7,12 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from operator import add
 
+from brake.core.scopes import Payer
+from brake.core.windows import SLOT, iso
 from brake.ledger import retention
 from brake.ledger.counters import Counter
 from brake.ledger.store import Row, Tx
 from brake.ledger.totals import KEYS, SUMS
-from brake.scopes import Payer
-from brake.windows import SLOT, iso
 
 _Sums = dict[Row, tuple[int, ...]]
 _NOTHING = (0,) * len(SUMS)

@@ -16,17 +16,17 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from brake import ids
-from brake.charges import Demand
-from brake.errors import BrakeError, unavailable
+from brake.core import ids
+from brake.core.charges import Demand
+from brake.core.errors import BrakeError, unavailable
+from brake.core.scopes import Payer
 from brake.ledger import batch, messages, policy, rules, upkeep
-from brake.ledger.admission import Ask, Queued, Verdict
+from brake.ledger.admission import HoldRequest, Queued, Verdict
 from brake.ledger.batch import Outcome, Record
 from brake.ledger.keys import Key
 from brake.ledger.owners import OwnerInfo
 from brake.ledger.settlement import Settlement
 from brake.ledger.store import Busy, Store, Tx
-from brake.scopes import Payer
 
 T = TypeVar("T")
 log = logging.getLogger("brake")
@@ -39,7 +39,7 @@ _GATHERING_TURNS = 4
 
 
 class _Asking(Struct):
-    ask: Ask
+    ask: HoldRequest
     future: asyncio.Future[Verdict]
     answer_by: float
     wait_until: float
@@ -78,7 +78,7 @@ class Writer:
             self.catalog = policy.catalog(tx)
         self._tasks = [asyncio.create_task(self._serve()), asyncio.create_task(self._tick())]
 
-    async def admit(self, ask: Ask) -> Verdict:
+    async def admit(self, ask: HoldRequest) -> Verdict:
         """Any verdict but Queued. If this is cancelled or fails, no hold is left behind."""
         now = time.monotonic()
         asking = _Asking(ask, self._loop.create_future(), now + ANSWER_SECONDS, now + self.wait_seconds)
@@ -108,7 +108,7 @@ class Writer:
     async def probe(self) -> None:
         """Raises unless a call could be put to the ledger now."""
         await self.admit(
-            Ask(ids.new_call_id(), Payer(), "", Demand(0), self.rules.policy.revision, free=True)
+            HoldRequest(ids.new_call_id(), Payer(), "", Demand(0), self.rules.policy.revision, free=True)
         )
 
     async def check(self, payer: Payer) -> None:

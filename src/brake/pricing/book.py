@@ -10,14 +10,14 @@ import msgspec
 import xxhash
 from msgspec import Struct, structs
 
-from brake import errors
-from brake.money import dollars
+from brake.core import errors
+from brake.core.money import dollars
+from brake.core.text import command, printable
 from brake.pricing import installed, resolve
 from brake.pricing.catalog import Catalog, Entry, load
 from brake.pricing.overlay import overlay, overlay_bytes
 from brake.pricing.overrides import read_overrides
 from brake.pricing.rates import STANDARD, Model, dearest
-from brake.text import command, printable
 
 _DATED = re.compile(r"[-@](?:\d{8}|\d{4}-\d\d-\d\d|\d\d-\d{4}|\d\d-\d\d|00\d)$")
 _REMEMBERED_MODELS = 4096

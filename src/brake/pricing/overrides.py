@@ -6,9 +6,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from brake.money import DOLLAR, ceil_div, parse_usd
+from brake.core.money import DOLLAR, ceil_div, parse_usd
+from brake.core.text import printable
 from brake.pricing.skus import check_name, is_built_in
-from brake.text import printable
 
 _RATES = {
     "input": "input",

@@ -2,7 +2,7 @@
 
 from msgspec import structs
 
-from brake.money import ceil_div
+from brake.core.money import ceil_div
 from brake.pricing.catalog import Entry, Sheet, compile_sheet
 from brake.pricing.overlay import Terms
 from brake.pricing.rates import PEAK, STANDARD, TOKEN_RATES, Rates, Steps, dearest

@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from brake.money import dollars, parse_usd
-from brake.text import printable
+from brake.core.money import dollars, parse_usd
+from brake.core.text import printable
 
 
 class Sku(Struct, frozen=True):

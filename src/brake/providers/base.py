@@ -6,18 +6,15 @@ has no exact charge.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
-from functools import cached_property, partial
-from typing import Literal, TypeVar
+from collections.abc import MutableMapping, Sequence
+from typing import Literal
 
 from msgspec import Struct
+from multidict import CIMultiDict
 
-from brake.charges import Charge, Demand
-from brake.errors import BrakeError
+from brake.formats.base import Query, Quote, Request
 from brake.pricing import PriceBook
 
-T = TypeVar("T")
-Query = list[tuple[str, str]]
 ErrorStyle = Literal["anthropic", "openai", "gemini", "plain"]
 
 MODEL_SILENCE_SECONDS = 15 * 60
@@ -25,137 +22,16 @@ API_SILENCE_SECONDS = 30
 MAX_BODY = 64 * 1024 * 1024
 
 
-class Request(Struct):
-    """A call as it will be forwarded."""
+class UpstreamRequest(Struct, gc=False):
+    """A request in its final form. A credential is added to it, or signs it, last of all."""
 
+    base_url: str
     method: str
     path: str
-    """The provider's own path, percent-decoded. It has no dot segments, empty segments or backslashes."""
+    """Percent-decoded."""
     query: Query
-    headers: Mapping[str, str]
-    """Names match in any case. A repeated header's values are joined with commas."""
+    headers: CIMultiDict[str]
     body: bytes
-    """Decompressed."""
-    at: int
-    """Milliseconds since the epoch, for prices that depend on the date."""
-    account: int = 0
-    """A digest of the credential that will be sent, for what a provider learns about an account."""
-
-
-class Outbound(Struct):
-    """What to send to the provider's origin. `path` is percent-decoded."""
-
-    path: str
-    body: bytes
-
-
-class ToolStep:
-    """A tool call and its result, without ids. The result is read only if the calls are the same."""
-
-    def __init__(self, name: str, arguments: str, read: Callable[[T], str], source: T) -> None:
-        self.call = (name, arguments)
-        self._read = partial(read, source)
-
-    @cached_property
-    def result(self) -> str:
-        return self._read()
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, ToolStep) and self.call == other.call and self.result == other.result
-
-
-class Meter(ABC):
-    """Reads one reply. The proxy calls `read` once for a whole body, or `feed` for each chunk of a stream."""
-
-    input_known = False
-    """The stream has reported its input usage."""
-    finished = False
-    """The stream has sent its last event, with all the usage that it will report."""
-    hit_limit = False
-    """The reply stopped at its output limit."""
-    overran = False
-    """The stream has passed a limit that could not be put in the request, so the proxy must cut it."""
-    rejected = False
-    """The reply is an error that the provider doesn't bill, whatever its status says."""
-    bills_timeouts = True
-
-    def may_bill(self, status: int) -> bool:
-        """Whether a reply with this status can cost money, for when its body never arrives."""
-        return status < 300
-
-    @abstractmethod
-    def read(self, status: int, headers: Mapping[str, str], body: bytes) -> None:
-        """Takes a whole reply, of any status."""
-
-    @abstractmethod
-    def charge(self) -> Charge | None:
-        """What the reply cost, or None if it doesn't say, which charges the hold. An unbilled error is 0."""
-
-    def feed(self, chunk: bytes) -> bytes:
-        """Takes a chunk of a stream, and returns the whole events that the client should get now."""
-        return chunk
-
-    def flush(self) -> bytes:
-        """Ends the stream, and returns any unfinished event that `feed` kept back."""
-        return b""
-
-    def estimate(self, elapsed_ms: int) -> Charge | None:
-        """A high estimate for a stream that ended early, or None to charge the hold."""
-        return None
-
-    def ceiling(self) -> int | None:
-        """Once `input_known`: the most that the call can still cost in all, or None if that is unbounded."""
-        return None
-
-    def stop_events(self, error: BrakeError, message: str) -> bytes:
-        """The end of a cut stream, in the form that makes agents show `message` and not retry."""
-        return b""
-
-
-class Quote(ABC):
-    """One request, read and priced."""
-
-    model = ""
-    """The model, or a paid API's SKU. It goes into the ledger, so it holds nothing from a prompt."""
-    demand = Demand(0)
-    free = False
-    """A route that never bills, such as a model list. It passes at a spent cap and leaves no row."""
-    streamed = False
-    """A 2xx reply goes to `Meter.feed`."""
-
-    @abstractmethod
-    def outbound(self, limit: int) -> Outbound:
-        """The request to send. With `limit == demand.asked`, it has only the edits that metering needs."""
-
-    @abstractmethod
-    def meter(self, limit: int) -> Meter: ...
-
-    @abstractmethod
-    def fingerprint(self) -> int:
-        """A signed 64-bit digest, equal for requests that ask the same thing. Credentials don't count."""
-
-    def count_request(self) -> Outbound:
-        """The POST to the provider's free token counter. Called only if `demand.countable`."""
-        raise NotImplementedError
-
-    def counted(self, reply: bytes | None) -> None:
-        """Tightens `demand` from the counter's reply, or keeps the bound for None. Clears `countable`."""
-        raise NotImplementedError
-
-    def conversation(self) -> int:
-        """A signed 64-bit digest that stays the same over a conversation's turns."""
-        return 0
-
-    def tool_steps(self) -> Iterator[ToolStep]:
-        """The conversation's tool calls and results, newest first."""
-        return iter(())
-
-    def release(self) -> None:  # noqa: B027
-        """Drops the prompt. After this, only the meter is used."""
-
-    def downgraded(self, model: str) -> "Quote | None":
-        """This request for another model, or None if that model might reject it or has no price."""
-        return None
 
 
 class Provider(ABC):
@@ -175,6 +51,10 @@ class Provider(ABC):
     key_field = ""
     """The field of a JSON body in which some clients send their key."""
     max_body = MAX_BODY
+
+    @property
+    def is_model_api(self) -> bool:
+        return self.error_style != "plain"
 
     @abstractmethod
     def quote(self, request: Request, prices: PriceBook) -> Quote: ...

@@ -7,11 +7,11 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import structs
 
-from brake.charges import OPEN_ENDED_ALLOWANCE, Charge
-from brake.money import PICOS_PER_NANO, ceil_div, nanos_up
+from brake.core.charges import OPEN_ENDED_ALLOWANCE, Charge
+from brake.core.money import PICOS_PER_NANO, ceil_div, nanos_up
+from brake.formats.base import Meter
+from brake.formats.framing import sse
 from brake.pricing import Model, Usage
-from brake.providers import sse
-from brake.providers.base import Meter
 from brake.providers.origin import Defaults, remember
 from brake.providers.quoting import ModelQuote, tier_named
 

@@ -6,11 +6,12 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from brake.charges import Charge
-from brake.errors import BrakeError, unpriced
-from brake.providers.base import MODEL_SILENCE_SECONDS, Meter, Outbound, Provider, Query, Quote, Request
-from brake.providers.digests import digest
-from brake.text import printable
+from brake.core.charges import Charge
+from brake.core.errors import BrakeError, unpriced
+from brake.core.text import printable
+from brake.formats.base import Meter, Outbound, Query, Quote, Request
+from brake.formats.digests import digest
+from brake.providers.base import MODEL_SILENCE_SECONDS, Provider
 
 K = TypeVar("K")
 V = TypeVar("V")

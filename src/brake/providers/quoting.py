@@ -8,18 +8,18 @@ import msgspec
 from msgspec import Raw, Struct, structs
 from msgspec.json import Decoder
 
-from brake.charges import OPEN_ENDED_ALLOWANCE, Demand
-from brake.errors import BrakeError, invalid_request, unpriced
-from brake.money import ceil_div, nanos_up
+from brake.core.charges import OPEN_ENDED_ALLOWANCE, Demand
+from brake.core.errors import BrakeError, invalid_request, unpriced
+from brake.core.money import ceil_div, nanos_up
+from brake.core.text import printable
+from brake.formats import bound
+from brake.formats.base import Outbound, Quote, Request
+from brake.formats.digests import digest
+from brake.formats.fields import EMPTY, Fields, parse
 from brake.pricing import Model, PriceBook, Rates
 from brake.pricing.book import no_price
 from brake.pricing.rates import PEAK, STANDARD
-from brake.providers import bound
-from brake.providers.base import Outbound, Quote, Request
-from brake.providers.digests import digest, thread_of
-from brake.providers.fields import EMPTY, Fields, parse
 from brake.providers.origin import Defaults, ModelProvider, unmetered
-from brake.text import printable
 
 P = TypeVar("P", bound=ModelProvider, covariant=True)
 
@@ -207,7 +207,7 @@ class ModelQuote(Quote, Generic[P]):
         return digest(parts)
 
     def conversation(self) -> int:
-        return digest([self.provider.id, *thread_of(self.request.headers), *self.opening()])
+        return digest([self.provider.id, *self.request.thread, *self.opening()])
 
     def opening(self) -> Iterable[str | Raw]:
         """What the conversation began with, in a form that clients don't rewrite between turns."""

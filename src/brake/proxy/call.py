@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, cast
 
 from aiohttp.web import BaseRequest, Response, StreamResponse
 
-from brake import ids
-from brake.errors import STOPS, BrakeError
+from brake.core import ids
+from brake.core.errors import STOPS, BrakeError
+from brake.core.money import micros_up
+from brake.core.text import printable
 from brake.ledger.settlement import Ending
 from brake.ledger.stops import Stop
-from brake.money import micros_up
 from brake.proxy import refusals
 from brake.proxy.exchange import Exchange
 from brake.proxy.order import Order
 from brake.proxy.reports import CallReport
-from brake.text import printable
 
 if TYPE_CHECKING:
     from brake.proxy.service import Proxy

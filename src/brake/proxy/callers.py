@@ -1,17 +1,13 @@
 """Who is calling, and which of the request's headers may go on to the provider."""
 
-import re
-from collections.abc import Mapping
-from functools import lru_cache
-
 from aiohttp.web import BaseRequest
 from msgspec import Struct
 from multidict import CIMultiDict
 
-from brake.errors import BrakeError
-from brake.ids import BRAKE_SECRET
-from brake.providers.fields import Fields
-from brake.proxy.routes import Route
+from brake.core.errors import BrakeError
+from brake.core.ids import BRAKE_SECRET
+from brake.formats.fields import Fields
+from brake.proxy.ingress.routes import Route
 
 HOP_BY_HOP = (
     *("connection", "keep-alive", "proxy-connection", "proxy-authenticate", "proxy-authorization"),
@@ -20,9 +16,6 @@ HOP_BY_HOP = (
 # A method override would make the provider run another route than the one that was priced.
 _METHOD_OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-override")
 _DROPPED = frozenset({*HOP_BY_HOP, "host", "expect", "accept-encoding", "cookie", *_METHOD_OVERRIDES})
-
-_SESSION_HEADERS = ("x-claude-code-session-id", "x-opencode-session-id", "session-id", "x-brake-session")
-_AGENTS = (("claude-cli", "claude"), ("codex", "codex"), ("geminicli", "gemini"), ("opencode", "opencode"))
 
 
 class Presented(Struct, gc=False):
@@ -77,35 +70,3 @@ def take_from_body(body: bytes, field: str, presented: Presented) -> bytes:
     if value:
         presented.own.append(value)
     return body
-
-
-def session_of(headers: Mapping[str, str]) -> str:
-    for name in _SESSION_HEADERS:
-        if value := headers.get(name):
-            return _as_name(value)
-    return ""
-
-
-def agent_of(headers: Mapping[str, str]) -> str:
-    if named := headers.get("x-relayplane-agent"):
-        return _as_name(named)
-    return client_of(headers)
-
-
-def client_of(headers: Mapping[str, str]) -> str:
-    """The calling program: `claude`, `codex`, `gemini`, `opencode`, or the first word of its user agent."""
-    return _client(headers.get("user-agent", "")[:300], "originator" in headers)
-
-
-@lru_cache(maxsize=256)
-def _client(user_agent: str, has_originator: bool) -> str:
-    product = user_agent.lower().partition("/")[0].partition(" ")[0]
-    for start, name in _AGENTS:
-        if product.startswith(start):
-            return name
-    return "codex" if has_originator else _as_name(product) or "unknown"
-
-
-@lru_cache(maxsize=1024)
-def _as_name(text: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_.-]", "_", text[:128])

@@ -11,17 +11,17 @@ from aiohttp.web import BaseRequest, Response, StreamResponse
 from msgspec.structs import astuple
 from multidict import CIMultiDict
 
-from brake.charges import Charge
-from brake.errors import BrakeError
+from brake.core.charges import Charge
+from brake.core.errors import BrakeError
+from brake.core.money import DOLLAR, micros_down, micros_up
+from brake.core.text import printable
 from brake.ledger.admission import Grant
 from brake.ledger.settlement import Ending, Settlement, Shrink
 from brake.ledger.writer import Writer
-from brake.money import DOLLAR, micros_down, micros_up
 from brake.proxy import refusals
 from brake.proxy.order import Order
 from brake.proxy.scrub import Scrubber
-from brake.proxy.upstream import NEVER_SENT
-from brake.text import printable
+from brake.proxy.upstream import Attempt
 
 MAX_REPLY = 256 * 1024 * 1024
 _MOST_COST = 1_000_000 * DOLLAR  # A nonsense usage figure must not overflow the ledger's columns.
@@ -40,7 +40,7 @@ class Exchange:
         self._status = 0
         self._is_model = order.route.provider.error_style != "plain"
         self._stream: StreamResponse | None = None
-        self._sent = False
+        self._attempt = Attempt()
         self._input_known = False
         self._recorded: asyncio.Future[int | None] | None = None
         self.meter = order.quote.meter(grant.limit)
@@ -61,8 +61,7 @@ class Exchange:
         provider = self._order.route.provider.id
         try:
             outbound = self._order.quote.outbound(self._grant.limit)
-            self._sent = True
-            reply = self._reply = await self._order.send(outbound)
+            reply = self._reply = await self._order.send(outbound, self._attempt)
             self._status = reply.status
             scrubber = Scrubber(self._order.secrets, self._is_model and reply.status < 300)
             if self._order.quote.streamed and reply.status < 300:
@@ -70,23 +69,21 @@ class Exchange:
                 self._order.release()
                 return await self._relay(reply, scrubber, on_end)
             return await self._pass_whole(reply, scrubber, on_end)
-        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+        except (aiohttp.ClientError, TimeoutError, BrakeError) as error:
             # The error's own text may hold the URL, and a key in it.
-            if self._reply is None and isinstance(error, NEVER_SENT):
-                self._sent = False
-                cause = f"could not be reached ({type(error).__name__})"
-            elif isinstance(error, TimeoutError):
+            if isinstance(error, TimeoutError) or getattr(error, "kind", "") == "upstream_timeout":
                 self._end("timeout", None if self.meter.bills_timeouts else Charge(0))
                 raise BrakeError("upstream_timeout", f"brake: {provider} did not answer in time.") from None
-            else:
-                cause = "broke off its reply"
+            if isinstance(error, BrakeError):
+                raise
+            cause = "broke off its reply"
             raise BrakeError("upstream_unavailable", f"brake: {provider} {cause}.") from None
 
     async def finish(self, ending: Ending) -> None:
         """Every exit comes here. `ending` says why the reply is unfinished, if it is."""
         if self._reply is not None:
             self._reply.close()
-        if not self._sent:
+        if not self._attempt.sent:
             self._end("unsent", Charge(0))
         elif not self.meter.may_bill(self._status):
             self._end("rejected", Charge(0))

@@ -1,7 +1,6 @@
 """A call on its way in: priced, then admitted."""
 
 import asyncio
-from collections.abc import Awaitable
 from typing import TYPE_CHECKING
 
 import aiohttp
@@ -9,19 +8,23 @@ import xxhash
 from aiohttp.web import BaseRequest
 from msgspec.structs import replace
 
-from brake.errors import BrakeError, invalid_request, unavailable, unpriced
+from brake.agents import recognition
+from brake.core.errors import BrakeError, invalid_request, unavailable, unpriced
+from brake.core.scopes import Payer
+from brake.core.text import printable
+from brake.core.windows import now_ms
+from brake.formats.base import Outbound, Quote, Request
 from brake.ledger import messages
-from brake.ledger.admission import LAST_STEP, Ask, Grant, Reprice, StepDown
+from brake.ledger.admission import LAST_STEP, Grant, HoldRequest, Reprice, StepDown
 from brake.ledger.decision import Count
 from brake.ledger.keys import Key
-from brake.providers.base import Outbound, Quote, Request
-from brake.proxy import callers, stuck
-from brake.proxy.bodies import read_body
-from brake.proxy.local import is_local
-from brake.proxy.routes import find_route
-from brake.scopes import Payer
-from brake.text import printable
-from brake.windows import now_ms
+from brake.policy import loop_detection
+from brake.providers.base import UpstreamRequest
+from brake.proxy import callers
+from brake.proxy.ingress.bodies import read_body
+from brake.proxy.ingress.local import is_local
+from brake.proxy.ingress.routes import find_route
+from brake.proxy.upstream import Attempt
 
 if TYPE_CHECKING:
     from brake.proxy.service import Proxy
@@ -42,8 +45,8 @@ class Order:
         self.id = call_id
         self._proxy = proxy
         self._request = request
-        self._directory = proxy.directory()
-        self.route = find_route(request, self._directory.providers)
+        self._configuration = proxy.configuration()
+        self.route = find_route(request, self._configuration.providers)
         self._presented = callers.take_credentials(request, self.route)
         self.secrets = self._presented.own
         self.payer = Payer(self.route.provider.id)
@@ -72,14 +75,14 @@ class Order:
             self.payer = proxy.session.payer(provider.id)
         elif key is not None:
             self._key, self._lend = key, not presented.own
-            session = key.session or callers.session_of(request.headers)
+            session = key.session or recognition.session_of(request.headers)
             self.payer = Payer(provider.id, key.agent, session, key.id, key.parent_id)
         elif presented.token:
             raise messages.invalid_key("is unknown")
         elif proxy.is_open() and is_local(request) and (presented.own or provider.error_style != "plain"):
             self.keyless = True
             self.payer = Payer(
-                provider.id, callers.agent_of(request.headers), callers.session_of(request.headers)
+                provider.id, recognition.agent_of(request.headers), recognition.session_of(request.headers)
             )
         else:
             raise messages.invalid_key("is missing")
@@ -106,7 +109,7 @@ class Order:
                 count_failed = not await self._count()
             elif isinstance(verdict, StepDown):
                 step = verdict.step
-                self.quote = self._directory.ladders.step(self.payer.provider, self.original, step)
+                self.quote = self._configuration.ladders.step(self.payer.provider, self.original, step)
             elif isinstance(verdict, BrakeError):
                 if verdict.kind == "budget_exceeded" and self.quote is not self.original:
                     self.quote, step = self.original, LAST_STEP  # It may fit only without the step.
@@ -117,10 +120,19 @@ class Order:
                 else:
                     raise verdict
 
-    def send(self, outbound: Outbound, method: str = "") -> Awaitable[aiohttp.ClientResponse]:
-        return self._proxy.upstream.send(
-            self.route.provider, method or self._request.method, outbound, self._query, self._headers
+    async def send(self, outbound: Outbound, attempt: Attempt, method: str = "") -> aiohttp.ClientResponse:
+        provider = self.route.provider
+        request = UpstreamRequest(
+            provider.base_url,
+            method or self._request.method,
+            outbound.path,
+            list(self.route.query),
+            self._presented.headers.copy(),
+            outbound.body,
         )
+        if self._secret:
+            await self._configuration.credentials.authorize(provider, self._secret, request)
+        return await self._proxy.upstream.send(provider, request, attempt)
 
     def conversation(self) -> int:
         if self._conversation is None:
@@ -141,56 +153,62 @@ class Order:
         except BrakeError:
             # A kill or a dead key outranks this, and a price or credential may just have been added.
             await self._proxy.ledger.check(self.payer)
-            if self._proxy.directory() is self._directory:
+            if self._proxy.configuration() is self._configuration:
                 raise
             self._quote()
-        return 0 if self._directory.ladders.place(self.payer.provider, self.quote.model) else LAST_STEP
+        return 0 if self._configuration.ladders.place(self.payer.provider, self.quote.model) else LAST_STEP
 
     def _quote(self) -> None:
-        directory = self._proxy.directory()
-        if directory is not self._directory:
+        configuration = self._proxy.configuration()
+        if configuration is not self._configuration:
             # A new price or key must go with the definition and origin that it was made for.
-            self.route.provider = find_route(self._request, directory.providers).provider
-            self._directory = directory
+            self.route.provider = find_route(self._request, configuration.providers).provider
+            self._configuration = configuration
         route, headers = self.route, self._presented.headers
-        secret = directory.secret(route.provider, self._key) if self._lend and self._key else ""
+        secret = (
+            configuration.credentials.secret(route.provider, self._key) if self._lend and self._key else ""
+        )
         self.secrets = [secret] if secret else self._presented.own
         account = xxhash.xxh3_64_intdigest(self.secrets[0].encode(errors="replace")) if self.secrets else 0
         request = Request(
-            self._request.method, route.path, route.query, headers, self._body, now_ms(), account
+            self._request.method,
+            route.path,
+            route.query,
+            headers,
+            self._body,
+            now_ms(),
+            account,
+            recognition.thread_of(headers),
         )
-        self.quote = self.original = route.provider.quote(request, directory.prices)
+        self.quote = self.original = route.provider.quote(request, configuration.prices)
         demand = self.quote.demand
         self.projected = demand.projected or demand.prompt
-        if demand.open_ended and (directory.settings.strict or (self._key and self._key.strict)):
+        if demand.open_ended and (configuration.settings.strict or (self._key and self._key.strict)):
             raise unpriced(
                 "This call's cost has no bound, and strict mode is on",
                 "It uses a tool or feature that the provider runs, such as web search.",
             )
-        self._headers, self._query = headers, route.query
-        if secret:
-            self._headers, self._query = headers.copy(), list(route.query)
-            directory.authorize(route.provider, secret, self._headers, self._query)
+        self._secret = secret
         watched = not self.quote.free and (self.payer.key_id or self.payer.session)
         self.fingerprint = self.quote.fingerprint() if watched else 1
-        self._streak = stuck.streak(self.quote) if watched else None
+        self._streak = loop_detection.streak(self.quote) if watched else None
 
-    def _ask(self, step: int) -> Ask:
-        directory, quote, demand = self._directory, self.quote, self.quote.demand
-        if not directory.settings.fit_output:
+    def _ask(self, step: int) -> HoldRequest:
+        configuration, quote, demand = self._configuration, self.quote, self.quote.demand
+        if not configuration.settings.fit_output:
             demand = replace(demand, least=demand.asked)
-        return Ask(
+        return HoldRequest(
             self.id,
             self.payer,
             printable(quote.model, 200),
             demand,
-            directory.policy.revision,
+            configuration.policy.revision,
             self.fingerprint,
             self._streak,
             free=quote.free,
             greedy=self._proxy.cuts.was_cut(self.payer, self.conversation),
             step=step,
-            cheapest=directory.ladders.is_cheapest(self.payer.provider, quote.model),
+            cheapest=configuration.ladders.is_cheapest(self.payer.provider, quote.model),
         )
 
     async def _count(self) -> bool:
@@ -201,9 +219,9 @@ class Order:
         status, body = 503, b""
         try:
             async with asyncio.timeout(COUNT_SECONDS):
-                async with await self.send(self.quote.count_request(), "POST") as reply:
+                async with await self.send(self.quote.count_request(), Attempt(), "POST") as reply:
                     status, body = reply.status, await reply.read()
-        except (aiohttp.ClientError, TimeoutError, ValueError):
+        except (aiohttp.ClientError, TimeoutError, BrakeError):
             pass
         self.quote.counted(body if status == 200 else None)
         self.projected = self.quote.demand.projected or self.projected

@@ -11,9 +11,9 @@ from typing import Any
 import msgspec
 from aiohttp.web import Response
 
-from brake.errors import STOPS, BrakeError
+from brake.agents.recognition import client_of
+from brake.core.errors import STOPS, BrakeError
 from brake.providers.base import ErrorStyle
-from brake.proxy.callers import client_of
 
 _RETRYABLE = ("budget_held", "budget_unavailable")
 _RELAYPLANE = {"budget_exceeded": (429, "budget_exceeded"), "killed": (503, "kill_switch_active")}

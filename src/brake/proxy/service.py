@@ -5,15 +5,15 @@ from collections.abc import Callable, Mapping
 
 from aiohttp.web import BaseRequest, RequestHandler, StreamResponse
 
-from brake.errors import BrakeError
+from brake.core.errors import BrakeError
 from brake.ledger.keys import Key
 from brake.ledger.writer import Writer
+from brake.policy.settings.model import Settings
 from brake.proxy.call import Call
-from brake.proxy.cuts import Cuts
-from brake.proxy.directory import Directory
+from brake.proxy.configuration import Configuration
 from brake.proxy.reports import CallReport
+from brake.proxy.truncation import TruncatedConversations
 from brake.proxy.upstream import Upstream
-from brake.settings.model import Settings
 
 
 class Proxy:
@@ -25,20 +25,22 @@ class Proxy:
         self.on_loopback = False
         """This is a standing server that only this machine can reach."""
         self.upstream = Upstream()
-        self.cuts = Cuts()
+        self.cuts = TruncatedConversations()
         self.listeners: list[Callable[[CallReport], None]] = []
         self._environ = environ
-        self._directory: Directory | None = None
+        self._configuration: Configuration | None = None
         self._calls: dict[RequestHandler, Call] = {}
 
     def is_open(self) -> bool:
         """Whether a local caller needs no key, and no token to read or to kill."""
         return self.on_loopback and self.ledger.store.local and not self.settings.require_token
 
-    def directory(self) -> Directory:
-        known, policy = self._directory, self.ledger.rules.policy
+    def configuration(self) -> Configuration:
+        known, policy = self._configuration, self.ledger.rules.policy
         if known is None or known.policy is not policy or known.settings is not self.settings:
-            known = self._directory = Directory(policy, self.ledger.catalog, self.settings, self._environ)
+            known = self._configuration = Configuration(
+                policy, self.ledger.catalog, self.settings, self._environ
+            )
         return known
 
     async def handle(self, request: BaseRequest) -> StreamResponse:

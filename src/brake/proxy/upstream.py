@@ -7,22 +7,29 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from aiohttp import ClientResponse, ClientTimeout
-from multidict import CIMultiDict
 from yarl import URL
 
-from brake.loopback import is_loopback
-from brake.providers.base import Outbound, Provider, Query
+from brake.core.errors import BrakeError
+from brake.core.loopback import is_loopback
+from brake.providers.base import Provider, UpstreamRequest
 
 CONNECT_SECONDS = 15
 
 # With one of these, nothing has reached the provider.
-NEVER_SENT = (
+_NEVER_SENT = (
     aiohttp.ClientConnectorError,
     aiohttp.ConnectionTimeoutError,
     aiohttp.ClientHttpProxyError,
     aiohttp.InvalidURL,
     ValueError,  # A header that cannot be written.
 )
+
+
+class Attempt:
+    """One try at sending a request."""
+
+    sent = False
+    """A byte of the request may have left for the provider. It is true to this even after a cancellation."""
 
 
 class Upstream:
@@ -35,25 +42,48 @@ class Upstream:
         # aiohttp would send a GET again after a dropped connection, and a paid API could bill both.
         self._session._retry_connection = False
 
-    async def send(
-        self, provider: Provider, method: str, outbound: Outbound, query: Query, headers: CIMultiDict[str]
-    ) -> ClientResponse:
-        """Redirects are not followed, so a real key goes to the configured origin alone."""
-        url = _address(provider.base_url, outbound.path)
-        if query:
-            url = URL(f"{url}?{urlencode(query, safe=':,;$/*', quote_via=quote)}", encoded=True)
-        return await self._session.request(
-            method,
-            url,
-            headers=headers,
-            data=outbound.body or None,
-            allow_redirects=False,
-            timeout=_timeout(provider.silence_seconds),
-            proxy=_outer_proxy(provider.base_url),
-        )
+    async def send(self, provider: Provider, request: UpstreamRequest, attempt: Attempt) -> ClientResponse:
+        """Returns once the reply's head has come. Raises `upstream_unavailable` or `upstream_timeout`.
+
+        Redirects are not followed, so a real key goes to the configured origin alone.
+        """
+        url = _address(request.base_url, request.path)
+        if request.query:
+            url = URL(f"{url}?{urlencode(request.query, safe=':,;$/*', quote_via=quote)}", encoded=True)
+        attempt.sent = True
+        try:
+            return await self._session.request(
+                request.method,
+                url,
+                headers=request.headers,
+                data=request.body or None,
+                allow_redirects=False,
+                timeout=_timeout(provider.silence_seconds),
+                proxy=_outer_proxy(request.base_url),
+            )
+        except _NEVER_SENT as error:
+            attempt.sent = False
+            message = f"brake: {provider.id} could not be reached ({type(error).__name__})."
+            raise BrakeError("upstream_unavailable", message) from None
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise _broken(provider, error) from None
+
+    async def read(self, provider: Provider, reply: ClientResponse) -> bytes:
+        """The next part of a reply's body, or nothing at its end. Raises as `send` does."""
+        try:
+            return await reply.content.readany()
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise _broken(provider, error) from None
 
     async def close(self) -> None:
         await self._session.close()
+
+
+def _broken(provider: Provider, error: Exception) -> BrakeError:
+    """The error's own text may hold the URL, and a key in it."""
+    if isinstance(error, TimeoutError):
+        return BrakeError("upstream_timeout", f"brake: {provider.id} did not answer in time.")
+    return BrakeError("upstream_unavailable", f"brake: {provider.id} broke off its reply.")
 
 
 @lru_cache(maxsize=256)

@@ -7,9 +7,6 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
-from brake import paths
-from brake.admin import links
-from brake.admin.api import Api, json_response
 from brake.admin.client import Local, cli_actor, open_ledger
 from brake.admin.operation import Actor, Nothing
 from brake.admin.registry import OPERATIONS
@@ -23,13 +20,16 @@ from brake.admin.sessions import (
 )
 from brake.admin.status import Me, me
 from brake.alerts.links import PREFIX as LINK_PREFIX
-from brake.errors import invalid_input
+from brake.core import paths
+from brake.core.errors import invalid_input
+from brake.core.http_client import DEFAULT_PORTS, HEALTH, is_brake
+from brake.core.loopback import is_loopback
+from brake.core.urls import check_base_url
 from brake.ledger import keys
 from brake.ledger.owners import OwnerInfo
-from brake.loopback import is_loopback
 from brake.server.node import Node
-from brake.settings.section import check_base_url
-from brake.wire import DEFAULT_PORTS, HEALTH, is_brake
+from brake.web import links
+from brake.web.api import Api, json_response
 
 # After its agent has gone, a call may run on to give its exact cost.
 DRAIN_SECONDS = 10.0
@@ -84,11 +84,11 @@ async def embedded(
             node.http(host.handle), "127.0.0.1", 0, backlog=1024
         )
         host.url = f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}"
-        node.courier.session_url = host.url
+        node.alert_sender.session_url = host.url
         try:
             yield host
         finally:
-            node.courier.session_url = ""
+            node.alert_sender.session_url = ""
             listener.close()
             await node.drain(DRAIN_SECONDS)
             host.summary = host.admin.call(end_session, SessionId(host.session.key_id))

@@ -10,10 +10,10 @@ from typing import Any
 
 import msgspec
 
-from brake.money import cost_text
+from brake.core.money import cost_text
+from brake.core.text import printable
+from brake.core.windows import iso, now_ms
 from brake.proxy.reports import CallReport
-from brake.text import printable
-from brake.windows import iso, now_ms
 
 _BACKLOG = 50_000  # Lines; beyond this the oldest are dropped.
 _FLUSH_SECONDS = 0.05

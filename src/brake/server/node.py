@@ -9,17 +9,18 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from brake.admin.operation import Actor, Context
-from brake.alerts.courier import Courier
-from brake.errors import BrakeError
-from brake.ledger import policy, retention, upkeep
+from brake.alerts.sender import AlertSender
+from brake.core.errors import BrakeError
+from brake.ledger import retention, upkeep
 from brake.ledger.owners import OwnerInfo
 from brake.ledger.store import Store, Tx
 from brake.ledger.writer import Writer
-from brake.proxy.listener import Handler, Listener
+from brake.policy.adoption import adopt
+from brake.policy.settings import file
+from brake.policy.settings.model import Settings
+from brake.proxy.ingress.listener import Handler, Listener
 from brake.proxy.service import Proxy
-from brake.server import agreement
-from brake.settings import file
-from brake.settings.model import Settings
+from brake.server import node_consistency
 
 log = logging.getLogger("brake")
 
@@ -36,7 +37,7 @@ class Node:
     ) -> None:
         """`base_urls` are upstreams for the providers that the settings name none for."""
         if info.api_url and not store.local:
-            agreement.check_joining(store, info)
+            node_consistency.check_joining(store, info)
         self.store = store
         self.settings_path = settings_path
         self._base_urls = dict(base_urls)
@@ -44,18 +45,18 @@ class Node:
         self._settings_stamp: object = None
         self.ledger = Writer(store, info)
         self.proxy = Proxy(self.ledger, self._with_base_urls(settings), environ)
-        self.courier = Courier(store, lambda: self.proxy.settings, self.ledger.owner, info.api_url)
+        self.alert_sender = AlertSender(store, lambda: self.proxy.settings, self.ledger.owner, info.api_url)
         self._servers: list[Listener] = []
         self._chores: list[asyncio.Task[None]] = []
         self.every(0.5, lambda: store.keep_alive(self.ledger.owner))
         self.every(0.5, self._reload_settings)
-        self.every(0.5, self.courier.dispatch)
+        self.every(0.5, self.alert_sender.dispatch)
         self.every(2, lambda: upkeep.reap(store))
         self.every(15, lambda: self._write(upkeep.clear_loops))
         self.every(120, lambda: self._write(upkeep.clear_history))
         self.every(5, lambda: retention.prune(store, self.proxy.settings.retention_days))
         if not store.local:
-            terms = agreement.Agreement(store, self.ledger.owner)
+            terms = node_consistency.Agreement(store, self.ledger.owner)
             self.every(1, lambda: terms.compare(self.proxy.settings))
 
     def context(self, actor: Actor) -> Context:
@@ -102,7 +103,7 @@ class Node:
             chore.cancel()
         await asyncio.gather(*self._chores, return_exceptions=True)
         await self.ledger.close()
-        await asyncio.to_thread(self.courier.flush)
+        await asyncio.to_thread(self.alert_sender.flush)
 
     def _write(self, work: Callable[[Tx], None]) -> None:
         with self.store.write() as tx:
@@ -125,7 +126,7 @@ class Node:
         except BrakeError as error:
             log.error("%s. The last good settings stay in force.", error.message)
         else:
-            policy.adopt(self.store, self.settings_path, settings)
+            adopt(self.store, self.settings_path, settings)
             if (
                 settings.edited_at is not None
                 and (fresh := self._with_base_urls(settings)) != self.proxy.settings

@@ -14,18 +14,18 @@ import msgspec
 from aiohttp import web
 from msgspec import Struct
 
-from brake.admin import links, openapi
-from brake.admin.api import Api, error_response, json_response
 from brake.admin.client import open_ledger
 from brake.admin.registry import OPERATIONS
 from brake.alerts.links import PREFIX as LINK_PREFIX
-from brake.dashboard.site import Site
-from brake.errors import BrakeError, invalid_input
+from brake.core.errors import BrakeError, invalid_input
+from brake.core.http_client import HEALTH
+from brake.core.loopback import is_loopback
 from brake.ledger.owners import OwnerInfo
-from brake.loopback import is_loopback
 from brake.server.logs import Log
 from brake.server.node import Node
-from brake.wire import HEALTH
+from brake.web import links, openapi
+from brake.web.api import Api, error_response, json_response
+from brake.web.dashboard.site import Site
 
 _BACKLOG = 4096
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 10_000
@@ -108,7 +108,7 @@ async def serve(options: Options, announce: Callable[[Standing], None]) -> None:
             store, options.settings_path, settings, os.environ, OwnerInfo(api_url, options.daily_override)
         )
         node.proxy.on_loopback = is_loopback(proxy_socket.getsockname()[0])
-        node.proxy.directory().prices.warm()
+        node.proxy.configuration().prices.warm()
         server = Standing(node, proxy_url, api_url)
         handlers = {proxy_socket: server.on_proxy_port, api_socket: server.on_admin_port}
         if api_socket is proxy_socket:

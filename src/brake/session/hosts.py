@@ -15,9 +15,9 @@ from brake.admin.sessions import (
     end_session,
 )
 from brake.admin.status import Me, me
-from brake.errors import BrakeError, invalid_input
-from brake.settings.model import Settings
-from brake.wire import DEFAULT_PORTS, fetch
+from brake.core.errors import BrakeError, invalid_input
+from brake.core.http_client import DEFAULT_PORTS, fetch
+from brake.policy.settings.model import Settings
 
 
 class Host:

@@ -6,12 +6,12 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 
-from brake import paths
 from brake.admin.sessions import SessionRequest, SessionSummary
-from brake.errors import BrakeError
-from brake.money import amount_text, cost_text
+from brake.core import paths
+from brake.core.errors import BrakeError
+from brake.core.money import amount_text, cost_text
+from brake.core.text import command, printable
 from brake.session.hosts import Host
-from brake.text import command, printable
 
 _LOG_LINES_KEPT = 20
 

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import uvloop
 
-from brake import paths
 from brake.admin.sessions import SessionRequest, SessionSummary
-from brake.errors import KINDS, BrakeError
+from brake.core import paths
+from brake.core.errors import KINDS, BrakeError
+from brake.policy.settings import file
 from brake.providers.apis.registry import paid_apis
 from brake.providers.registry import model_providers
 from brake.session import agents, child, environment, hosts, privacy, report, shims
 from brake.session.hosts import Host
 from brake.session.route import Route
-from brake.settings import file
 
 CANNOT_START = 127
 

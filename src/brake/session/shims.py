@@ -7,7 +7,7 @@ import signal
 import sys
 from collections.abc import Mapping
 
-from brake.errors import BrakeError
+from brake.core.errors import BrakeError
 from brake.session import agents
 from brake.session.route import Route
 

@@ -2,10 +2,10 @@
 
 from collections.abc import MutableMapping
 
+from brake.formats.base import Query, Quote, Request
+from brake.formats.fields import Fields
 from brake.pricing import PriceBook
 from brake.providers.anthropic.quote import MessagesQuote
-from brake.providers.base import Query, Quote, Request
-from brake.providers.fields import Fields
 from brake.providers.origin import ModelProvider
 
 

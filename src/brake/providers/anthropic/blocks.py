@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
-from brake.providers.base import ToolStep
-from brake.providers.digests import digest, steady, text_of
-from brake.providers.fields import ABSENT
+from brake.formats.base import ToolStep
+from brake.formats.digests import digest, steady, text_of
+from brake.formats.fields import ABSENT
 from brake.providers.quoting import Mark
 
 

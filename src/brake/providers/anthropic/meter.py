@@ -5,10 +5,10 @@ import re
 from msgspec import Struct, structs
 from msgspec.json import Decoder
 
-from brake.errors import STOPS, BrakeError
+from brake.core.errors import STOPS, BrakeError
+from brake.formats.fields import parse
+from brake.formats.framing import sse
 from brake.pricing import Usage
-from brake.providers import sse
-from brake.providers.fields import parse
 from brake.providers.metering import ModelMeter, strings_under
 from brake.providers.origin import ModelProvider
 from brake.providers.quoting import LONG_CACHE, Count, ModelQuote

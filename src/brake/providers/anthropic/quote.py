@@ -7,14 +7,14 @@ from typing import Literal
 from msgspec import Raw, Struct, structs
 from msgspec.json import Decoder
 
-from brake.errors import invalid_request
+from brake.core.errors import invalid_request
+from brake.formats import bound
+from brake.formats.base import Meter, Outbound, Request, ToolStep
+from brake.formats.fields import Fields, is_array, parse, present
 from brake.pricing import Model
-from brake.providers import bound
 from brake.providers.anthropic import blocks
 from brake.providers.anthropic.blocks import Block, Source
 from brake.providers.anthropic.meter import MessagesMeter
-from brake.providers.base import Meter, Outbound, Request, ToolStep
-from brake.providers.fields import Fields, is_array, parse, present
 from brake.providers.origin import ModelProvider
 from brake.providers.quoting import LONG_CACHE, SHORT_CACHE, UNLIMITED_SEARCHES, ModelQuote, ShortMark
 

@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 import msgspec
 
-from brake.charges import Demand
-from brake.errors import invalid_request, unpriced
-from brake.ids import KEY_PREFIX
+from brake.core.charges import Demand
+from brake.core.errors import invalid_request, unpriced
+from brake.core.ids import KEY_PREFIX
+from brake.core.text import printable
+from brake.formats.base import Meter, Outbound, Query, Quote, Request
+from brake.formats.digests import digest
 from brake.pricing import PriceBook
 from brake.pricing.skus import Tariff
 from brake.providers.apis import links
 from brake.providers.apis.bill import Bill, BillMeter
-from brake.providers.base import Meter, Outbound, Provider, Query, Quote, Request
-from brake.providers.digests import digest
+from brake.providers.base import Provider
 from brake.providers.origin import FreeQuote
-from brake.text import printable
 
 Pricer = Callable[[Request, Tariff], Bill]
 

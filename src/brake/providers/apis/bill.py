@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeVar
 import msgspec
 from msgspec import Struct
 
-from brake.charges import Charge
-from brake.providers.base import Meter
+from brake.core.charges import Charge
+from brake.formats.base import Meter
 
 T = TypeVar("T")
 

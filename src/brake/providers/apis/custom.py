@@ -8,14 +8,15 @@ from typing import Any
 
 from msgspec.json import Decoder
 
-from brake.charges import Charge
-from brake.errors import invalid_request
+from brake.core.charges import Charge
+from brake.core.errors import invalid_request
+from brake.core.text import command
+from brake.formats.base import Request
 from brake.pricing.skus import Tariff
 from brake.providers.apis.api import Endpoint, PaidApi
 from brake.providers.apis.bill import Bill, Reply, cost_of
 from brake.providers.apis.definition import CustomApi, CustomRoute, HeaderAuth, QueryAuth, Reported
-from brake.providers.base import MAX_BODY, Request
-from brake.text import command
+from brake.providers.base import MAX_BODY
 
 _EXACT_JSON = Decoder(float_hook=Decimal)
 

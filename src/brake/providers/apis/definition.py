@@ -7,14 +7,14 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
 
-from brake.errors import invalid_input
+from brake.core.errors import invalid_input
+from brake.core.loopback import is_loopback
+from brake.core.money import DOLLAR, parse_usd
+from brake.core.text import printable
+from brake.core.urls import check_base_url
 from brake.ledger.policy import Policy
-from brake.loopback import is_loopback
-from brake.money import DOLLAR, parse_usd
 from brake.pricing.skus import Sku
 from brake.providers.base import API_SILENCE_SECONDS, MODEL_SILENCE_SECONDS
-from brake.settings.section import check_base_url
-from brake.text import printable
 
 DOCUMENT = "custom_apis"
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "*")

@@ -5,14 +5,14 @@ from decimal import Decimal
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
-from brake.charges import Charge
-from brake.errors import invalid_request
-from brake.money import DOLLAR
+from brake.core.charges import Charge
+from brake.core.errors import invalid_request
+from brake.core.money import DOLLAR
+from brake.formats.base import Request
+from brake.formats.fields import Fields
 from brake.pricing.skus import Tariff
 from brake.providers.apis.api import SLOW_SILENCE_SECONDS, Endpoint, PaidApi
 from brake.providers.apis.bill import Bill, Reply, cost_of
-from brake.providers.base import Request
-from brake.providers.fields import Fields
 
 _TYPES = ("auto", "fast", "instant", "lite", "neural", "deep-lite", "deep", "deep-reasoning")
 _INCLUDED_RESULTS = 10

@@ -3,9 +3,9 @@
 import re
 from collections.abc import MutableMapping
 
+from brake.formats.base import Query, Quote, Request
+from brake.formats.fields import Fields
 from brake.pricing import PriceBook
-from brake.providers.base import Query, Quote, Request
-from brake.providers.fields import Fields
 from brake.providers.gemini.meter import GeminiServer
 from brake.providers.gemini.quote import GenerateQuote
 

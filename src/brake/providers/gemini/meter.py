@@ -6,12 +6,12 @@ import msgspec
 from msgspec import Struct
 from msgspec.json import Decoder
 
-from brake.charges import Charge
-from brake.errors import STOPS, BrakeError
+from brake.core.charges import Charge
+from brake.core.errors import STOPS, BrakeError
+from brake.formats.digests import digest
+from brake.formats.fields import parse
+from brake.formats.framing import sse
 from brake.pricing import Usage
-from brake.providers import sse
-from brake.providers.digests import digest
-from brake.providers.fields import parse
 from brake.providers.metering import ModelMeter, strings_under
 from brake.providers.origin import ModelProvider, remember
 from brake.providers.quoting import Count, ModelQuote

@@ -7,12 +7,12 @@ import msgspec
 from msgspec import Raw, Struct, structs
 from msgspec.json import Decoder
 
-from brake.errors import invalid_request
+from brake.core.errors import invalid_request
+from brake.formats import bound
+from brake.formats.base import Meter, Outbound, Request, ToolStep
+from brake.formats.digests import digest, steady, text_of
+from brake.formats.fields import ABSENT, is_array, parse, present
 from brake.pricing import Model
-from brake.providers import bound
-from brake.providers.base import Meter, Outbound, Request, ToolStep
-from brake.providers.digests import digest, steady, text_of
-from brake.providers.fields import ABSENT, is_array, parse, present
 from brake.providers.gemini.meter import ArrayMeter, GeminiServer, GenerateMeter
 from brake.providers.origin import unmetered
 from brake.providers.quoting import UNLIMITED_SEARCHES, ModelQuote

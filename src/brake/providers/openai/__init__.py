@@ -2,9 +2,9 @@
 
 import re
 
+from brake.formats.base import Quote, Request
+from brake.formats.fields import Fields
 from brake.pricing import PriceBook
-from brake.providers.base import Quote, Request
-from brake.providers.fields import Fields
 from brake.providers.openai.chat import ChatQuote
 from brake.providers.openai.embeddings import EmbeddingsQuote
 from brake.providers.openai.openrouter import RoutedChatQuote

@@ -8,12 +8,13 @@ from typing import Literal
 from msgspec import Raw, Struct, structs
 from msgspec.json import Decoder
 
-from brake.errors import BrakeError
+from brake.core.errors import BrakeError
+from brake.formats import bound
+from brake.formats.base import Meter, Outbound, Request, ToolStep
+from brake.formats.digests import text_of
+from brake.formats.fields import ABSENT, parse, present
+from brake.formats.framing import sse
 from brake.pricing import Model
-from brake.providers import bound, sse
-from brake.providers.base import Meter, Outbound, Request, ToolStep
-from brake.providers.digests import text_of
-from brake.providers.fields import ABSENT, parse, present
 from brake.providers.metering import ModelMeter, strings_under
 from brake.providers.openai.shared import (
     InputDetails,

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from msgspec import Struct, structs
 from msgspec.json import Decoder
 
-from brake.charges import Charge
-from brake.money import ceil_div, nanos_up
-from brake.providers.base import Meter, Outbound
-from brake.providers.fields import parse
+from brake.core.charges import Charge
+from brake.core.money import ceil_div, nanos_up
+from brake.formats.base import Meter, Outbound
+from brake.formats.fields import parse
 from brake.providers.openai.shared import OpenAIQuote
 from brake.providers.quoting import Count
 

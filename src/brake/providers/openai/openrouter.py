@@ -5,12 +5,12 @@ from decimal import ROUND_CEILING, Decimal
 from msgspec import Struct
 from msgspec.json import Decoder
 
-from brake.charges import Charge
-from brake.money import DOLLAR, MAX_AMOUNT
+from brake.core.charges import Charge
+from brake.core.money import DOLLAR, MAX_AMOUNT
+from brake.formats.base import Meter
+from brake.formats.fields import parse
 from brake.pricing import Model, Rates
 from brake.pricing.rates import dearest
-from brake.providers.base import Meter
-from brake.providers.fields import parse
 from brake.providers.openai.chat import ChatMeter, ChatQuote
 
 _ROUTING_SUFFIXES = ("online", "nitro", "floor", "exacto")

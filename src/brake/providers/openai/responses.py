@@ -7,12 +7,12 @@ from typing import Literal
 from msgspec import Raw, Struct, structs
 from msgspec.json import Decoder
 
-from brake.errors import invalid_request
+from brake.core.errors import invalid_request
+from brake.formats import bound
+from brake.formats.base import Meter, Outbound, Quote, Request, ToolStep
+from brake.formats.digests import text_of
+from brake.formats.fields import ABSENT, Fields, is_array, objects, parse, present
 from brake.pricing import Model
-from brake.providers import bound
-from brake.providers.base import Meter, Outbound, Quote, Request, ToolStep
-from brake.providers.digests import text_of
-from brake.providers.fields import ABSENT, Fields, is_array, objects, parse, present
 from brake.providers.openai.responses_meter import CuttingMeter, ResponsesMeter
 from brake.providers.openai.shared import Content, OpenAIQuote, Part, result_text, texts
 from brake.providers.origin import unmetered

@@ -6,9 +6,9 @@ from collections import Counter
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
-from brake.errors import BrakeError
-from brake.providers import sse
-from brake.providers.fields import ABSENT, parse
+from brake.core.errors import BrakeError
+from brake.formats.fields import ABSENT, parse
+from brake.formats.framing import sse
 from brake.providers.metering import ModelMeter, strings_under
 from brake.providers.openai.shared import InputDetails, OpenAIQuote, stream_error, usage_of
 from brake.providers.quoting import Count

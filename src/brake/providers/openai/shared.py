@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from msgspec import Raw, Struct
 
-from brake.errors import STOPS, BrakeError
+from brake.core.errors import STOPS, BrakeError
+from brake.formats.digests import digest, steady, text_of
+from brake.formats.fields import ABSENT, present
 from brake.pricing import Model, Usage
-from brake.providers.digests import digest, steady, text_of
-from brake.providers.fields import ABSENT, present
 from brake.providers.origin import ModelProvider
 from brake.providers.quoting import LONG_CACHE, SHORT_CACHE, Count, Mark, ModelQuote
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from brake.errors import invalid_input
+from brake.core.errors import invalid_input
 from brake.session.agents.reading import (
     home,
     read_settings,

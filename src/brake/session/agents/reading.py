@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from brake.errors import BrakeError
+from brake.core.errors import BrakeError
 
 
 def unmetered(setup: str, advice: str) -> BrakeError:

@@ -6,7 +6,7 @@ import struct
 import sys
 from collections.abc import Collection, Mapping, Sequence
 
-from brake.errors import BrakeError
+from brake.core.errors import BrakeError
 from brake.session import child, shims
 from brake.session.environment import SHORTEST_SECRET
 from brake.session.route import Route

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import brake
-from brake import paths
-from brake.errors import BrakeError
+from brake.core import paths
+from brake.core.errors import BrakeError
 from brake.session import shims
 from brake.session.route import Route
 

@@ -8,7 +8,7 @@ import errno
 import os
 import struct
 
-from brake.errors import BrakeError
+from brake.core.errors import BrakeError
 
 # For each machine: the (audit architecture, system call number) of ioctl in every ABI that it can run.
 IOCTL = {

@@ -4,11 +4,11 @@ import re
 
 from msgspec import Struct
 
+from brake.formats.base import Request
 from brake.pricing.skus import Tariff
 from brake.providers.apis.api import Endpoint
 from brake.providers.apis.bill import Bill, Reply
 from brake.providers.apis.google.platform import NOT_FOUND, GoogleApi
-from brake.providers.base import Request
 
 # INVALID_REQUEST is not among them: a bad value is billed.
 _UNBILLED = ("OVER_QUERY_LIMIT", "OVER_DAILY_LIMIT", "REQUEST_DENIED", "UNKNOWN_ERROR")

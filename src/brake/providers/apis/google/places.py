@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping
 
+from brake.formats.base import Request
 from brake.pricing.skus import Tariff
 from brake.providers.apis.api import Endpoint
 from brake.providers.apis.bill import Bill
 from brake.providers.apis.google.platform import NOT_FOUND, GoogleApi, field_mask
-from brake.providers.base import Request
 
 _TIERS = ("ids_only", "essentials", "pro", "enterprise", "enterprise_atmosphere")
 _IDS, _ESSENTIALS, _PRO, _ENTERPRISE, _TOP = range(len(_TIERS))

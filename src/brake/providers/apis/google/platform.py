@@ -1,9 +1,9 @@
 """What Google's three origins share."""
 
-from brake.errors import invalid_request
+from brake.core.errors import invalid_request
+from brake.core.text import printable
+from brake.formats.base import Request
 from brake.providers.apis.api import PaidApi
-from brake.providers.base import Request
-from brake.text import printable
 
 NOT_FOUND = (404,)  # Billed like a success.
 _MASK_PARAMETERS = ("fields", "$fields")

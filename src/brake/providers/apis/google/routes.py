@@ -6,13 +6,13 @@ Google's SDKs send an enum as its number, so each is listed under both.
 from msgspec import Raw
 from msgspec.json import Decoder
 
-from brake.charges import Charge
+from brake.core.charges import Charge
+from brake.formats.base import Request
+from brake.formats.fields import Fields
 from brake.pricing.skus import Tariff
 from brake.providers.apis.api import Endpoint
 from brake.providers.apis.bill import Bill, Reply
 from brake.providers.apis.google.platform import NOT_FOUND, GoogleApi
-from brake.providers.base import Request
-from brake.providers.fields import Fields
 
 _PLAIN_MODES = (None, "TRAVEL_MODE_UNSPECIFIED", 0, "DRIVE", 1, "BICYCLE", 2, "WALK", 3, "TRANSIT", 7)
 _WITHOUT_TRAFFIC = (None, "ROUTING_PREFERENCE_UNSPECIFIED", 0, "TRAFFIC_UNAWARE", 1)

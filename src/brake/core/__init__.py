@@ -1,0 +1,1 @@
+"""What every layer shares: money, time, scopes, errors, ids, text and paths."""

@@ -1,0 +1,1 @@
+"""The SQL behind the admin operations, the reports and the alerts."""

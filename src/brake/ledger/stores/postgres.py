@@ -1,0 +1,203 @@
+"""The PostgreSQL store, which any number of nodes share.
+
+Every call falls under `org`, so writers take one advisory lock, first, and cannot deadlock. Time is the
+database's. An owner's lease is the time in its row, which it renews without that lock. The database ends the
+connection of a node that stalls while it has the lock, which undoes that node's transaction.
+"""
+
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from brake.core.errors import BrakeError, invalid_input, unavailable
+from brake.core.windows import SECOND
+from brake.ledger import migrations
+from brake.ledger.store import Clock, Row, Tx, scalar
+from brake.ledger.stores.pipeline import Pipeline, Silent
+
+LEASE = 20 * SECOND
+GRACE = 6 * SECOND
+"""After an outage, how long the other nodes get to renew their leases."""
+STALL = 2 * SECOND
+LOCK_WAIT = 3500
+LOCK_ID = int.from_bytes(b"brake")
+
+_MILLISECONDS = "(extract(epoch FROM {}) * 1000)::bigint"
+_NOW = _MILLISECONDS.format("clock_timestamp()")
+_HAS_META = "SELECT 1 FROM pg_tables WHERE tablename = 'meta' AND schemaname = current_schema()"
+_SESSION = (
+    f"SELECT set_config('lock_timeout', '{LOCK_WAIT}', false), set_config('jit', 'off', false), "
+    "set_config('idle_in_transaction_session_timeout', '60s', false), "
+    # A hold that a crash of the database could undo would free money that is being spent.
+    "CASE current_setting('synchronous_commit') "
+    "WHEN 'off' THEN set_config('synchronous_commit', 'on', false) END"
+)
+_READ = ("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",)
+_WRITE = (
+    "BEGIN ISOLATION LEVEL READ COMMITTED",
+    f"SELECT set_config('idle_in_transaction_session_timeout', '{STALL}', true)",
+    f"SELECT pg_advisory_xact_lock({LOCK_ID})",
+)
+_RENEW = ("BEGIN ISOLATION LEVEL READ COMMITTED", "SELECT set_config('synchronous_commit', 'off', true)")
+# The server's own time-out does not run while it waits for the rest of a pipeline that was sent in part.
+_EVICT = f"""SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+    WHERE locktype = 'advisory' AND granted AND (classid::bigint << 32) + objid::bigint = {LOCK_ID}
+    AND datname = current_database() AND wait_event_type = 'Client'
+    AND {_MILLISECONDS.format("state_change")} < {_NOW} - {STALL}"""
+
+# The driver's own words name the host and the user, and can quote a part of a password that was not escaped.
+_CAUSES = {
+    "password": "PostgreSQL did not accept the user and password in BRAKE_DATABASE_URL",
+    "pg_hba.conf": "PostgreSQL's pg_hba.conf does not let this machine in",
+    "does not exist": "the database or the user in BRAKE_DATABASE_URL does not exist",
+    "too many": "PostgreSQL has too many connections",
+    "certificate": "PostgreSQL's TLS certificate was not accepted",
+    "not support SSL": "BRAKE_DATABASE_URL asks for TLS, which PostgreSQL does not offer",
+    "resolve host": "the host in BRAKE_DATABASE_URL is unknown",
+}
+
+
+class _Tx:
+    def __init__(self, pipeline: Pipeline, now: int) -> None:
+        self._pipeline = pipeline
+        self.now = now
+
+    def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
+        return self._pipeline.rows(sql, parameters)
+
+    def run(self, sql: str, parameters: Sequence[Any] = ()) -> None:
+        self._pipeline.run(sql, parameters)
+
+    def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        for row in rows:
+            self._pipeline.run(sql, row)
+
+
+class PostgresStore:
+    local = False
+
+    def __init__(self, url: str, clock: Clock | None = None) -> None:
+        """`clock` stands in for the database's."""
+        _check_url(url)
+        self._url = url
+        self._clock = clock
+        self._idle: deque[Pipeline] = deque()
+        self._owners: set[str] = set()
+        self._renewed_at = 0.0
+        self._back_at = float("-inf")
+        with self.read() as tx:
+            found = migrations.version(tx, _HAS_META)
+        if found < migrations.LATEST:
+            with self.write() as tx:
+                migrations.apply(tx, _HAS_META)
+
+    def read(self) -> AbstractContextManager[Tx]:
+        return self._transaction(_READ)
+
+    def write(self, wait: bool = True) -> AbstractContextManager[Tx]:
+        return self._transaction(_WRITE)
+
+    def keep_alive(self, owner: str) -> None:
+        self._owners.add(owner)
+        with self._transaction(_RENEW) as tx:
+            tx.run("UPDATE owners SET seen_at = ? WHERE id = ?", (tx.now, owner))
+        if self._out_of_touch():
+            self._back_at = time.monotonic()
+        self._renewed_at = time.monotonic()
+
+    def dead_owners(self, tx: Tx) -> list[str]:
+        # What kept this process from the database may have kept the others from it too.
+        if self._out_of_touch() or (time.monotonic() - self._back_at) * SECOND < GRACE:
+            return []
+        rows = tx.rows("SELECT id FROM owners WHERE seen_at < ?", (tx.now - LEASE,))
+        dead = [owner for (owner,) in rows if owner not in self._owners]
+        started = f"SELECT {_MILLISECONDS.format('pg_postmaster_start_time()')}"
+        return [] if dead and 0 <= tx.now - scalar(tx, started) < GRACE else dead
+
+    def forget(self, owner: str) -> None:
+        self._owners.discard(owner)
+
+    def close(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
+
+    def _out_of_touch(self) -> bool:
+        """For long enough that a node which is as badly off may be near the end of its lease."""
+        return bool(self._renewed_at) and (time.monotonic() - self._renewed_at) * SECOND > LEASE / 2
+
+    @contextmanager
+    def _transaction(self, opening: tuple[str, ...]) -> Iterator[Tx]:
+        try:
+            pipeline, now = self._begin(opening)
+        except psycopg.Error as error:
+            if isinstance(error, psycopg.errors.LockNotAvailable) and opening is _WRITE:
+                with self.read() as tx:
+                    tx.run(_EVICT)
+            raise _fault(error) from None
+        ended = False
+        try:
+            try:
+                yield _Tx(pipeline, self._clock() if self._clock else now)
+            except BrakeError:
+                pipeline.rows("ROLLBACK")
+                ended = True
+                raise
+            pipeline.rows("COMMIT")
+            ended = True
+        except psycopg.Error as error:
+            raise _fault(error) from None
+        finally:
+            if ended:
+                self._idle.append(pipeline)
+            else:
+                pipeline.close()
+
+    def _begin(self, opening: tuple[str, ...]) -> tuple[Pipeline, int]:
+        try:
+            pipeline, reused = self._idle.pop(), True
+        except IndexError:
+            pipeline, reused = Pipeline(self._url), False
+        try:
+            for statement in opening if reused else (_SESSION, *opening):
+                pipeline.run(statement)
+                if statement is _SESSION:  # In a transaction of its own, which nothing rolls back.
+                    pipeline.rows("SELECT 1")
+            return pipeline, pipeline.rows(f"SELECT {_NOW}")[0][0]
+        except psycopg.Error as error:
+            pipeline.close()
+            if not reused or isinstance(error, psycopg.errors.LockNotAvailable):
+                raise
+            self.close()  # Whatever broke one idle connection has broken the rest.
+            if isinstance(error, Silent):
+                raise
+        return self._begin(opening)
+
+
+def _check_url(url: str) -> None:
+    try:
+        parts = conninfo_to_dict(url) if url.startswith(("postgresql://", "postgres://")) else None
+    except (psycopg.Error, ValueError):
+        parts = None
+    if parts is None or "@" in str(parts.get("host")) or str(parts.get("port", "")).strip("0123456789,"):
+        raise invalid_input(
+            "must be postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
+            "with any @ / % or space in the password percent-encoded.",
+            "BRAKE_DATABASE_URL",
+        )
+
+
+def _fault(error: psycopg.Error) -> BrakeError:
+    if isinstance(error, psycopg.errors.LockNotAvailable):
+        cause = "another node has kept it locked"
+    elif error.sqlstate:
+        cause = f"PostgreSQL answered {type(error).__name__} ({error.sqlstate})"
+    else:
+        known = (cause for words, cause in _CAUSES.items() if words in str(error))
+        cause = next(known, "PostgreSQL is not answering")
+    return unavailable(f"the ledger cannot be used: {cause}.")

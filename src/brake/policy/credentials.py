@@ -1,0 +1,54 @@
+"""The real keys that Brake can lend to a call."""
+
+from collections.abc import Mapping
+
+from brake.core.errors import BrakeError
+from brake.core.text import command
+from brake.ledger.keys import Key
+from brake.ledger.policy import Policy
+from brake.policy import vault
+from brake.providers.base import Provider, UpstreamRequest
+
+
+class Credentials:
+    def __init__(self, policy: Policy, providers: Mapping[str, Provider], environ: Mapping[str, str]) -> None:
+        self._stored = vault.credentials(policy)
+        self._unsealed: dict[str, str] = {}
+        self._bearer_token = environ.get("ANTHROPIC_AUTH_TOKEN", "").strip()
+        self._from_environment = {
+            provider.id: secret
+            for provider in providers.values()
+            for name in reversed(provider.key_variables)
+            if (secret := environ.get(name, "").strip())
+        }
+        if self._bearer_token:  # As in Claude Code, a gateway's token outranks an API key.
+            self._from_environment["anthropic"] = self._bearer_token
+
+    def lendable(self) -> list[str]:
+        """The providers whose real key Brake can lend."""
+        return sorted({*self._from_environment, *(credential.provider for credential in self._stored)})
+
+    def secret(self, provider: Provider, key: Key) -> str:
+        """The key's chosen credential, else the environment's, else the newest stored one."""
+        chosen = key.chosen_credentials().get(provider.id) if key.credentials != "{}" else None
+        if chosen is None and provider.id in self._from_environment:
+            return self._from_environment[provider.id]
+        for credential in reversed(self._stored):
+            if credential.provider == provider.id and chosen in (None, credential.id):
+                if credential.id not in self._unsealed:
+                    self._unsealed[credential.id] = vault.unseal(credential.sealed)
+                return self._unsealed[credential.id]
+        if not provider.needs_key:
+            return ""
+        variable = f"set {provider.key_variables[0]} for Brake, or " if provider.key_variables else ""
+        raise BrakeError(
+            "invalid_request",
+            f"brake: Brake holds no credential for {provider.id}.",
+            advice=f"The user can {variable}store one with: {command('credentials', 'add', provider.id)}",
+        )
+
+    async def authorize(self, provider: Provider, secret: str, request: UpstreamRequest) -> None:
+        if secret == self._bearer_token:  # The user's gateway may take it in no other header.
+            request.headers["Authorization"] = f"Bearer {secret}"
+        else:
+            provider.authorize(secret, request.headers, request.query)

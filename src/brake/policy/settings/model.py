@@ -1,0 +1,29 @@
+"""The settings, checked and in Brake's own units."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from brake.ledger.policy import Budget, Downgrade
+
+
+class Settings(Struct, frozen=True):
+    # The policy, which the ledger copies. None where the file has no such section.
+    budget: Budget | None = None
+    downgrade: Downgrade | None = None
+    prices: dict[str, Any] | None = None
+
+    base_urls: dict[str, str] = {}
+    compatible: dict[str, str] = {}
+    """The OpenAI-compatible servers: id to base URL."""
+    unpriced: str = "refuse"
+    strict: bool = False
+    fit_output: bool = True
+    alert_urls: tuple[str, ...] = ()
+    public_url: str | None = None
+    require_token: bool = False
+    retention_days: int | None = None
+
+    warnings: tuple[str, ...] = ()
+    edited_at: int | None = None
+    """When the file was last changed, or None if there is no file."""

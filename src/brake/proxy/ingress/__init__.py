@@ -1,0 +1,1 @@
+"""The ways into the proxy. Each turns a connection's request into a call."""

@@ -1,0 +1,28 @@
+"""Conversations whose last reply was cut by a limit of ours.
+
+Their next call waits for all the room there is. Otherwise a long file write would be cut again and again.
+"""
+
+from collections.abc import Callable
+
+from brake.core.scopes import Payer
+
+_MOST = 1000
+
+
+class TruncatedConversations:
+    def __init__(self) -> None:
+        self._conversations: dict[Payer, set[int]] = {}
+
+    def was_cut(self, payer: Payer, conversation: Callable[[], int]) -> bool:
+        return payer in self._conversations and conversation() in self._conversations[payer]
+
+    def note(self, payer: Payer, conversation: Callable[[], int], cut: bool) -> None:
+        if cut:
+            if sum(map(len, self._conversations.values())) >= _MOST:
+                self._conversations.clear()
+            self._conversations.setdefault(payer, set()).add(conversation())
+        elif payer in self._conversations:
+            self._conversations[payer].discard(conversation())
+            if not self._conversations[payer]:
+                del self._conversations[payer]
