@@ -4,12 +4,25 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
+from brake.core.errors import BrakeError
+
 Row = tuple[Any, ...]
 Clock = Callable[[], int]
 
 
 class Busy(Exception):
     """Another transaction has the write lock. Nothing was done."""
+
+
+class LedgerLost(BrakeError):
+    """The ledger was damaged, swapped or upgraded under this process, which no kill can reach any more.
+
+    The fault lasts: every later transaction of the store raises it too, until the process is restarted.
+    """
+
+    def __init__(self, cause: str) -> None:
+        # The way on is in the message, as that is all that most agents show.
+        super().__init__("budget_unavailable", f"brake: {cause}")
 
 
 class Tx(Protocol):
