@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from brake.ledger import notices, settlement, stops
-from brake.ledger.admission import Admission, HoldRequest, Verdict
+from brake.ledger.admission import Admission, HoldRequest, Reprice, Verdict
 from brake.ledger.counters import Counters
 from brake.ledger.notices import Notice
 from brake.ledger.rules import Rules
@@ -56,7 +56,9 @@ def apply(tx: Tx, rules: Rules, owner: str, records: list[Record], asks: list[Ho
         raised += [
             notices.blocked(s.error, s.payer, tx.now) for s in stopped if s.error.kind == "budget_exceeded"
         ]
-    if asks:
+    if settlement.learn(tx, rules, ended):
+        outcome.verdicts = [Reprice() for _ in asks]
+    elif asks:
         admission = Admission(tx, rules, counters, owner, asks)
         outcome.verdicts = admission.run(scopes)
         raised += admission.notices

@@ -44,6 +44,18 @@ def select(tx: Tx, condition: str, parameters: Sequence[Any] = ()) -> list[Key]:
     return [Key(*row) for row in tx.rows(f"SELECT {COLUMNS} FROM keys WHERE {condition}", parameters)]
 
 
+def by_id(tx: Tx, key_id: str) -> Key | None:
+    return next(iter(select(tx, "id = ?", (key_id,))), None)
+
+
+def by_token(tx: Tx, token: str) -> Key | None:
+    return by_digest(tx, ids.digest(token))
+
+
+def by_digest(tx: Tx, digest: str) -> Key | None:
+    return next(iter(select(tx, "digest = ?", (digest,))), None)
+
+
 def create(tx: Tx, name: str, **fields: Any) -> tuple[Key, str]:
     """The new key, and its token, which is never seen again."""
     token = ids.new_secret(ids.KEY_PREFIX)

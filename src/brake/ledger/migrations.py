@@ -82,7 +82,15 @@ CREATE INDEX deliveries_pending ON deliveries (at) WHERE ok = 0;
 CREATE TABLE used_links (id TEXT PRIMARY KEY, at BIGINT NOT NULL)
 """
 
-MIGRATIONS = [_VERSION_1]
+# Renaming `policy_revision` stops a format 1 process, which reads that column before every admission.
+_VERSION_2 = """
+ALTER TABLE meta RENAME COLUMN policy_revision TO policy_version;
+
+CREATE TABLE accounts (provider TEXT, account BIGINT, tier TEXT NOT NULL, regional BIGINT NOT NULL,
+    tier_since BIGINT NOT NULL, changed_at BIGINT NOT NULL, PRIMARY KEY (provider, account)){keyed}
+"""
+
+MIGRATIONS = [_VERSION_1, _VERSION_2]
 LATEST = len(MIGRATIONS)
 
 

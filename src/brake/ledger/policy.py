@@ -6,11 +6,14 @@ from zoneinfo import ZoneInfo
 import msgspec
 from msgspec import Struct
 
+from brake.core.charges import AccountDefaults
+from brake.ledger import accounts
 from brake.ledger.store import Store, Tx
 
 T = TypeVar("T")
 
 CATALOG = "catalog"  # The table from `brake prices update`. It is large, so it is read only by name.
+_NOTHING_LEARNED = AccountDefaults()
 
 
 OnBreach = Literal["block", "warn", "downgrade"]
@@ -57,6 +60,10 @@ class Policy:
         self.downgrade = self.get("downgrade", Downgrade, Downgrade())
         self.org = self.get("org", Org, Org())
         self.zone = ZoneInfo(self.org.time_zone)
+        self._accounts = accounts.load(tx)
+
+    def account_defaults(self, provider: str, account: int) -> AccountDefaults:
+        return self._accounts.get((provider, account), _NOTHING_LEARNED)
 
     def get(self, name: str, kind: type[T], default: T) -> T:
         body = self._bodies.get(name, "null")
@@ -78,7 +85,12 @@ def put(tx: Tx, name: str, value: object, edited_at: int | None = None) -> None:
         "ON CONFLICT (name) DO UPDATE SET body = excluded.body, edited_at = excluded.edited_at",
         (name, msgspec.json.encode(value).decode(), tx.now if edited_at is None else edited_at),
     )
-    tx.run("UPDATE meta SET revision = revision + 1, policy_revision = policy_revision + 1")
+    changed(tx)
+
+
+def changed(tx: Tx) -> None:
+    """Makes every process read the policy again, and price again the calls that it has not admitted yet."""
+    tx.run("UPDATE meta SET revision = revision + 1, policy_version = policy_version + 1")
 
 
 def ensure_org(store: Store) -> None:

@@ -134,7 +134,7 @@ class Rules:
 
 def current(tx: Tx, known: Rules | None = None) -> Rules:
     """The rules as this transaction sees them: `known` itself, if nothing has changed."""
-    revision, policy_revision = tx.rows("SELECT revision, policy_revision FROM meta")[0]
+    revision, policy_revision = tx.rows("SELECT revision, policy_version FROM meta")[0]
     if known is not None and known.revision == revision:
         return known
     same_policy = known is not None and known.policy.revision == policy_revision

@@ -5,9 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from brake.core.charges import Charge
+from brake.core.charges import AccountDefaults, Charge
 from brake.core.scopes import Payer
-from brake.ledger import loops, notices, totals
+from brake.ledger import accounts, loops, notices, policy, totals
 from brake.ledger.counters import Counters, headroom
 from brake.ledger.notices import Notice
 from brake.ledger.rules import Rules
@@ -25,9 +25,15 @@ class Settlement(Struct, gc=False):
     charge: Charge | None = None
     """None charges the hold."""
     status: int = 0
-    cut: bool = False
-    """The reply was cut short by a limit of ours."""
+    truncated: bool = False
+    """The reply reached an output limit of ours."""
     fingerprint: int = 1
+    learned: tuple[int, AccountDefaults] | None = None
+    """A digest of the provider account, and the dearest defaults that it has shown."""
+
+    @property
+    def cut(self) -> bool:
+        return self.truncated
 
 
 class Shrink(Struct, gc=False):
@@ -90,13 +96,33 @@ def settle(
             model, usage = charge.model or hold.model, totals.usage(charge)
             additions.add(at, model, payer, (1, *usage))
             names = (model, payer.provider, payer.agent, payer.session, payer.key_id, payer.parent_id)
-            outcome = (ending, int(charge.estimated), int(settlement.cut), settlement.status, tx.now - at)
+            outcome = (
+                ending,
+                int(charge.estimated),
+                int(settlement.truncated),
+                settlement.status,
+                tx.now - at,
+            )
             rows.append((hold.id, at, hold.amount, hold.open_ended, *names, *usage, *outcome))
     tx.run(f"DELETE FROM holds WHERE id IN ({marks(len(ended))})", [hold.id for hold, _ in ended])
     tx.many(f"INSERT INTO calls VALUES ({marks(21)})", rows)
     additions.write(tx)
     if unbilled:
         loops.uncount(tx, unbilled)
+
+
+def learn(tx: Tx, rules: Rules, ended: Sequence[tuple[Hold, Settlement]]) -> bool:
+    """Stores what replies showed about their accounts, and returns whether that changed the policy."""
+    changed = False
+    for hold, settlement in ended:
+        if settlement.learned:
+            digest, shown = settlement.learned
+            account = (hold.payer.provider, digest)
+            if accounts.is_news(rules.policy.account_defaults(*account), shown):
+                changed |= accounts.learn(tx, accounts.Learned(account, shown, hold.at))
+    if changed:
+        policy.changed(tx)
+    return changed
 
 
 def review(rules: Rules, counters: Counters, scopes: list[str], passed: list[Notice]) -> int | None:
