@@ -56,6 +56,9 @@ class Proxy:
             call.client_left()
 
     def cut_all(self) -> None:
+        self.abort_all()
+
+    def abort_all(self) -> None:
         for call in self._calls.values():
             call.cut(BrakeError("upstream_unavailable", "brake: the proxy is shutting down."))
 
