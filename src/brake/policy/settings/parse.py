@@ -7,13 +7,10 @@ from brake.core.money import DOLLAR
 from brake.ledger.policy import Budget, Downgrade, OnBreach
 from brake.policy.settings.model import Settings
 from brake.policy.settings.section import Section
+from brake.providers.builtin import BUILT_IN
 
 DEFAULT_HOURLY_CAP = 10 * DOLLAR
 
-BUILT_IN = (
-    *("anthropic", "openai", "chatgpt", "gemini", "openrouter", "deepseek"),
-    *("google-maps", "google-places", "google-routes", "tavily", "exa", "brave", "serpapi"),
-)
 _TOP = (
     *("budget", "downgrade", "providers", "prices", "unpriced"),
     *("strict", "fitOutput", "alerts", "control", "retentionDays"),
@@ -131,7 +128,7 @@ def _providers(values: Any, warnings: list[str]) -> tuple[dict[str, str], dict[s
             if not NAME.fullmatch(name) or name in ("v1", "a", "control", "custom"):
                 raise providers.error(name, "is not a name that a provider can have")
             compatible[name] = url
-        elif url is not None and name not in BUILT_IN:
+        elif url is not None and all(name != each.prefix for each in BUILT_IN):
             warnings.append(
                 f'providers.{name[:100]} is not built in: give it a "format", or check its spelling'
             )

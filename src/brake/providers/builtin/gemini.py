@@ -1,0 +1,28 @@
+"""Google's Gemini API."""
+
+from brake.providers.builtin.endpoints import model_list
+from brake.providers.descriptor import FREE, Auth, Descriptor, Endpoint, Versions
+
+_MODEL = "/models/{model:[^/:]+}"
+_COUNTER = "/models/{model}:countTokens"
+
+GEMINI = Descriptor(
+    id="gemini",
+    prefix="gemini",
+    base_url="https://generativelanguage.googleapis.com",
+    endpoints=(
+        Endpoint("POST", f"{_MODEL}:generateContent", "gemini.generate", _COUNTER, streamed=False),
+        Endpoint("POST", f"{_MODEL}:streamGenerateContent", "gemini.generate", _COUNTER, streamed=True),
+        Endpoint("POST", f"{_MODEL}:countTokens", FREE),
+        # Google takes a method override, so a GET to a path with a verb is not a mere look-up.
+        *model_list("[^/:][^:]*"),
+    ),
+    error_shape="gemini",
+    key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+    key_aliases=("GOOGLE_GENERATIVE_AI_API_KEY",),
+    shared_key_variables=("GOOGLE_API_KEY",),  # Google's SDK also warns when it has both.
+    key_shapes=(("a Google key", "AIza"),),
+    base_url_variables=("GOOGLE_GEMINI_BASE_URL",),
+    versions=Versions("/v1beta", "/v1(?:beta|alpha)?", keeps_callers=True),
+    auth=Auth("header", "x-goog-api-key", ""),
+)
