@@ -6,15 +6,17 @@ import tomllib
 
 import pytest
 
+from brake.agents import registry
+from brake.agents.connection import Connection
+from brake.agents.profiles import claude
 from brake.core.errors import BrakeError
-from brake.session import agents
-from brake.session.agents import claude
-from brake.session.route import Route
 from tests.support.agents import save
 from tests.support.sessions import script, summary
 
 PROXY = "http://127.0.0.1:1"
 KEY = "sb_live_session"
+BASE_URLS = {name: f"{PROXY}/{name}" for name in ("anthropic", "gemini")}
+BASE_URLS |= {name: f"{PROXY}/{name}/v1" for name in ("openai", "ollama")}
 
 
 @pytest.fixture
@@ -24,14 +26,15 @@ def connect(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "project")
     monkeypatch.setattr(claude, "MANAGED_FOLDERS", [str(tmp_path / "managed")])
 
-    def connect(command, files=(), env=(), held=("anthropic",)):
+    def connect(command, files=(), env=(), lendable=("anthropic",)):
         for path, content in dict(files).items():
             save(tmp_path / path, content)
         env = {"HOME": str(tmp_path / "home"), **dict(env)}
-        agent, start = agents.recognize(command)
-        return agent.connect(
-            command[start:], env, Route(PROXY, KEY, list(held), ["ollama"], str(tmp_path))
-        ), env
+        profile, start = registry.started_by(command)
+        connection = Connection(
+            PROXY, KEY, BASE_URLS, list(lendable), ["ollama"], ["127.0.0.1"], str(tmp_path)
+        )
+        return profile.connect(command[start:], env, connection), env
 
     return connect
 
@@ -100,12 +103,12 @@ def test_claudes_own_settings_and_headers_are_kept(connect):
 def test_a_saved_login_with_settings_that_could_unpin_the_proxy_is_refused(connect):
     files = {"home/.claude/settings.json": {"env": {"ANTHROPIC_BASE_URL": "http://127.0.0.1:2"}}}
     with pytest.raises(BrakeError, match="both --settings and another address"):
-        connect(["claude", "--settings", "{}"], files, held=())
+        connect(["claude", "--settings", "{}"], files, lendable=())
 
 
 def test_codex_overrides_end_with_ours_and_hold_no_key(connect):
     files = {"home/.codex/config.toml": 'model_provider = "azure"'}
-    args, _ = connect(["codex", "exec", "-c", "model_provider=openai", "hi"], files, held=["openai"])
+    args, _ = connect(["codex", "exec", "-c", "model_provider=openai", "hi"], files, lendable=["openai"])
     assert (args[1], args[-2:]) == ("model_provider=openai", ["exec", "hi"])
     config = tomllib.loads(f"{args[3]}\n{args[5]}")
     assert config["model_providers"][config["model_provider"]]["base_url"] == f"{PROXY}/openai/v1"
@@ -130,7 +133,7 @@ def test_opencode_has_only_providers_that_go_through_the_proxy(connect):
     }
 
 
-@pytest.mark.parametrize("name", agents.NAMES)
+@pytest.mark.parametrize("name", [profile.name for profile in registry.PROFILES])
 def test_settings_of_the_wrong_shape_do_not_stop_routing(connect, name):
     odd = {"env": [], "security": {"auth": 7}, "provider": "x", "enabled_providers": 1}
     files = {

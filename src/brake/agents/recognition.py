@@ -1,50 +1,65 @@
-"""Which agent, session and thread a request comes from, by its headers."""
+"""Which agent, session and thread a request comes from, by its headers. These run on every call."""
 
 import re
-from collections.abc import Mapping
 from functools import lru_cache
 
-_THREAD_HEADERS = (
-    "x-claude-code-session-id",
-    "x-claude-code-agent-id",
-    "session-id",
-    "thread-id",
-    "x-opencode-session-id",
-)
-_SESSION_HEADERS = ("x-claude-code-session-id", "x-opencode-session-id", "session-id", "x-brake-session")
-_AGENTS = (("claude-cli", "claude"), ("codex", "codex"), ("geminicli", "gemini"), ("opencode", "opencode"))
+from brake.agents.profile import Headers, Profile, Refusals
+from brake.agents.registry import PROFILES
+
+_THREAD_HEADERS = [name for each in PROFILES for name in (each.session_header, each.thread_header) if name]
+# A header with no vendor's prefix, such as `session-id`, may be anyone's, so the others outrank it.
+_SESSION_HEADERS = [
+    *sorted(filter(None, (each.session_header for each in PROFILES)), key=lambda name: name[:2] != "x-"),
+    "x-brake-session",
+]
+_BY_OWN_HEADER = [(each.own_header, each) for each in PROFILES if each.own_header]
+_USUAL_REFUSALS = Refusals()
 
 
-def thread_of(headers: Mapping[str, str]) -> list[str]:
+def thread_of(headers: Headers) -> list[str]:
     """What tells one of an agent's conversations from the others."""
     return [headers.get(name, "") for name in _THREAD_HEADERS]
 
 
-def session_of(headers: Mapping[str, str]) -> str:
+def session_of(headers: Headers) -> str:
     for name in _SESSION_HEADERS:
         if value := headers.get(name):
             return _as_name(value)
     return ""
 
 
-def agent_of(headers: Mapping[str, str]) -> str:
+def agent_of(headers: Headers) -> str:
     if named := headers.get("x-relayplane-agent"):
         return _as_name(named)
     return client_of(headers)
 
 
-def client_of(headers: Mapping[str, str]) -> str:
-    """The calling program: `claude`, `codex`, `gemini`, `opencode`, or the first word of its user agent."""
-    return _client(headers.get("user-agent", "")[:300], "originator" in headers)
+def client_of(headers: Headers) -> str:
+    """The calling program: a profile's name, or the first word of its user agent."""
+    return _client(headers)[0]
+
+
+def refusals_for(headers: Headers) -> Refusals:
+    profile = _client(headers)[1]
+    return profile.refusals if profile else _USUAL_REFUSALS
+
+
+def _client(headers: Headers) -> tuple[str, Profile | None]:
+    found = _by_user_agent(headers.get("user-agent", "")[:300])
+    if found[1] is None:
+        for header, profile in _BY_OWN_HEADER:
+            if header in headers:
+                return profile.name, profile
+    return found
 
 
 @lru_cache(maxsize=256)
-def _client(user_agent: str, has_originator: bool) -> str:
+def _by_user_agent(user_agent: str) -> tuple[str, Profile | None]:
     product = user_agent.lower().partition("/")[0].partition(" ")[0]
-    for start, name in _AGENTS:
-        if product.startswith(start):
-            return name
-    return "codex" if has_originator else _as_name(product) or "unknown"
+    for profile in PROFILES:
+        if product.startswith(profile.user_agent):
+            return profile.name, profile
+    return _as_name(product) or "unknown", None
 
 
 @lru_cache(maxsize=1024)

@@ -53,7 +53,7 @@ class Embedded:
         self.admin = Local(node.context(cli_actor()))
         self.session: Session = self.admin.call(create_session, asked)
         with node.store.read() as tx:
-            node.proxy.session = self._key = keys.select(tx, "id = ?", (self.session.key_id,))[0]
+            node.proxy.session = self._key = keys.by_id(tx, self.session.key_id)
         served = (each for each in OPERATIONS if "guest" in each.roles and each.path.startswith("/v1/"))
         self._api = Api(node.proxy, node.context, served)
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from brake.session.route import Route
+from brake.agents.connection import Connection
+from brake.agents.registry import PROFILES
 
 BRAKE_SECRETS = ("BRAKE_KEY", "BRAKE_ADMIN_TOKEN", "BRAKE_MASTER_KEY", "BRAKE_DATABASE_URL")
 BASE_URL_VARIABLES = {
@@ -17,9 +18,17 @@ BASE_URL_VARIABLES = {
     "DEEPSEEK_API_BASE": "deepseek",
     "EXA_BASE_URL": "exa",
 }
+BASE_PATHS = {
+    "anthropic": "/anthropic",
+    "openai": "/openai/v1",
+    "gemini": "/gemini",
+    "openrouter": "/openrouter/api/v1",
+    "deepseek": "/deepseek",
+    "exa": "/exa",
+}
 HEADER_VARIABLES = ("ANTHROPIC_CUSTOM_HEADERS", "OPENAI_CUSTOM_HEADERS")
 # Names that one agent has for a provider's key.
-ALIASES = {"CODEX_API_KEY": "OPENAI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY": "GEMINI_API_KEY"}
+ALIASES = {alias: usual for profile in PROFILES for alias, usual in profile.key_aliases.items()}
 # Set only in place of a value of the user's: Google's SDK prefers the first and warns when it has both,
 # and other Google APIs read it too.
 ONLY_REPLACED = ("GOOGLE_API_KEY", *ALIASES)
@@ -50,16 +59,19 @@ def secrets(env: Mapping[str, str], key_variables: KeyVariables, keep: Collectio
 
 
 def for_child(
-    env: Mapping[str, str], route: Route, key_variables: KeyVariables, keep: Collection[str]
+    env: Mapping[str, str],
+    connection: Connection,
+    key_variables: KeyVariables,
+    hidden: Collection[str],
+    keep: Collection[str],
 ) -> dict[str, str]:
-    hidden = secrets(env, key_variables, keep)
     child = {name: value for name, value in env.items() if name not in hidden}
-    for provider in route.held:
+    for provider in connection.lendable:
         usual = key_variables.get(provider, ())
         for name in (*usual, *(alias for alias in ALIASES if ALIASES[alias] in usual)):
             if not (name in keep and name in env) and (name in env or name not in ONLY_REPLACED):
-                child[name] = route.key
-    child |= {name: route.base_url(provider) for name, provider in BASE_URL_VARIABLES.items()}
+                child[name] = connection.key
+    child |= {name: connection.base_urls[provider] for name, provider in BASE_URL_VARIABLES.items()}
     # On a server, this header is what ties a call made with the agent's own login to the session.
-    child |= {name: route.with_key_header(child.get(name, "")) for name in HEADER_VARIABLES}
-    return child | {"BRAKE_KEY": route.key, "BRAKE_URL": route.url}
+    child |= {name: connection.with_key_header(child.get(name, "")) for name in HEADER_VARIABLES}
+    return child | connection.no_proxy(child) | {"BRAKE_KEY": connection.key, "BRAKE_URL": connection.url}

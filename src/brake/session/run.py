@@ -5,20 +5,24 @@ import tempfile
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 import uvloop
 
 from brake.admin.sessions import SessionRequest, SessionSummary
-from brake.core import paths
+from brake.agents import registry
+from brake.agents.connection import Connection
+from brake.agents.registry import AgentCommand
+from brake.core import open_files, paths
 from brake.core.errors import KINDS, BrakeError
 from brake.policy.settings import file
 from brake.providers.apis.registry import paid_apis
 from brake.providers.registry import model_providers
-from brake.session import agents, child, environment, hosts, privacy, report, shims
+from brake.session import child, environment, hosts, privacy, report, shims
 from brake.session.hosts import Host
-from brake.session.route import Route
 
 CANNOT_START = 127
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Options(NamedTuple):
@@ -34,7 +38,7 @@ def run(asked: SessionRequest, options: Options) -> int:
     """Returns the exit code. Raises if the session, or the command's routing or sandbox, cannot be set up."""
     log = report.HeldLog()
     serve = _on_server if hosts.wants_server(asked) else _in_process
-    host, code = serve(asked, options)
+    host, code = serve(asked, options, registry.started_by(options.command))
     lines = [*log.lines, *report.closing(host.outcome, ran=code != CANNOT_START)]
     if code == 0 and options.fail_on_stop:
         code = _code_for_stops(host.outcome)
@@ -48,10 +52,10 @@ def run(asked: SessionRequest, options: Options) -> int:
     return code
 
 
-def _in_process(asked: SessionRequest, options: Options) -> tuple[Host, int]:
+def _in_process(asked: SessionRequest, options: Options, agent: AgentCommand | None) -> tuple[Host, int]:
     environ = environment.with_usual_names(os.environ)
-    if known := agents.recognize(options.command):
-        saved = known[0].upstream(os.environ)
+    if agent:
+        saved = agent.profile.upstream(os.environ)
         if options.isolate:
             _refuse_saved_upstream(saved, options.program)
         else:
@@ -59,7 +63,7 @@ def _in_process(asked: SessionRequest, options: Options) -> tuple[Host, int]:
 
     async def serve() -> tuple[Host, int]:
         async with hosts.in_process(asked, environ, options.program) as host:
-            return host, await _run_command(host, asked, options)
+            return host, await _run_command(host, asked, options, agent)
 
     child.hold_signals()
     return uvloop.run(serve())
@@ -78,59 +82,82 @@ def _refuse_saved_upstream(saved: Mapping[str, str], program: str) -> None:
             )
 
 
-def _on_server(asked: SessionRequest, options: Options) -> tuple[Host, int]:
+def _on_server(asked: SessionRequest, options: Options, agent: AgentCommand | None) -> tuple[Host, int]:
     host = hosts.mint_on_server(asked, options.program)
     child.hold_signals()
     try:
-        return host, uvloop.run(_run_command(host, asked, options))
+        return host, uvloop.run(_run_command(host, asked, options, agent))
     finally:
         hosts.end_on_server(host)
 
 
-async def _run_command(host: Host, asked: SessionRequest, options: Options) -> int:
+async def _run_command(
+    host: Host, asked: SessionRequest, options: Options, agent: AgentCommand | None
+) -> int:
     providers = model_providers({}) | paid_apis(())
     key_variables = {each.id: each.key_variables for each in providers.values() if each.key_variables}
     secrets = environment.secrets(os.environ, key_variables, options.keep_env)
     privacy.conceal(secrets)
     with _private_folder() as folder:
-        held, compatible = host.allowed.policy.providers, list(host.settings.compatible)
-        route = Route(host.url, host.session.token, held, compatible, folder)
-        env = environment.for_child(os.environ, route, key_variables, options.keep_env)
+        connection = _connection(host, folder)
+        env = environment.for_child(os.environ, connection, key_variables, secrets, options.keep_env)
         env |= {"BRAKE_SESSION": host.session.session_id, "BRAKE_API_URL": host.api_url}
         opening = [*report.opening(host, asked, secrets, env)]
         argv = list(options.command)
-        if known := agents.recognize(argv):
-            agent, first = known
-            argv[first:] = agent.connect(argv[first:], env, route)
+        if agent:
+            argv[agent.first_argument :] = agent.profile.connect(
+                argv[agent.first_argument :], env, connection
+            )
         else:
-            agents.refuse_detours(env)
-        env["PATH"] = shims.install(route, env)
+            registry.refuse_detours(env)
+        env["PATH"] = shims.install(registry.PROFILES, connection, env)
         report.say(opening if options.isolate else [*opening, *report.readable_admin_tokens()])
 
         child.adopt_orphans()
         terminal = child.TerminalModes()
         try:
             # An agent that is connected already must not go through its shim as well.
-            path = child.locate(argv[0], os.environ if known else env)
-            running = _start(path, argv, env, route, secrets.values(), options.isolate)
+            path = child.locate(argv[0], os.environ if agent else env)
+            running = _start(path, argv, env, connection, secrets.values(), options.isolate)
         except OSError as problem:
             report.say([f"brake: cannot start {argv[0]!r}: {problem.strerror}."])
             return CANNOT_START
+        open_files.raise_limit()  # After the start, so that the command keeps its own. No call is served yet.
         code = await running.wait()
         if code > 128:
             terminal.restore()
         return code
 
 
+def _connection(host: Host, folder: str) -> Connection:
+    compatible = list(host.settings.compatible)
+    base_paths = {name: f"/{name}/v1" for name in compatible} | environment.BASE_PATHS
+    own_hosts = [urlsplit(url).hostname or "" for url in (host.url, host.api_url)]
+    return Connection(
+        url=host.url,
+        key=host.session.token,
+        base_urls={provider: host.url + path for provider, path in base_paths.items()},
+        lendable=host.allowed.policy.providers,
+        compatible=compatible,
+        direct_hosts=[*LOOPBACK, *own_hosts],
+        folder=folder,
+    )
+
+
 def _start(
-    path: str, argv: list[str], env: dict[str, str], route: Route, secrets: Collection[str], isolate: bool
+    path: str,
+    argv: list[str],
+    env: dict[str, str],
+    connection: Connection,
+    secrets: Collection[str],
+    isolate: bool,
 ) -> child.Child:
     if not isolate:
         pid = child.spawn(path, argv, env)
         return child.Child(pid, pid)
     from brake.session.sandbox import launch
 
-    return launch.start(path, argv, env, route, secrets)
+    return launch.start(path, argv, env, connection, secrets)
 
 
 def _private_folder() -> tempfile.TemporaryDirectory[str]:

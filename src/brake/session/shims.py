@@ -1,41 +1,44 @@
-"""Programs on the child's PATH that route an agent which a script or another agent starts."""
+"""Programs on the child's PATH that connect an agent which a script or another agent starts."""
 
 import json
 import os
 import shlex
 import signal
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from importlib import import_module
 
+from brake.agents.connection import Connection
+from brake.agents.profile import Profile
 from brake.core.errors import BrakeError
-from brake.session import agents
-from brake.session.route import Route
 
 ENDED = "echo 'brake: the session that this process was started in has ended.' >&2; exit 5"
 
 
-def install(route: Route, env: Mapping[str, str]) -> str:
+def install(profiles: Iterable[Profile], connection: Connection, env: Mapping[str, str]) -> str:
     """Writes a shim for each agent that is installed, and returns the PATH that has them first."""
     path = env.get("PATH", os.defpath)
-    with open(os.path.join(route.folder, "route.json"), "x", encoding="utf-8") as file:
-        json.dump(route, file)
-    installed = [name for name in agents.NAMES if find(name, path)]
-    commands = {name: [*python_calling(__name__, "run_agent"), route.folder, name] for name in installed}
+    with open(os.path.join(connection.folder, "connection.json"), "x", encoding="utf-8") as file:
+        json.dump(connection, file)
+    # A shim is told its profile's module, so that it need not load the others.
+    installed = {each.name: each.connect.__module__ for each in profiles if find(each.name, path)}
+    shim = [*python_calling(__name__, "run_agent"), connection.folder]
+    commands = {name: [*shim, module] for name, module in installed.items()}
     if not find("brake", path):
         commands["brake"] = python_calling("brake.cli", "brake")
-    live = os.path.join(route.folder, "bin")
+    live = os.path.join(connection.folder, "bin")
     # These outlast the session, so that a script which does too cannot go on to the agents uncapped.
-    ended = os.path.join(os.path.dirname(route.folder), "-".join(["ended", *installed]))
+    ended = os.path.join(os.path.dirname(connection.folder), "-".join(["ended", *installed]))
     for name, command in commands.items():
-        _write(live, name, f'exec {shlex.join(command)} "$@"', route)
+        _write(live, name, f'exec {shlex.join(command)} "$@"', connection)
     for name in installed:
-        _write(ended, name, ENDED, route)
+        _write(ended, name, ENDED, connection)
     return os.pathsep.join([live, ended, path] if commands else [path])
 
 
-def _write(folder: str, name: str, line: str, route: Route) -> None:
+def _write(folder: str, name: str, line: str, connection: Connection) -> None:
     os.makedirs(folder, 0o700, exist_ok=True)
-    draft = os.path.join(route.folder, "draft")
+    draft = os.path.join(connection.folder, "draft")
     with open(draft, "xb") as script:
         script.write(os.fsencode(f"#!/bin/sh\n{line}\n"))
     os.chmod(draft, 0o700)
@@ -64,18 +67,20 @@ def find(name: str, path: str) -> str | None:
 
 
 def run_agent() -> None:
-    """A shim's main: becomes the real agent, routed."""
-    folder, name, *args = sys.argv[1:]
+    """A shim's main: becomes the real agent, connected to the session."""
+    folder, module, *args = sys.argv[1:]
+    profile: Profile = import_module(module).PROFILE
     env = dict(os.environ)
     ours = os.path.realpath(os.path.dirname(folder)) + os.sep
     beyond = (entry for entry in os.get_exec_path() if not os.path.realpath(entry).startswith(ours))
     try:
-        with open(os.path.join(folder, "route.json"), encoding="utf-8") as file:
-            route = Route(*json.load(file))
-        program = find(name, os.pathsep.join(beyond))
+        with open(os.path.join(folder, "connection.json"), encoding="utf-8") as file:
+            connection = Connection(*json.load(file))
+        program = find(profile.name, os.pathsep.join(beyond))
         if program is None:
             raise FileNotFoundError("it is no longer on PATH")
-        args = agents.load(name).connect(args, env, route)
+        env |= connection.no_proxy(env)  # The script may have set a NO_PROXY of its own.
+        args = profile.connect(args, env, connection)
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored_by_python, signal.SIG_DFL)
         os.execve(program, [program, *args], env)
@@ -83,5 +88,5 @@ def run_agent() -> None:
         print(f"{error.message} {error.advice}".strip(), file=sys.stderr)
         sys.exit(error.exit_code)
     except OSError as problem:
-        print(f"brake: cannot start {name}: {problem}", file=sys.stderr)
+        print(f"brake: cannot start {profile.name}: {problem}", file=sys.stderr)
         sys.exit(127)

@@ -5,11 +5,12 @@ import socket
 import struct
 import sys
 from collections.abc import Collection, Mapping, Sequence
+from typing import BinaryIO
 
+from brake.agents.connection import Connection
 from brake.core.errors import BrakeError
 from brake.session import child, shims
 from brake.session.environment import SHORTEST_SECRET
-from brake.session.route import Route
 from brake.session.sandbox import entry, mounts, seccomp
 
 NAMESPACES = ("--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent")
@@ -30,17 +31,15 @@ def _bubblewrap() -> str:
 
 
 def start(
-    path: str, argv: Sequence[str], env: Mapping[str, str], route: Route, secrets: Collection[str]
+    path: str, argv: Sequence[str], env: Mapping[str, str], connection: Connection, secrets: Collection[str]
 ) -> child.Child:
     program = _bubblewrap()
-    view = mounts.arguments([secret for secret in secrets if len(secret) >= SHORTEST_SECRET], env, route)
+    view = mounts.arguments([secret for secret in secrets if len(secret) >= SHORTEST_SECRET], env, connection)
     ours, theirs = socket.socketpair()
     with ours:
         ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, True)
-        with theirs, open(os.memfd_create("seccomp", 0), "w+b", buffering=0) as rules:
+        with theirs, _pipe_holding(seccomp.program()) as rules:
             theirs.set_inheritable(True)
-            rules.write(seccomp.program())
-            rules.seek(0)
             options = [*NAMESPACES, *view, "--seccomp", str(rules.fileno()), "--chdir", os.getcwd()]
             inside = [*shims.python_calling(entry.__name__, "enter"), str(theirs.fileno()), path, *argv]
             # bubblewrap would die of a Ctrl-C that the command handles, and take the command with it.
@@ -51,3 +50,12 @@ def start(
         cause = "brake: bubblewrap could not make the sandbox, for the reason above. The command was not run."
         raise BrakeError("failed", cause, advice=f"It needs unprivileged user namespaces. {OTHER_WAY}")
     return child.Child(pid, SENDER.unpack(sender[0][2])[0])
+
+
+def _pipe_holding(data: bytes) -> BinaryIO:
+    """The end that a child can read. `data` must fit in a pipe's buffer."""
+    reading, writing = os.pipe()
+    with open(writing, "wb") as pipe:
+        pipe.write(data)
+    os.set_inheritable(reading, True)
+    return open(reading, "rb")

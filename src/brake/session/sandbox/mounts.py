@@ -11,22 +11,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import brake
+from brake.agents.connection import Connection
+from brake.agents.registry import PROFILES
 from brake.core import paths
 from brake.core.errors import BrakeError
 from brake.session import shims
-from brake.session.route import Route
 
-# Each agent's own folders: the variable that moves one, its usual place in the home, and the path's end.
-AGENT_STATE = {
-    "claude": [("CLAUDE_CONFIG_DIR", ".claude", "")],
-    "codex": [("CODEX_HOME", ".codex", "")],
-    "gemini": [("GEMINI_CLI_HOME", "", ".gemini")],
-    "opencode": [
-        ("XDG_CONFIG_HOME", ".config", "opencode"),
-        ("XDG_DATA_HOME", ".local/share", "opencode"),
-        ("XDG_STATE_HOME", ".local/state", "opencode"),
-    ],
-}
 # Where services listen that would run a command outside the sandbox, or open a shared ledger.
 SERVICES = (
     *("/run/user", "/run/dbus", "/run/systemd/private", "/run/screen", "/run/postgresql"),
@@ -43,7 +33,7 @@ class Mount(NamedTuple):
 WRITABLE, READ_ONLY, SCRATCH, HIDDEN = "--bind", "--ro-bind", "--tmpfs", "hidden"
 
 
-def arguments(secrets: Collection[str], env: Mapping[str, str], route: Route) -> list[str]:
+def arguments(secrets: Collection[str], env: Mapping[str, str], connection: Connection) -> list[str]:
     """bubblewrap's options. `secrets` are the values that were kept out of the environment."""
     home, project = Path.home().resolve(), Path.cwd()
     state = {path.resolve() for path in _state(home, env) if path.exists()}
@@ -53,7 +43,7 @@ def arguments(secrets: Collection[str], env: Mapping[str, str], route: Route) ->
         mounts |= _home(home)
     mounts |= {path: Mount(WRITABLE, str(path)) for path in (*(state - {home}), project)}
     mounts |= {path.resolve(): Mount(READ_ONLY, str(path)) for path in code}
-    mounts |= _without_secrets(home, project, secrets, route)
+    mounts |= _without_secrets(home, project, secrets, connection)
 
     private = list(_brakes_files(mounts))
     hidden = {path.resolve() for path in (*private, *_services(home, env)) if os.path.exists(path)}
@@ -64,7 +54,7 @@ def arguments(secrets: Collection[str], env: Mapping[str, str], route: Route) ->
         mounts[path] = Mount(HIDDEN) if path.is_dir() else Mount(READ_ONLY, os.devnull)
     for path in (*private, *code):
         _pin(path, mounts)
-    mounts[Path(route.folder).resolve()] = Mount(WRITABLE, route.folder)
+    mounts[Path(connection.folder).resolve()] = Mount(WRITABLE, connection.folder)
     return _options(mounts)
 
 
@@ -89,14 +79,13 @@ def _home(home: Path) -> dict[Path, Mount]:
 
 def _state(home: Path, env: Mapping[str, str]) -> Iterator[Path]:
     yield from (Path(folder) for folder in ("/tmp", "/var/tmp", env.get("TMPDIR")) if folder)
-    yield from (home / ".claude.json", home / ".npm", Path(env.get("XDG_CACHE_HOME") or home / ".cache"))
-    for agent, folders in AGENT_STATE.items():
-        for variable, usual, rest in folders:
-            # Not from `env`, where routing may have moved it.
-            folder = Path(os.environ.get(variable) or home / usual, rest)
-            if shims.find(agent, env["PATH"]):
-                folder.mkdir(parents=True, exist_ok=True)
-            yield folder
+    yield from (home / ".npm", Path(env.get("XDG_CACHE_HOME") or home / ".cache"))
+    for profile in PROFILES:
+        files = profile.files(os.environ)  # Not `env`, in which connecting may have moved the agent's home.
+        if shims.find(profile.name, env["PATH"]):
+            for folder in files.state_folders:
+                os.makedirs(folder, exist_ok=True)
+        yield from map(Path, (*files.state_folders, *files.state_files))
 
 
 def _services(home: Path, env: Mapping[str, str]) -> Iterator[Path]:
@@ -107,19 +96,21 @@ def _services(home: Path, env: Mapping[str, str]) -> Iterator[Path]:
     yield from (Path(path) for path in named if path)
 
 
-def _without_secrets(home: Path, project: Path, secrets: Collection[str], route: Route) -> dict[Path, Mount]:
+def _without_secrets(
+    home: Path, project: Path, secrets: Collection[str], connection: Connection
+) -> dict[Path, Mount]:
     """Copies of the usual places for a key, such as .bashrc and .env, with the session key in its place."""
-    searched = [*home.glob(".*"), *project.glob(".env*"), *project.glob(".claude/settings*.json")]
-    searched += [home / ".claude/settings.json", home / ".codex/auth.json", home / ".gemini/.env"]
+    searched = [*home.glob(".*"), *project.glob(".env*")]
+    searched += [Path(path) for profile in PROFILES for path in profile.files(os.environ).may_hold_keys()]
     mounts = {}
     for number, path in enumerate(searched):
         if not (os.access(path, os.R_OK) and path.is_file() and path.stat().st_size <= LARGEST_SEARCHED):
             continue
         text = original = path.read_bytes()
         for secret in secrets:
-            text = text.replace(os.fsencode(secret), route.key.encode())
+            text = text.replace(os.fsencode(secret), connection.key.encode())
         if text != original:
-            copy = Path(route.folder, f"copy-{number}")
+            copy = Path(connection.folder, f"copy-{number}")
             copy.write_bytes(text)
             mounts[path.resolve()] = Mount(READ_ONLY, str(copy))
     return mounts

@@ -2,11 +2,14 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from brake.core.errors import invalid_input
-from brake.session.agents.reading import (
+from brake.agents.connection import NO_PROXY_VARIABLES, Connection
+from brake.agents.profile import THE_ENVIRONMENT, Endpoint, Environment, Files, Headers, Profile, Refusals
+from brake.agents.reading import (
+    files_in,
+    folder_of,
     home,
     read_settings,
     refuse_remote_work,
@@ -15,7 +18,7 @@ from brake.session.agents.reading import (
     take_option,
     unmetered,
 )
-from brake.session.route import Route
+from brake.core.errors import invalid_input
 
 # Each makes it ignore ANTHROPIC_BASE_URL.
 DETOURS = {
@@ -34,25 +37,43 @@ REMOTE_COMMANDS = ("ultrareview", "attach", "respawn")
 KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 
 
-def upstream(env: Mapping[str, str]) -> dict[str, str]:
-    saved = _variables(_user_file(env))
+def files(env: Environment) -> Files:
+    account = os.path.join(home(env), ".claude.json")
+    in_project = files_in(os.path.abspath(".claude"), ".json", beginning="settings")
+    return Files(
+        settings=[*_own_files(env), *_managed_files()],
+        logins=[os.path.join(_folder(env), ".credentials.json")],
+        others=[account, os.path.abspath(".mcp.json"), *in_project],
+        state_folders=[_folder(env)],
+        state_files=[account],
+    )
+
+
+def endpoints(env: Environment) -> Iterator[Endpoint]:
+    saved = {path: _variables(path) for path in files(env).settings}
+    for path, variables in saved.items():
+        if url := variables.get("ANTHROPIC_BASE_URL"):
+            yield Endpoint("ANTHROPIC_BASE_URL", path, str(url))
+    for source, layer in ((THE_ENVIRONMENT, env), *saved.items()):
+        for name, service in DETOURS.items():
+            if switched_on(layer.get(name)):
+                yield Endpoint(name, source, service=service)
+
+
+def upstream(env: Environment) -> dict[str, str]:
+    saved = _variables(_own_files(env)[0])
     if env.get("ANTHROPIC_BASE_URL") or not saved.get("ANTHROPIC_BASE_URL"):
         return {}
     keys = {name: str(saved.get(name, "")) for name in KEY_VARIABLES}
     return {"ANTHROPIC_BASE_URL": str(saved["ANTHROPIC_BASE_URL"]), **(keys if any(keys.values()) else {})}
 
 
-def connect(args: list[str], env: dict[str, str], route: Route) -> list[str]:
+def connect(args: list[str], env: dict[str, str], connection: Connection) -> list[str]:
     refuse_remote_work("claude", args, REMOTE_FLAGS, REMOTE_COMMANDS)
     given, args = take_option(args, "--settings")
     settings = _given_settings(given[-1]) if given else {}
-    files = (_user_file(env), ".claude/settings.json", ".claude/settings.local.json")
-    layers: dict[str, Mapping[str, Any]] = {
-        "the environment": env,
-        **{path: _variables(path) for path in files},
-        "--settings": table(settings, "env"),
-        **_managed_layers(),
-    }
+    saved = {path: _variables(path) for path in _own_files(env)}
+    layers = {THE_ENVIRONMENT: env, **saved, "--settings": table(settings, "env"), **_managed_layers()}
     for name, service in DETOURS.items():
         source, value = _in_force(layers, name)
         if switched_on(value):
@@ -61,33 +82,36 @@ def connect(args: list[str], env: dict[str, str], route: Route) -> list[str]:
             )
 
     pinned = {
-        "ANTHROPIC_BASE_URL": route.base_url("anthropic"),
-        "ANTHROPIC_CUSTOM_HEADERS": route.with_key_header(_in_force(layers, "ANTHROPIC_CUSTOM_HEADERS")[1]),
+        "ANTHROPIC_BASE_URL": connection.base_urls["anthropic"],
+        "ANTHROPIC_CUSTOM_HEADERS": connection.with_key_header(
+            _in_force(layers, "ANTHROPIC_CUSTOM_HEADERS")[1]
+        ),
+        **connection.no_proxy({name: _in_force(layers, name)[1] for name in NO_PROXY_VARIABLES}),
     }
-    if "anthropic" in route.held and env.get("ANTHROPIC_API_KEY", route.key) == route.key:
+    if "anthropic" in connection.lendable and env.get("ANTHROPIC_API_KEY", connection.key) == connection.key:
         # ANTHROPIC_API_KEY opens a dialog whose default is to refuse the key.
         env.pop("ANTHROPIC_API_KEY", None)
-        pinned["ANTHROPIC_AUTH_TOKEN"] = route.key
+        pinned["ANTHROPIC_AUTH_TOKEN"] = connection.key
     for name in DETOURS:
         env.pop(name, None)
     if given:
-        _outrank_files({path: layers[path] for path in files}, env, "anthropic" in route.held)
+        _outrank_files(saved, env, "anthropic" in connection.lendable)
     env.update(pinned)
     settings["env"] = table(settings, "env") | dict.fromkeys(DETOURS, "") | pinned
     # A file, because every user of the machine can read a process's arguments.
-    path = os.path.join(route.folder, f"claude-{os.urandom(8).hex()}.json")
+    path = os.path.join(connection.folder, f"claude-{os.urandom(8).hex()}.json")
     with open(path, "x", encoding="utf-8") as file:
         json.dump(settings, file)
     return ["--settings", path, *args]
 
 
-def _outrank_files(files: Mapping[str, Mapping[str, Any]], env: dict[str, str], held: bool) -> None:
+def _outrank_files(saved: Mapping[str, Mapping[str, Any]], env: dict[str, str], lendable: bool) -> None:
     """One invalid field in the user's `--settings` makes Claude Code drop the whole file, ours included."""
-    for path, variables in files.items():
+    for path, variables in saved.items():
         for name in ("ANTHROPIC_BASE_URL", *DETOURS):
             if not switched_on(variables.get(name)):
                 continue
-            if not (held or env.get("CLAUDE_CODE_OAUTH_TOKEN")):
+            if not (lendable or env.get("CLAUDE_CODE_OAUTH_TOKEN")):
                 advice = f"Leave out --settings, or remove {name} from {path}."
                 raise unmetered(
                     "Claude Code on a saved login with both --settings and another address", advice
@@ -96,8 +120,25 @@ def _outrank_files(files: Mapping[str, Mapping[str, Any]], env: dict[str, str], 
             env["CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST"] = "1"
 
 
-def _user_file(env: Mapping[str, str]) -> str:
-    return os.path.join(env.get("CLAUDE_CONFIG_DIR") or os.path.join(home(env), ".claude"), "settings.json")
+def _stopping_status(status: int, headers: Headers) -> int:
+    """After a 429 or a 503 it would tell a subscriber that the provider is limiting requests for a moment."""
+    return 402 if status in (429, 503) and "oauth" in headers.get("anthropic-beta", "") else status
+
+
+def _folder(env: Environment) -> str:
+    return folder_of(env, "CLAUDE_CONFIG_DIR", ".claude")
+
+
+def _own_files(env: Environment) -> list[str]:
+    """The user's settings and then the project's, in the order in which they override each other."""
+    in_project = (os.path.abspath(f".claude/{name}") for name in ("settings.json", "settings.local.json"))
+    return [os.path.join(_folder(env), "settings.json"), *in_project]
+
+
+def _managed_files() -> Iterator[str]:
+    for folder in MANAGED_FOLDERS:
+        yield f"{folder}/managed-settings.json"
+        yield from files_in(f"{folder}/managed-settings.d", ".json")
 
 
 def _variables(path: str) -> dict[str, Any]:
@@ -111,12 +152,7 @@ def _in_force(layers: Mapping[str, Mapping[str, Any]], name: str) -> tuple[str, 
 
 
 def _managed_layers() -> dict[str, dict[str, Any]]:
-    paths = []
-    for folder in MANAGED_FOLDERS:
-        paths.append(f"{folder}/managed-settings.json")
-        if os.path.isdir(parts := f"{folder}/managed-settings.d"):
-            paths += sorted(f"{parts}/{name}" for name in os.listdir(parts) if name.endswith(".json"))
-    layers = {path: _variables(path) for path in paths}
+    layers = {path: _variables(path) for path in _managed_files()}
     for path, variables in layers.items():
         if "ANTHROPIC_BASE_URL" in variables:
             raise unmetered("Claude Code at a managed address", f"{path} sets ANTHROPIC_BASE_URL.")
@@ -132,3 +168,19 @@ def _given_settings(value: str) -> dict[str, Any]:
         return table(json.loads(value))
     except (OSError, ValueError, RecursionError) as problem:
         raise invalid_input(f"brake: cannot read claude's --settings: {problem}") from None
+
+
+PROFILE = Profile(
+    name="claude",
+    title="Claude Code",
+    package="@anthropic-ai/claude-code",
+    user_agent="claude-cli",
+    session_header="x-claude-code-session-id",
+    thread_header="x-claude-code-agent-id",
+    refusals=Refusals(_stopping_status, shows_outer_message=True),
+    detours=DETOURS,
+    files=files,
+    endpoints=endpoints,
+    upstream=upstream,
+    connect=connect,
+)

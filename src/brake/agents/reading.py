@@ -16,6 +16,19 @@ def home(env: Mapping[str, str]) -> str:
     return env.get("HOME") or os.path.expanduser("~")
 
 
+def folder_of(env: Mapping[str, str], variable: str, usual: str) -> str:
+    """The folder that `variable` names, or else the usual one in the home folder."""
+    return env.get(variable) or os.path.join(home(env), usual)
+
+
+def files_in(folder: str, ending: str, beginning: str = "") -> list[str]:
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError:
+        return []
+    return [f"{folder}/{name}" for name in names if name.startswith(beginning) and name.endswith(ending)]
+
+
 def switched_on(value: object) -> bool:
     return str(value or "").strip().lower() not in ("", "0", "false", "no", "off")
 

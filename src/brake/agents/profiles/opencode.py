@@ -2,12 +2,21 @@
 
 import json
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator
 from typing import Any
 
-from brake.core.errors import invalid_input
-from brake.session.agents.reading import (
-    home,
+from brake.agents.connection import KEY_HEADER, Connection
+from brake.agents.profile import (
+    Endpoint,
+    Environment,
+    Files,
+    Profile,
+    Refusals,
+    never_retried,
+)
+from brake.agents.reading import (
+    folder_of,
     lenient_json,
     read_settings,
     refuse_remote_work,
@@ -15,7 +24,7 @@ from brake.session.agents.reading import (
     take_option,
     unmetered,
 )
-from brake.session.route import KEY_HEADER, Route
+from brake.core.errors import invalid_input
 
 # Its name for a provider: ours, and what it needs after the usual base URL.
 PROVIDERS = {
@@ -31,20 +40,36 @@ UNMETERED_DEFAULTS = {
     "google": ["gemini-3-pro-image", "gemini-3-pro-image-preview"],
 }
 FILES = ("opencode.json", "opencode.jsonc")
+# It retries any error whose body has one of these numbers anywhere in it.
+RETRIED_NUMBER = r"4(?=29)|5(?=00|02|03|04|24)"
 
 
-def upstream(env: Mapping[str, str]) -> dict[str, str]:
-    return {}
+def files(env: Environment) -> Files:
+    config = os.path.join(folder_of(env, "XDG_CONFIG_HOME", ".config"), "opencode")
+    data = os.path.join(folder_of(env, "XDG_DATA_HOME", ".local/share"), "opencode")
+    state = os.path.join(folder_of(env, "XDG_STATE_HOME", ".local/state"), "opencode")
+    return Files(
+        settings=_config_files(config, env),
+        logins=[os.path.join(data, "auth.json")],
+        state_folders=[config, data, state],
+    )
 
 
-def connect(args: list[str], env: dict[str, str], route: Route) -> list[str]:
+def endpoints(env: Environment) -> Iterator[Endpoint]:
+    for path in dict.fromkeys(files(env).settings):
+        for name, provider in table(read_settings(path), "provider").items():
+            if url := table(provider, "options").get("baseURL"):
+                yield Endpoint(f"provider.{name[:60]}.options.baseURL", path, str(url))
+
+
+def connect(args: list[str], env: dict[str, str], connection: Connection) -> list[str]:
     refuse_remote_work("opencode", args, ["--attach"], ["attach"])
     try:
         config = table(lenient_json(env.get("OPENCODE_CONFIG_CONTENT") or "{}"))
     except (ValueError, RecursionError) as problem:
         raise invalid_input(f"brake: cannot read OPENCODE_CONFIG_CONTENT: {problem}") from None
-    layers = [*map(read_settings, _config_files(env)), config]
-    usable = _usable(layers, env, route)
+    layers = [*map(read_settings, files(env).settings), config]
+    usable = _usable(layers, env, connection)
     saved_models = [str(layer["model"]) for layer in layers if layer.get("model")]
     for model in (saved_models + take_option(args, "-m", "--model")[0])[-1:]:
         if model.partition("/")[0] not in usable:
@@ -54,10 +79,10 @@ def connect(args: list[str], env: dict[str, str], route: Route) -> list[str]:
     providers = config["provider"] = table(config, "provider")
     for name, (provider, suffix) in usable.items():
         options = table(providers, name, "options")
-        options["baseURL"] = route.base_url(provider) + suffix
-        options["headers"] = table(options, "headers") | {KEY_HEADER: route.key}
-        if provider in route.held:
-            options["apiKey"] = route.key
+        options["baseURL"] = connection.base_urls[provider] + suffix
+        options["headers"] = table(options, "headers") | {KEY_HEADER: connection.key}
+        if provider in connection.lendable:
+            options["apiKey"] = connection.key
         providers[name] = table(providers, name) | {"options": options}
         if name in UNMETERED_DEFAULTS:
             hidden = [table(layer, "provider", name).get("blacklist") for layer in layers]
@@ -68,30 +93,32 @@ def connect(args: list[str], env: dict[str, str], route: Route) -> list[str]:
     return args
 
 
-def _config_files(env: Mapping[str, str]) -> list[str]:
+def _config_files(user: str, env: Environment) -> list[str]:
     """In the order in which they override each other."""
-    user = os.path.join(env.get("XDG_CONFIG_HOME") or os.path.join(home(env), ".config"), "opencode")
     folders = [os.getcwd()]
     while not os.path.exists(os.path.join(folders[0], ".git")) and folders[0] != "/":
         folders.insert(0, os.path.dirname(folders[0]))
     return [
         *(os.path.join(user, name) for name in ("config.json", *FILES)),
-        env.get("OPENCODE_CONFIG", ""),
+        *filter(None, [env.get("OPENCODE_CONFIG")]),
         *(os.path.join(folder, name) for folder in folders for name in FILES),
     ]
 
 
-def _usable(layers: list[dict[str, Any]], env: Mapping[str, str], route: Route) -> dict[str, tuple[str, str]]:
+def _usable(
+    layers: list[dict[str, Any]], env: Environment, connection: Connection
+) -> dict[str, tuple[str, str]]:
     """The providers that can be metered and have a key. Naming any other would make it a default."""
-    data = env.get("XDG_DATA_HOME") or os.path.join(home(env), ".local/share")
-    logins = read_settings(os.path.join(data, "opencode/auth.json"))
+    logins = read_settings(files(env).logins[0])
     allowed = [
         layer["enabled_providers"] for layer in layers if isinstance(layer.get("enabled_providers"), list)
     ]
     usable = {}
-    for name, (provider, suffix) in (PROVIDERS | {name: (name, "") for name in route.compatible}).items():
+    for name, (provider, suffix) in (
+        PROVIDERS | {name: (name, "") for name in connection.compatible}
+    ).items():
         has_key = (
-            provider in route.held
+            provider in connection.lendable
             or name in logins
             or f"{provider.upper()}_API_KEY" in env
             or any(table(layer, "provider", name) for layer in layers)
@@ -100,3 +127,23 @@ def _usable(layers: list[dict[str, Any]], env: Mapping[str, str], route: Route) 
         if has_key and table(logins, name).get("type") != "oauth" and (not allowed or name in allowed[-1]):
             usable[name] = (provider, suffix)
     return usable
+
+
+def _without_retried_numbers(text: str) -> str:
+    """Splits such numbers with a character that doesn't show, or in a command with one that a shell drops."""
+    prose, cue, command = text.partition("with: brake ")
+    return re.sub(RETRIED_NUMBER, "\\g<0>\u2060", prose) + cue + re.sub(RETRIED_NUMBER, "\\g<0>''", command)
+
+
+PROFILE = Profile(
+    name="opencode",
+    title="opencode",
+    package="opencode-ai",
+    user_agent="opencode",
+    session_header="x-opencode-session-id",
+    refusals=Refusals(never_retried, _without_retried_numbers, shows_outer_message=True, omit_fields=True),
+    key_aliases={"GOOGLE_GENERATIVE_AI_API_KEY": "GEMINI_API_KEY"},
+    files=files,
+    endpoints=endpoints,
+    connect=connect,
+)

@@ -1,0 +1,49 @@
+"""How a program reaches its session. Shims read this from a file, so it holds only what JSON can."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+KEY_HEADER = "X-Brake-Key"
+NO_PROXY_VARIABLES = ("NO_PROXY", "no_proxy")
+
+
+class Connection(NamedTuple):
+    url: str
+    """The proxy."""
+    key: str
+    """The session key."""
+    base_urls: dict[str, str]
+    """For each provider, the address on the proxy that its clients expect."""
+    lendable: list[str]
+    """The providers whose credential Brake puts in place of the session key."""
+    compatible: list[str]
+    """The OpenAI-compatible servers that the settings name."""
+    direct_hosts: list[str]
+    """Loopback and Brake's own hosts, which must not be reached through the user's HTTP proxy."""
+    folder: str
+    """A private folder that lasts as long as the session."""
+
+    def with_key_header(self, headers: str, separator: str = "\n") -> str:
+        """A list of `Name: value` headers, with the session key added once."""
+        others = (
+            header
+            for header in headers.split(separator)
+            if header.strip() and header.partition(":")[0].strip().lower() != KEY_HEADER.lower()
+        )
+        return separator.join([*others, f"{KEY_HEADER}: {self.key}"])
+
+    def no_proxy(self, env: Mapping[str, str]) -> dict[str, str]:
+        """Both spellings of NO_PROXY, with `direct_hosts` after the user's own entries.
+
+        Programs differ in which spelling they prefer, so one that the user left empty takes the other's
+        entries, or it would hide them.
+        """
+        upper, lower = (env.get(name, "").strip() for name in NO_PROXY_VARIABLES)
+        values = map(self._with_direct_hosts, (upper or lower, lower or upper))
+        return dict(zip(NO_PROXY_VARIABLES, values, strict=True))
+
+    def _with_direct_hosts(self, listed: str) -> str:
+        if listed == "*":  # Most programs take it for "every host" only when it stands alone.
+            return listed
+        return ",".join(dict.fromkeys(filter(None, [*re.split(r"[,\s]+", listed), *self.direct_hosts])))

@@ -1,0 +1,45 @@
+"""The agents that Brake knows. Every list of agents, and of their variables and files, comes from here."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from brake.agents.profile import Environment, Profile
+from brake.agents.profiles import claude, codex, gemini, opencode
+from brake.agents.reading import switched_on, unmetered
+
+PROFILES = [claude.PROFILE, codex.PROFILE, gemini.PROFILE, opencode.PROFILE]
+
+_PACKAGE_RUNNERS = {"npx", "bunx", "pnpx", "npm", "pnpm", "yarn", "bun"}
+
+
+class AgentCommand(NamedTuple):
+    profile: Profile
+    first_argument: int
+    """The position in the command of the agent's own first argument."""
+
+
+def started_by(command: Sequence[str]) -> AgentCommand | None:
+    """The agent that `command` starts, by its name, its path or its package."""
+    by_name = {profile.name: profile for profile in PROFILES}
+    program = os.path.basename(command[0])
+    if program in by_name:
+        return AgentCommand(by_name[program], 1)
+    if program in _PACKAGE_RUNNERS:
+        by_name |= {profile.package: profile for profile in PROFILES}
+        for position, word in enumerate(command[1:], 1):
+            if word.startswith("-") or word in ("exec", "dlx", "x"):
+                continue
+            package = word[:1] + word[1:].partition("@")[0]  # Without its version.
+            first = position + 1 + (tuple(command[position + 1 : position + 2]) == ("--",))
+            return AgentCommand(by_name[package], first) if package in by_name else None
+    return None
+
+
+def refuse_detours(env: Environment) -> None:
+    """For any other command: it may hold an agent or an SDK that obeys these, and that no shim reaches."""
+    for profile in PROFILES:
+        for name, service in profile.detours.items():
+            if switched_on(env.get(name)):
+                advice = f"Remove {name} from the environment."
+                raise unmetered(f"a command that is set to use {service}", advice)
