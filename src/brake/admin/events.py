@@ -30,7 +30,7 @@ class Events(Output):
     next_cursor: str | None
 
 
-@operation("GET", "/v1/events", READERS)
+@operation("GET", "/v1/events", READERS, effect="reads")
 def events(context: Context, query: EventsQuery) -> Events:
     """Who changed what, newest first."""
     if query.source == "usage":

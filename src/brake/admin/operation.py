@@ -1,4 +1,4 @@
-"""An operation: a function from a typed input to a typed output, with its route and who may call it."""
+"""An operation: a function from a typed input to a typed output, with its route, its callers and its effect."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -24,6 +24,11 @@ from brake.policy.settings.model import Settings
 Role = Literal["admin", "viewer", "local", "guest", "key", "ticket"]
 ADMIN: tuple[Role, ...] = ("admin",)
 READERS: tuple[Role, ...] = ("admin", "viewer", "guest")
+
+# What an operation can do to the limits on spending. An agent inside a session may run all but `loosens`.
+# `tightens` only stops calls, in a way that a person can undo. Every other change counts as `loosens`:
+# one that tightens for some inputs only, as setting a cap does, and one that is for good, as revoking is.
+Effect = Literal["reads", "tightens", "loosens"]
 
 Micros = Annotated[int, Meta(ge=0, le=MAX_AMOUNT // MICRO, description="Micro-dollars")]
 Name = Annotated[str, Meta(pattern=rf"^{ids.NAME.pattern}$(?!\n)")]
@@ -95,12 +100,17 @@ class Operation(Generic[In, Out]):
         path: str,
         roles: tuple[Role, ...],
         status: int,
+        effect: Effect,
+        outbound: bool,
     ) -> None:
         self.function = function
         self.method = method
         self.path = path
         self.roles = roles
         self.status = status
+        self.effect = effect
+        self.outbound = outbound
+        """It waits for another server, which may hang."""
         _, self.input, self.output = function.__annotations__.values()
         self.path_fields: list[str] = re.findall(r"{(\w+)}", path)
 
@@ -134,9 +144,15 @@ class Operation(Generic[In, Out]):
 
 
 def operation(
-    method: str, path: str, roles: tuple[Role, ...], status: int = 200
+    method: str,
+    path: str,
+    roles: tuple[Role, ...],
+    status: int = 200,
+    *,
+    effect: Effect = "loosens",
+    outbound: bool = False,
 ) -> Callable[[Callable[[Context, In], Out]], Operation[In, Out]]:
-    return lambda function: Operation(function, method, path, roles, status)
+    return lambda function: Operation(function, method, path, roles, status, effect, outbound)
 
 
 def not_found(what: str, name: str) -> BrakeError:

@@ -43,7 +43,7 @@ class OrgView(Output):
     """The loop rule again, where Spend Brake's clients look for it."""
 
 
-@operation("GET", "/v1/org", READERS)
+@operation("GET", "/v1/org", READERS, effect="reads")
 def show_org(context: Context, _: Nothing) -> OrgView:
     """The time zone and the loop rule."""
     with context.store.read() as tx:

@@ -86,7 +86,7 @@ def redeem_ticket(context: Context, _: Nothing) -> NewToken:
         return _issue(tx, token_id, _DASHBOARD, "admin", tx.now + SIGN_IN_LIFE)
 
 
-@operation("GET", "/v1/tokens", ADMIN)
+@operation("GET", "/v1/tokens", ADMIN, effect="reads")
 def list_tokens(context: Context, query: Paged) -> Tokens:
     """The tokens, newest first."""
     with context.store.read() as tx:

@@ -120,7 +120,7 @@ def add_webhook(context: Context, asked: WebhookRequest) -> WebhookWithSecret:
         return _with_secret(tx, webhook)
 
 
-@operation("GET", "/v1/webhooks", READERS)
+@operation("GET", "/v1/webhooks", READERS, effect="reads")
 def list_webhooks(context: Context, _: Nothing) -> Webhooks:
     """Every destination, with those of `alerts.urls`, and without their URLs or secrets."""
     found = _all(context)
@@ -147,7 +147,7 @@ def show_secret(context: Context, asked: ById) -> WebhookWithSecret:
         return _with_secret(tx, destination)
 
 
-@operation("POST", "/v1/webhooks/{id}/test", ADMIN)
+@operation("POST", "/v1/webhooks/{id}/test", ADMIN, outbound=True)
 def send_test(context: Context, asked: ById) -> Tested:
     """Sends an alert of type `test` now, once, and says how it went."""
     alert = Alert(ids.new_id("alert"), now_ms(), "test", "A test alert", "Alerts will arrive here.", {})
@@ -155,7 +155,7 @@ def send_test(context: Context, asked: ById) -> Tested:
     return Tested(asked.id, outcome.ok, outcome.status or None, outcome.error or None)
 
 
-@operation("GET", "/v1/webhooks/{id}/deliveries", READERS)
+@operation("GET", "/v1/webhooks/{id}/deliveries", READERS, effect="reads")
 def list_deliveries(context: Context, query: DeliveriesQuery) -> Deliveries:
     """A destination's alerts, newest first."""
     _find(context, query.id)
