@@ -1,4 +1,4 @@
-"""An operation: a function from a typed input to a typed output, with its route, its callers and its effect."""
+"""An operation: a function from typed input to typed output, with its route, its callers and its effect."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping

@@ -12,9 +12,9 @@ from brake.admin.operation import Actor, Context
 from brake.alerts.sender import AlertSender
 from brake.core.errors import BrakeError
 from brake.ledger import retention, upkeep
+from brake.ledger.handle import Ledger
 from brake.ledger.owners import OwnerInfo
 from brake.ledger.store import Store, Tx
-from brake.ledger.writer import Writer
 from brake.policy.adoption import adopt
 from brake.policy.settings import file
 from brake.policy.settings.model import Settings
@@ -43,7 +43,7 @@ class Node:
         self._base_urls = dict(base_urls)
         self._environ = environ
         self._settings_stamp: object = None
-        self.ledger = Writer(store, info)
+        self.ledger = Ledger(store, info)
         self.proxy = Proxy(self.ledger, self._with_base_urls(settings), environ)
         self.alert_sender = AlertSender(store, lambda: self.proxy.settings, self.ledger.owner, info.api_url)
         self._servers: list[Listener] = []

@@ -120,7 +120,7 @@ async def serve(options: Options, announce: Callable[[Standing], None]) -> None:
         stopping = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(
-                number, lambda: node.proxy.cut_all() if stopping.is_set() else stopping.set()
+                number, lambda: node.proxy.abort_all() if stopping.is_set() else stopping.set()
             )
         # What start-up made lives for good, and a call leaves few cycles, so the collector can rest.
         gc.freeze()

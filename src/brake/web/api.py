@@ -85,7 +85,7 @@ class Api:
                 raise BrakeError("unauthorized", "The admin token is unknown, revoked or expired.")
             session = self._proxy.session
             # A dead key is known here, so that an expired session can still be summed up. See `live_key`.
-            for key in keys.select(tx, "digest = ?", (ids.digest(secret),)):
+            if key := keys.by_token(tx, secret):
                 alive = not key.revoked and key.expires_at > tx.now
                 return Actor(key.id, "guest" if alive and session and session.id == key.id else "key", key)
         raise messages.invalid_key("is unknown")
