@@ -15,8 +15,9 @@ from tests.support.sessions import script, summary
 
 PROXY = "http://127.0.0.1:1"
 KEY = "sb_live_session"
-BASE_URLS = {name: f"{PROXY}/{name}" for name in ("anthropic", "gemini")}
-BASE_URLS |= {name: f"{PROXY}/{name}/v1" for name in ("openai", "ollama")}
+FORMATS = {"anthropic": "anthropic", "openai": "openai", "gemini": "gemini", "ollama": "openai"}
+PROVIDERS = {name: {"format": it, "key_variable": f"{name.upper()}_API_KEY"} for name, it in FORMATS.items()}
+BASE_URLS = {name: f"{PROXY}/{name}{'/v1' if it == 'openai' else ''}" for name, it in FORMATS.items()}
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def connect(tmp_path, monkeypatch):
         env = {"HOME": str(tmp_path / "home"), **dict(env)}
         profile, start = registry.started_by(command)
         connection = Connection(
-            PROXY, KEY, BASE_URLS, list(lendable), ["ollama"], ["127.0.0.1"], str(tmp_path)
+            PROXY, KEY, BASE_URLS, list(lendable), PROVIDERS, ["127.0.0.1"], str(tmp_path)
         )
         return profile.connect(command[start:], env, connection), env
 

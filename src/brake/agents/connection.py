@@ -2,10 +2,17 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 KEY_HEADER = "X-Brake-Key"
 NO_PROXY_VARIABLES = ("NO_PROXY", "no_proxy")
+
+
+class ModelProvider(TypedDict):
+    format: str
+    """Whose API it speaks: `anthropic`, `openai` or `gemini`."""
+    key_variable: str
+    """The usual one, if it has any."""
 
 
 class Connection(NamedTuple):
@@ -14,11 +21,11 @@ class Connection(NamedTuple):
     key: str
     """The session key."""
     base_urls: dict[str, str]
-    """For each provider, the address on the proxy that its clients expect."""
+    """For each provider's prefix, the address on the proxy that its clients expect."""
     lendable: list[str]
     """The providers whose credential Brake puts in place of the session key."""
-    compatible: list[str]
-    """The OpenAI-compatible servers that the settings name."""
+    model_providers: dict[str, ModelProvider]
+    """By prefix: the built-in ones, and then the servers that the settings name."""
     direct_hosts: list[str]
     """Loopback and Brake's own hosts, which must not be reached through the user's HTTP proxy."""
     folder: str

@@ -77,7 +77,5 @@ class Profile(NamedTuple):
     thread_header: str = ""
     """Tells a subagent's conversation from the others in the session."""
     refusals: Refusals = Refusals()
-    key_aliases: Mapping[str, str] = {}
-    """Its own variables for a provider's key, each with the usual variable."""
     detours: Mapping[str, str] = {}
     """Variables that send it, and its maker's SDKs, past the base URL, each with the service it names."""

@@ -8,7 +8,7 @@ import click
 from brake.cli.options import DOLLARS, DURATION
 from brake.core.ids import NAME
 from brake.core.windows import DAY, SECOND
-from brake.session.environment import BASE_URL_VARIABLES, BRAKE_SECRETS
+from brake.session.environment import BRAKE_SECRETS, base_url_variables
 
 _LONGEST_TTL_DAYS = 366
 
@@ -67,7 +67,7 @@ def session(
     if ttl > _LONGEST_TTL_DAYS * DAY:
         raise click.BadParameter(f"the longest is {_LONGEST_TTL_DAYS}d", param_hint="--ttl")
     for name in keep_env:
-        if name in BRAKE_SECRETS or name in BASE_URL_VARIABLES or not name.isidentifier():
+        if name in BRAKE_SECRETS or name in base_url_variables() or not name.isidentifier():
             shown = name.partition("=")[0]
             raise click.BadParameter(
                 f"give only the name of a provider key's variable ({shown})", param_hint="--keep-env"

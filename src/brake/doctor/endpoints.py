@@ -8,7 +8,7 @@ from brake.agents.registry import PROFILES
 from brake.core.http_client import is_brake
 from brake.core.loopback import is_loopback
 from brake.doctor.findings import Finding
-from brake.session.environment import BASE_URL_VARIABLES
+from brake.session.environment import base_url_variables
 
 
 def check(environ: Mapping[str, str]) -> Iterator[Finding]:
@@ -57,6 +57,6 @@ def _host_and_origin(url: str) -> tuple[str, str]:
 
 
 def _in_environment(environ: Mapping[str, str]) -> Iterator[Endpoint]:
-    for name in BASE_URL_VARIABLES:
+    for name in base_url_variables():
         if environ.get(name, "").strip():
             yield Endpoint(name, THE_ENVIRONMENT, environ[name])

@@ -12,23 +12,20 @@ from brake.core import paths
 from brake.core.ids import KEY_PREFIX, TOKEN_PREFIX
 from brake.doctor import places
 from brake.doctor.findings import Finding
+from brake.providers.builtin import BUILT_IN
+from brake.session.environment import key_variables
 
 LARGEST_FILE = 8 * 1024 * 1024
 
 # The first that matches names the provider.
 _SHAPES = {
-    "an Anthropic key": r"sk-ant-(?:api|admin)\d*-",
-    "an OpenRouter key": "sk-or-",
-    "an OpenAI key": "sk-(?:proj|svcacct|admin)-",
-    "a Google key": "AIza",
-    "a Tavily key": "tvly-",
+    **dict(shape for provider in BUILT_IN for shape in provider.key_shapes),
     "an API key": "sk-(?!ant-)(?=[A-Za-z0-9]{32})",
     "a Brake admin token": TOKEN_PREFIX,
 }
-_VARIABLE = (
-    r"(?:ANTHROPIC|OPENAI|CODEX|GEMINI|GOOGLE|OPENROUTER|DEEPSEEK|TAVILY|EXA|BRAVE|SERPAPI)_"
-    r"(?:[A-Z]{1,12}_){0,3}(?:KEY|TOKEN)"
-)
+# A provider's variable, or another key or token whose name starts with the same word.
+_FIRST_WORDS = "|".join(dict.fromkeys(name.partition("_")[0] for name in key_variables()))
+_VARIABLE = rf"(?:(?:{_FIRST_WORDS})_(?:[A-Z]{{1,12}}_){{0,3}}(?:KEY|TOKEN)|{'|'.join(key_variables())})"
 _VALUE = r"[A-Za-z0-9_.+/=-]{16,}"
 _SECRET = re.compile(
     rf"""(?<![\w-])(?:(?P<name>\w{{0,20}}?{_VARIABLE})["']?[ \t]*[=: ][ \t]*["']?(?!/)(?P<value>{_VALUE})"""

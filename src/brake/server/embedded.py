@@ -27,19 +27,13 @@ from brake.core.loopback import is_loopback
 from brake.core.urls import check_base_url
 from brake.ledger import keys
 from brake.ledger.owners import OwnerInfo
+from brake.providers.builtin import BUILT_IN
 from brake.server.node import Node
 from brake.web import links
 from brake.web.api import Api, json_response
 
 # After its agent has gone, a call may run on to give its exact cost.
 DRAIN_SECONDS = 10.0
-
-_BASE_URL_VARIABLES = {
-    "anthropic": "ANTHROPIC_BASE_URL",
-    "openai": "OPENAI_BASE_URL",
-    "gemini": "GOOGLE_GEMINI_BASE_URL",
-    "exa": "EXA_BASE_URL",
-}
 
 
 class Embedded:
@@ -99,14 +93,15 @@ async def embedded(
 
 def _users_base_urls(environ: Mapping[str, str], from_settings: Mapping[str, str]) -> dict[str, str]:
     found = {}
-    for provider, variable in _BASE_URL_VARIABLES.items():
-        if environ.get(variable, "").strip() and provider not in from_settings:
+    for provider in BUILT_IN:
+        variable = next((name for name in provider.base_url_variables if environ.get(name, "").strip()), None)
+        if variable and provider.prefix not in from_settings:
             try:
                 url = check_base_url(environ[variable])
             except ValueError as error:
                 raise invalid_input(f"{variable} {error}") from None
             if not _is_brake(url):
-                found[provider] = url.removesuffix("/v1") if provider == "openai" else url
+                found[provider.prefix] = url.removesuffix(provider.client_path)
     return found
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
+from urllib.parse import urlsplit
 
 from brake.admin.client import Remote, saved_token
 from brake.admin.operation import Nothing
@@ -15,9 +16,14 @@ from brake.admin.sessions import (
     end_session,
 )
 from brake.admin.status import Me, me
+from brake.agents.connection import Connection, ModelProvider
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.http_client import DEFAULT_PORTS, fetch
 from brake.policy.settings.model import Settings
+from brake.providers.builtin import BUILT_IN
+from brake.providers.builtin.compatible import compatible
+
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Host:
@@ -31,6 +37,26 @@ class Host:
         self.url = url
         self.api_url = api_url
         self.settings = settings
+
+    def connection(self, folder: str) -> Connection:
+        providers = {each.prefix: each for each in BUILT_IN if not each.login}
+        for name, url in self.settings.compatible.items():
+            providers.setdefault(name, compatible(name, url))
+        return Connection(
+            url=self.url,
+            key=self.session.token,
+            base_urls={prefix: self.url + each.base_path for prefix, each in providers.items()},
+            lendable=self.allowed.policy.providers,
+            model_providers={
+                prefix: ModelProvider(
+                    format=each.error_shape, key_variable=next(iter(each.key_variables), "")
+                )
+                for prefix, each in providers.items()
+                if each.is_model_api
+            },
+            direct_hosts=[*LOOPBACK, *(urlsplit(url).hostname or "" for url in (self.url, self.api_url))],
+            folder=folder,
+        )
 
 
 def wants_server(asked: SessionRequest) -> bool:

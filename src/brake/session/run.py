@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 import uvloop
 
@@ -16,13 +15,10 @@ from brake.agents.registry import AgentCommand
 from brake.core import open_files, paths
 from brake.core.errors import KINDS, BrakeError
 from brake.policy.settings import file
-from brake.providers.apis.registry import paid_apis
-from brake.providers.registry import model_providers
 from brake.session import child, environment, hosts, privacy, report, shims
 from brake.session.hosts import Host
 
 CANNOT_START = 127
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Options(NamedTuple):
@@ -73,7 +69,7 @@ def _refuse_saved_upstream(saved: Mapping[str, str], program: str) -> None:
     """An isolated agent can write its own settings, so they must not say where a real key is sent."""
     named = file.load(paths.settings_file(program)).base_urls
     for variable in saved:
-        provider = environment.BASE_URL_VARIABLES.get(variable)
+        provider = environment.base_url_variables().get(variable)
         if provider and provider not in named:
             raise BrakeError(
                 "failed",
@@ -94,13 +90,11 @@ def _on_server(asked: SessionRequest, options: Options, agent: AgentCommand | No
 async def _run_command(
     host: Host, asked: SessionRequest, options: Options, agent: AgentCommand | None
 ) -> int:
-    providers = model_providers({}) | paid_apis(())
-    key_variables = {each.id: each.key_variables for each in providers.values() if each.key_variables}
-    secrets = environment.secrets(os.environ, key_variables, options.keep_env)
+    secrets = environment.secrets(os.environ, options.keep_env)
     privacy.conceal(secrets)
     with _private_folder() as folder:
-        connection = _connection(host, folder)
-        env = environment.for_child(os.environ, connection, key_variables, secrets, options.keep_env)
+        connection = host.connection(folder)
+        env = environment.for_child(os.environ, connection, secrets, options.keep_env)
         env |= {"BRAKE_SESSION": host.session.session_id, "BRAKE_API_URL": host.api_url}
         opening = [*report.opening(host, asked, secrets, env)]
         argv = list(options.command)
@@ -127,21 +121,6 @@ async def _run_command(
         if code > 128:
             terminal.restore()
         return code
-
-
-def _connection(host: Host, folder: str) -> Connection:
-    compatible = list(host.settings.compatible)
-    base_paths = {name: f"/{name}/v1" for name in compatible} | environment.BASE_PATHS
-    own_hosts = [urlsplit(url).hostname or "" for url in (host.url, host.api_url)]
-    return Connection(
-        url=host.url,
-        key=host.session.token,
-        base_urls={provider: host.url + path for provider, path in base_paths.items()},
-        lendable=host.allowed.policy.providers,
-        compatible=compatible,
-        direct_hosts=[*LOOPBACK, *own_hosts],
-        folder=folder,
-    )
 
 
 def _start(

@@ -117,7 +117,6 @@ PROFILE = Profile(
     thread_header="thread-id",
     # It retries every status but 400, or hides the message.
     refusals=Refusals(lambda status, headers: 400, openai_codes={400: "invalid_prompt"}),
-    key_aliases={"CODEX_API_KEY": "OPENAI_API_KEY"},
     files=files,
     endpoints=endpoints,
     upstream=upstream,

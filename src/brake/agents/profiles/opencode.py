@@ -26,14 +26,10 @@ from brake.agents.reading import (
 )
 from brake.core.errors import invalid_input
 
-# Its name for a provider: ours, and what it needs after the usual base URL.
-PROVIDERS = {
-    "anthropic": ("anthropic", "/v1"),
-    "openai": ("openai", ""),
-    "google": ("gemini", "/v1beta"),
-    "openrouter": ("openrouter", ""),
-    "deepseek": ("deepseek", ""),
-}
+# Its names for providers, where they differ from Brake's.
+OWN_NAMES = {"gemini": "google"}
+# For each format, the version that it expects at the end of a base URL, where the official SDKs add it.
+VERSIONS = {"anthropic": "/v1", "gemini": "/v1beta"}
 # With no model chosen it would pick one of these, whose cost no request bounds.
 UNMETERED_DEFAULTS = {
     "openai": ["gpt-5.6-terra-pro"],
@@ -73,13 +69,15 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
     saved_models = [str(layer["model"]) for layer in layers if layer.get("model")]
     for model in (saved_models + take_option(args, "-m", "--model")[0])[-1:]:
         if model.partition("/")[0] not in usable:
-            advice = f"Choose a model with -m, from a provider that has an API key: {', '.join(PROVIDERS)}."
+            known = ", ".join(OWN_NAMES.get(each, each) for each in connection.model_providers)
+            advice = f"Choose a model with -m, from a provider that has an API key: {known}."
             raise unmetered(f"opencode on {model!r}", advice)
 
     providers = config["provider"] = table(config, "provider")
-    for name, (provider, suffix) in usable.items():
+    for name, provider in usable.items():
         options = table(providers, name, "options")
-        options["baseURL"] = connection.base_urls[provider] + suffix
+        version = VERSIONS.get(connection.model_providers[provider]["format"], "")
+        options["baseURL"] = connection.base_urls[provider] + version
         options["headers"] = table(options, "headers") | {KEY_HEADER: connection.key}
         if provider in connection.lendable:
             options["apiKey"] = connection.key
@@ -105,27 +103,24 @@ def _config_files(user: str, env: Environment) -> list[str]:
     ]
 
 
-def _usable(
-    layers: list[dict[str, Any]], env: Environment, connection: Connection
-) -> dict[str, tuple[str, str]]:
-    """The providers that can be metered and have a key. Naming any other would make it a default."""
+def _usable(layers: list[dict[str, Any]], env: Environment, connection: Connection) -> dict[str, str]:
+    """By its names, the providers that have a key. Naming any other would make it a default."""
     logins = read_settings(files(env).logins[0])
     allowed = [
         layer["enabled_providers"] for layer in layers if isinstance(layer.get("enabled_providers"), list)
     ]
     usable = {}
-    for name, (provider, suffix) in (
-        PROVIDERS | {name: (name, "") for name in connection.compatible}
-    ).items():
+    for provider, facts in connection.model_providers.items():
+        name = OWN_NAMES.get(provider, provider)
         has_key = (
             provider in connection.lendable
             or name in logins
-            or f"{provider.upper()}_API_KEY" in env
+            or facts["key_variable"] in env
             or any(table(layer, "provider", name) for layer in layers)
         )
         # A subscription login is handled by a plugin, which may send calls wherever it likes.
         if has_key and table(logins, name).get("type") != "oauth" and (not allowed or name in allowed[-1]):
-            usable[name] = (provider, suffix)
+            usable[name] = provider
     return usable
 
 
@@ -142,7 +137,6 @@ PROFILE = Profile(
     user_agent="opencode",
     session_header="x-opencode-session-id",
     refusals=Refusals(never_retried, _without_retried_numbers, shows_outer_message=True, omit_fields=True),
-    key_aliases={"GOOGLE_GENERATIVE_AI_API_KEY": "GEMINI_API_KEY"},
     files=files,
     endpoints=endpoints,
     connect=connect,
