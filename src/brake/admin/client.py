@@ -10,12 +10,13 @@ from urllib.parse import quote, urlencode
 import msgspec
 
 from brake.admin.operation import Actor, Context, In, Operation, Out
-from brake.core import ids, paths
+from brake.core import paths
 from brake.core.errors import KINDS, BrakeError
 from brake.core.text import printable
 from brake.ledger import keys, messages, policy, upkeep
 from brake.ledger.store import Store
 from brake.ledger.stores.opening import open_store
+from brake.ledger.upgrade import UpgradeBlocked
 from brake.policy.adoption import adopt
 from brake.policy.settings import file
 from brake.policy.settings.model import Settings
@@ -30,7 +31,14 @@ def connect(program: str = "brake", key: str = "", api_url: str = "", tolerant: 
     if api_url := api_url or os.environ.get("BRAKE_API_URL", ""):
         return Remote(api_url, [key] if key else admin_secrets())
     path = paths.settings_file(program)
-    store, settings = open_ledger(path, tolerant)
+    try:
+        store, settings = open_ledger(path, tolerant)
+    except UpgradeBlocked as blocked:
+        if key:
+            raise
+        from brake.admin.unmigrated import Unmigrated
+
+        return Unmigrated(blocked, cli_actor())
     actor = _key_holder(store, key) if key else cli_actor()
     return Local(Context(store, actor, path, settings, os.environ))
 
@@ -124,6 +132,6 @@ class _Error(msgspec.Struct):
 
 def _key_holder(store: Store, token: str) -> Actor:
     with store.read() as tx:
-        for key in keys.select(tx, "digest = ?", (ids.digest(token.strip()),)):
+        if key := keys.by_token(tx, token.strip()):
             return Actor(key.id, "key", key)
     raise messages.invalid_key("is unknown")

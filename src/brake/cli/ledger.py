@@ -58,7 +58,7 @@ def backup(destination: Path, as_json: bool) -> None:
     with tempfile.TemporaryDirectory(dir=destination.parent, prefix=".brake-backup-") as folder:
         draft = Path(folder) / "ledger.db"
         draft.touch(mode=0o600)
-        with closing(SqliteStore(paths.ledger_file())) as store:
+        with closing(SqliteStore(paths.ledger_file(), migrate=False)) as store:
             store.backup(draft)
         draft.replace(destination)
     if as_json:

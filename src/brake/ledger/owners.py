@@ -22,6 +22,10 @@ def owners(tx: Tx) -> dict[str, OwnerInfo]:
     return {owner: msgspec.json.decode(info, type=OwnerInfo) for owner, info in rows}
 
 
+def update(tx: Tx, owner: str, info: OwnerInfo) -> None:
+    tx.run("UPDATE owners SET info = ? WHERE id = ?", (msgspec.json.encode(info).decode(), owner))
+
+
 def disagreements(nodes: Collection[OwnerInfo]) -> list[str]:
     found = []
     for name in sorted({name for node in nodes for name in node.terms}):

@@ -25,6 +25,13 @@ class LedgerLost(BrakeError):
         super().__init__("budget_unavailable", f"brake: {cause}")
 
 
+class Unstorable(BrakeError):
+    """The database works, but refuses a value of this transaction, and would refuse it again."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__("budget_unavailable", f"brake: the ledger cannot store this: {cause}.")
+
+
 class Tx(Protocol):
     """One transaction. Parameters are written `?`."""
 
@@ -43,6 +50,8 @@ class Store(Protocol):
 
     local: bool
     """The database is a file on this machine, so `write(wait=False)` is quick enough for an event loop."""
+    format: int
+    """Of the ledger when it was opened. A transaction that finds another raises LedgerLost."""
 
     def read(self) -> AbstractContextManager[Tx]:
         """A consistent snapshot, which holds up no writer."""
@@ -60,6 +69,13 @@ class Store(Protocol):
         """Drops the lease of an owner that has no row any more."""
 
     def close(self) -> None: ...
+
+
+def format_changed(opened: int, found: int) -> str:
+    """The cause of a `LedgerLost`."""
+    if found > opened:
+        return f"a newer Brake has upgraded the ledger to format {found}. Upgrade this Brake, and restart it."
+    return f"the ledger has gone back to format {found} while Brake was using it. Restart Brake."
 
 
 def marks(count: int) -> str:

@@ -56,7 +56,7 @@ class Node:
         self.every(120, lambda: self._write(upkeep.clear_history))
         self.every(5, lambda: retention.prune(store, self.proxy.settings.retention_days))
         if not store.local:
-            terms = node_consistency.Agreement(store, self.ledger.owner)
+            terms = node_consistency.TermsCheck(store, self.ledger.owner)
             self.every(1, lambda: terms.compare(self.proxy.settings))
 
     def context(self, actor: Actor) -> Context:

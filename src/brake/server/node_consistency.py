@@ -4,12 +4,11 @@ Caps and the user's prices are in the ledger. A node states the rest of what dec
 `owners`, where every other node and `brake verify` compare it.
 """
 
-import msgspec
 from msgspec.structs import replace
 
 from brake.core.errors import BrakeError, invalid_input
 from brake.ledger import rules
-from brake.ledger.owners import OwnerInfo, disagreements, owners
+from brake.ledger.owners import OwnerInfo, disagreements, owners, update
 from brake.ledger.store import Store
 from brake.policy import vault
 from brake.policy.settings.model import Settings
@@ -29,7 +28,7 @@ def check_joining(store: Store, info: OwnerInfo) -> None:
         vault.unseal(credential.sealed)
 
 
-class Agreement:
+class TermsCheck:
     def __init__(self, store: Store, owner: str) -> None:
         from importlib.metadata import version  # Slow to import, and a SQLite ledger has no use for it.
 
@@ -44,8 +43,7 @@ class Agreement:
             nodes = owners(tx)
         if (own := nodes.get(self._owner)) and own.terms != terms:
             nodes[self._owner] = replace(own, terms=terms)
-            body = msgspec.json.encode(nodes[self._owner]).decode()
             with self._store.write() as tx:
-                tx.run("UPDATE owners SET info = ? WHERE id = ?", (body, self._owner))
+                update(tx, self._owner, nodes[self._owner])
         if found := disagreements(nodes.values()):
             raise BrakeError("conflict", " ".join(found))

@@ -14,10 +14,11 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
+from brake.core import suspension
 from brake.core.errors import BrakeError, invalid_input, unavailable
 from brake.core.windows import SECOND
-from brake.ledger import migrations
-from brake.ledger.store import Clock, Row, Tx, scalar
+from brake.ledger import migrations, upgrade
+from brake.ledger.store import Busy, Clock, LedgerLost, Row, Tx, Unstorable, format_changed, scalar
 from brake.ledger.stores.pipeline import Pipeline, Silent
 
 LEASE = 20 * SECOND
@@ -26,13 +27,14 @@ GRACE = 6 * SECOND
 STALL = 2 * SECOND
 LOCK_WAIT = 3500
 LOCK_ID = int.from_bytes(b"brake")
+UPGRADE_LOCK_ID = LOCK_ID + 1
 
 _MILLISECONDS = "(extract(epoch FROM {}) * 1000)::bigint"
 _NOW = _MILLISECONDS.format("clock_timestamp()")
-_HAS_META = "SELECT 1 FROM pg_tables WHERE tablename = 'meta' AND schemaname = current_schema()"
 _SESSION = (
     f"SELECT set_config('lock_timeout', '{LOCK_WAIT}', false), set_config('jit', 'off', false), "
     "set_config('idle_in_transaction_session_timeout', '60s', false), "
+    "set_config('brake.checks_format', 'on', false), "
     # A hold that a crash of the database could undo would free money that is being spent.
     "CASE current_setting('synchronous_commit') "
     "WHEN 'off' THEN set_config('synchronous_commit', 'on', false) END"
@@ -44,12 +46,33 @@ _WRITE = (
     f"SELECT pg_advisory_xact_lock({LOCK_ID})",
 )
 _RENEW = ("BEGIN ISOLATION LEVEL READ COMMITTED", "SELECT set_config('synchronous_commit', 'off', true)")
+_PEEK = (*_READ, "SET LOCAL lock_timeout = 100")
+_NO_TIME_LIMITS = (
+    "SELECT set_config(name, '0', true) FROM pg_settings WHERE name IN "
+    "('lock_timeout', 'statement_timeout', 'transaction_timeout', 'idle_in_transaction_session_timeout')"
+)
+_TURN = ("BEGIN", _NO_TIME_LIMITS)
+_MIGRATE = (*_WRITE, _NO_TIME_LIMITS)
+# A format 1 node reads the format only when it starts, so one that wakes after the upgrade must be refused by
+# the database. Its connections have this `lock_timeout`, by which psql and other tools stay free to write.
+_FENCE_FUNCTION = """CREATE OR REPLACE FUNCTION refuse_format_1() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    RAISE feature_not_supported USING MESSAGE = 'This ledger was upgraded. Upgrade Brake on this node.';
+    END $$"""
+_FENCE = """CREATE TRIGGER refuse_format_1 BEFORE INSERT OR UPDATE OR DELETE ON {table} FOR EACH STATEMENT
+    WHEN (current_setting('brake.checks_format', true) IS NULL AND current_setting('lock_timeout') = '3500ms')
+    EXECUTE FUNCTION refuse_format_1()"""
+_FORMAT_1_TABLES = """SELECT tablename FROM pg_tables WHERE schemaname = current_schema() AND tablename IN (
+    'meta', 'documents', 'sources', 'caps', 'topups', 'kills', 'keys', 'tokens', 'owners', 'holds',
+    'counters', 'calls', 'totals', 'payer_totals', 'repeats', 'streaks', 'circuits', 'stops', 'audit',
+    'alerts', 'webhooks', 'deliveries', 'used_links')"""
 # The server's own time-out does not run while it waits for the rest of a pipeline that was sent in part.
 _EVICT = f"""SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
     WHERE locktype = 'advisory' AND granted AND (classid::bigint << 32) + objid::bigint = {LOCK_ID}
     AND datname = current_database() AND wait_event_type = 'Client'
     AND {_MILLISECONDS.format("state_change")} < {_NOW} - {STALL}"""
 
+# The classes of SQLSTATE for bad data, a broken constraint and a value past a limit.
+_REFUSED_VALUES = ("22", "23", "54")
 # The driver's own words name the host and the user, and can quote a part of a password that was not escaped.
 _CAUSES = {
     "password": "PostgreSQL did not accept the user and password in BRAKE_DATABASE_URL",
@@ -80,9 +103,11 @@ class _Tx:
 
 class PostgresStore:
     local = False
+    has_meta = "SELECT 1 FROM pg_tables WHERE tablename = 'meta' AND schemaname = current_schema()"
+    keyed = ""
 
-    def __init__(self, url: str, clock: Clock | None = None) -> None:
-        """`clock` stands in for the database's."""
+    def __init__(self, url: str, clock: Clock | None = None, migrate: bool = True) -> None:
+        """`clock` stands in for the database's. Without `migrate`, the ledger keeps its format."""
         _check_url(url)
         self._url = url
         self._clock = clock
@@ -90,21 +115,25 @@ class PostgresStore:
         self._owners: set[str] = set()
         self._renewed_at = 0.0
         self._back_at = float("-inf")
-        with self.read() as tx:
-            found = migrations.version(tx, _HAS_META)
-        if found < migrations.LATEST:
-            with self.write() as tx:
-                migrations.apply(tx, _HAS_META)
+        self._lost = ""
+        self.format = 0  # Until it is known, no transaction checks it.
+        try:
+            self.format = upgrade.open_format(self, migrate)
+        except BaseException:
+            self.close()
+            raise
 
     def read(self) -> AbstractContextManager[Tx]:
         return self._transaction(_READ)
 
-    def write(self, wait: bool = True) -> AbstractContextManager[Tx]:
-        return self._transaction(_WRITE)
+    @contextmanager
+    def write(self, wait: bool = True) -> Iterator[Tx]:
+        with suspension.writing(), self._transaction(_WRITE) as tx:
+            yield tx
 
     def keep_alive(self, owner: str) -> None:
         self._owners.add(owner)
-        with self._transaction(_RENEW) as tx:
+        with suspension.writing(), self._transaction(_RENEW) as tx:
             tx.run("UPDATE owners SET seen_at = ? WHERE id = ?", (tx.now, owner))
         if self._out_of_touch():
             self._back_at = time.monotonic()
@@ -127,22 +156,54 @@ class PostgresStore:
             while True:
                 self._idle.pop().close()
 
+    def peek(self) -> AbstractContextManager[Tx]:
+        return self._transaction(_PEEK)
+
+    @contextmanager
+    def upgrade_turn(self) -> Iterator[None]:
+        with self._transaction(_TURN) as tx:
+            mine = scalar(tx, f"SELECT pg_try_advisory_xact_lock({UPGRADE_LOCK_ID})")
+            if mine:
+                yield
+        if not mine:
+            raise Busy
+
+    @contextmanager
+    def migration(self) -> Iterator[Tx]:
+        with self._transaction(_MIGRATE) as tx:
+            found = migrations.version(tx, self.has_meta)
+            yield tx
+            if found == 1:
+                tx.run(_FENCE_FUNCTION)
+                for (table,) in tx.rows(_FORMAT_1_TABLES):
+                    tx.run(_FENCE.format(table=table))
+        self.close()  # The statements that its connections prepared are for the older tables.
+
+    def whereabouts(self, tx: Tx, owner: str) -> str:
+        silent = max(0, tx.now - scalar(tx, "SELECT seen_at FROM owners WHERE id = ?", (owner,)))
+        return f"seen {silent // SECOND} s ago; it counts as running for {LEASE // SECOND} s after that"
+
     def _out_of_touch(self) -> bool:
         """For long enough that a node which is as badly off may be near the end of its lease."""
         return bool(self._renewed_at) and (time.monotonic() - self._renewed_at) * SECOND > LEASE / 2
 
     @contextmanager
     def _transaction(self, opening: tuple[str, ...]) -> Iterator[Tx]:
+        if self._lost:
+            raise LedgerLost(self._lost)
         try:
-            pipeline, now = self._begin(opening)
+            pipeline, (now, found) = self._begin(opening)
         except psycopg.Error as error:
-            if isinstance(error, psycopg.errors.LockNotAvailable) and opening is _WRITE:
+            if isinstance(error, psycopg.errors.LockNotAvailable) and opening in (_WRITE, _MIGRATE):
                 with self.read() as tx:
                     tx.run(_EVICT)
             raise _fault(error) from None
         ended = False
         try:
             try:
+                if found != self.format:
+                    self._lost = format_changed(self.format, found or 0)
+                    raise LedgerLost(self._lost)
                 yield _Tx(pipeline, self._clock() if self._clock else now)
             except BrakeError:
                 pipeline.rows("ROLLBACK")
@@ -151,6 +212,8 @@ class PostgresStore:
             pipeline.rows("COMMIT")
             ended = True
         except psycopg.Error as error:
+            if isinstance(error, psycopg.errors.LockNotAvailable) and opening is _PEEK:
+                raise Busy from None
             raise _fault(error) from None
         finally:
             if ended:
@@ -158,7 +221,9 @@ class PostgresStore:
             else:
                 pipeline.close()
 
-    def _begin(self, opening: tuple[str, ...]) -> tuple[Pipeline, int]:
+    def _begin(self, opening: tuple[str, ...]) -> tuple[Pipeline, Row]:
+        """Also gives the database's time and the ledger's format, in the same round trip."""
+        stored = "(SELECT version FROM meta)" if self.format else "0"
         try:
             pipeline, reused = self._idle.pop(), True
         except IndexError:
@@ -168,7 +233,7 @@ class PostgresStore:
                 pipeline.run(statement)
                 if statement is _SESSION:  # In a transaction of its own, which nothing rolls back.
                     pipeline.rows("SELECT 1")
-            return pipeline, pipeline.rows(f"SELECT {_NOW}")[0][0]
+            return pipeline, pipeline.rows(f"SELECT {_NOW}, {stored}")[0]
         except psycopg.Error as error:
             pipeline.close()
             if not reused or isinstance(error, psycopg.errors.LockNotAvailable):
@@ -197,6 +262,8 @@ def _fault(error: psycopg.Error) -> BrakeError:
         cause = "another node has kept it locked"
     elif error.sqlstate:
         cause = f"PostgreSQL answered {type(error).__name__} ({error.sqlstate})"
+        if error.sqlstate.startswith(_REFUSED_VALUES):
+            return Unstorable(cause)
     else:
         known = (cause for words, cause in _CAUSES.items() if words in str(error))
         cause = next(known, "PostgreSQL is not answering")
