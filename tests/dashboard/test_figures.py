@@ -5,6 +5,7 @@ import sys
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+import apsw
 import pytest
 
 from brake.admin import reports
@@ -13,7 +14,7 @@ from brake.admin.overview import Overview
 from brake.admin.timeline import last_windows, timeline
 from brake.core.charges import Charge
 from brake.core.money import DOLLAR
-from brake.core.scopes import Payer
+from brake.core.scopes import Payer, Scope
 from brake.core.windows import DAY, HOUR, MINUTE, instant
 from brake.ledger import keys
 from brake.ledger.stores.sqlite import SqliteStore
@@ -34,7 +35,7 @@ def store(tmp_path):
 
 def set_caps(store, caps):
     with store.write() as tx:
-        tx.many("INSERT INTO caps VALUES (?, ?, ?)", caps)
+        tx.many("INSERT INTO caps (scope, period, amount) VALUES (?, ?, ?)", caps)
 
 
 def test_the_burn_rate_says_when_each_cap_is_reached(store):
@@ -44,7 +45,7 @@ def test_the_burn_rate_says_when_each_cap_is_reached(store):
     with store.read() as tx:
         overview = Overview(tx)
         assert overview.burn_per_hour() == 6_000_000
-        assert overview.burn_per_hour("agent:idle") == 0
+        assert overview.burn_per_hour(Scope.of("agent:idle")) == 0
         reached = {each.cap.period: each.reached_in for each in overview.caps(8).items}
     assert reached == {"hour": None, "day": 2 * HOUR, "month": None, "total": 0}
 
@@ -86,11 +87,11 @@ def test_amounts_never_hide_a_cost_or_overstate_what_is_left():
 
 def work(store, read):
     """How many statements `read` runs, and how many steps SQLite takes for them."""
-    connection, statements, steps = store._connection(), [], []
-    connection.set_trace_callback(statements.append)
+    connection, statements, steps = store._cursor().connection, [], []
+    connection.trace_v2(apsw.SQLITE_TRACE_STMT, statements.append)
     connection.set_progress_handler(lambda: steps.append(1), 1)
     read(Context(store, Actor("test", "viewer"), store.path, Settings(), {}))
-    connection.set_trace_callback(None)
+    connection.trace_v2(0)
     connection.set_progress_handler(None, 0)
     return len(statements), len(steps)
 
@@ -125,7 +126,7 @@ def test_ten_thousand_keys_take_no_more_statements_than_fifty(store):
     def add_keys(count):
         with store.write() as tx:
             made = [keys.create(tx, "k", session=f"s{count}.{n}" if n % 2 else "")[0] for n in range(count)]
-        set_caps(store, [(key.payer().scopes()[0], "day", DOLLAR) for key in made])
+        set_caps(store, [(key.payer().scopes()[0].text, "day", DOLLAR) for key in made])
 
     add_keys(50)
     before, _ = work(store, page)

@@ -49,9 +49,8 @@ class Books:
     def ask(self, demand, payer=ANYONE, **fields):
         number = next(_numbers)
         demand = fixed(demand) if isinstance(demand, int) else demand
-        return HoldRequest(
-            f"call{number:09}", payer, "model", demand, 0, **{"fingerprint": number + 1} | fields
-        )
+        fields = {"model": "model", "fingerprint": number + 1} | fields
+        return HoldRequest(f"call{number:09}", payer, demand=demand, policy_revision=0, **fields)
 
     def admit(self, demand, payer=ANYONE, **fields):
         """The call's id and its verdict."""
@@ -87,7 +86,7 @@ class Books:
     def resume(self, target):
         kills.resume(self.context, kills.Target(target))
 
-    def standing(self, scope, period):
+    def balance(self, scope, period):
         found = status.status(self.context, status.StatusQuery([scope])).scopes
         return next(each for each in found if each.period == period)
 

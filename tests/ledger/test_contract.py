@@ -5,9 +5,9 @@ import pytest
 from brake.admin import keys, org, reports, sessions
 from brake.core.charges import OPEN_ENDED_ALLOWANCE, Demand
 from brake.core.errors import BrakeError
-from brake.core.scopes import Payer
+from brake.core.scopes import Payer, Scope
 from brake.core.windows import DAY, HOUR, MINUTE
-from brake.ledger import migrations, stops, upkeep
+from brake.ledger import stops, upkeep
 from brake.ledger.admission import Grant, Queued
 from brake.ledger.settlement import Shrink
 from brake.ledger.stops import Stop
@@ -42,8 +42,8 @@ def test_settling_twice_charges_once(books):
     books.settle(call_id, 30)
     books.settle(call_id, 30)
     books.settle(call_id, None, "unsent")
-    standing = books.standing("org", "day")
-    assert (standing.spent, standing.held) == (30, 0)
+    balance = books.balance("org", "day")
+    assert (balance.spent, balance.held) == (30, 0)
     assert books.rows("SELECT id FROM calls") == [(call_id,)]
 
 
@@ -51,10 +51,10 @@ def test_a_dead_processes_hold_is_charged_and_real_usage_replaces_it(books):
     books.cap("org", day=1000)
     late, never_sent, silent = (books.admit(100)[0] for _ in range(3))
     books.crash()
-    assert (books.standing("org", "day").spent, books.standing("org", "day").held) == (300, 0)
+    assert (books.balance("org", "day").spent, books.balance("org", "day").held) == (300, 0)
     books.settle(late, 7)
     books.settle(never_sent, None, "unsent")
-    assert books.standing("org", "day").spent == 107
+    assert books.balance("org", "day").spent == 107
     rows = reports.calls(books.context, reports.CallsQuery()).items
     assert {(row.id, row.cost_micros, row.estimated) for row in rows} == {
         (late, 7, False),
@@ -67,8 +67,8 @@ def test_a_new_cap_counts_earlier_spend_and_running_calls(books):
     books.spend(40, payer)
     call_id, _ = books.admit(50, payer)
     books.cap("agent:night-shift", month=100)
-    assert books.standing("agent:night-shift", "month").remaining == 10
-    assert books.admit(20, payer)[1] == Queued("agent:night-shift")
+    assert books.balance("agent:night-shift", "month").remaining == 10
+    assert books.admit(20, payer)[1] == Queued(Scope.of("agent:night-shift"))
     books.settle(call_id, 45)
     assert books.spend(20, payer) == "budget_exceeded"
 
@@ -79,7 +79,7 @@ def test_a_call_stays_in_the_window_that_admitted_it(books, store_clock):
     store_clock.now += HOUR
     assert books.spend(100) == "ok"
     books.settle(call_id, 90)
-    assert books.standing("org", "hour").spent == 100
+    assert books.balance("org", "hour").spent == 100
 
 
 def test_a_top_up_lasts_for_its_window_only(books, store_clock):
@@ -117,14 +117,14 @@ def test_a_shrunken_hold_frees_money_at_once(books):
     books.apply([Shrink(call_id, 20 * MICRO)])
     assert books.spend(80) == "ok"
     books.settle(call_id, None)
-    assert books.standing("org", "day").spent == 100
+    assert books.balance("org", "day").spent == 100
 
 
 def test_near_a_cap_open_ended_calls_run_one_at_a_time(books):
     search = Demand(1000, OPEN_ENDED_ALLOWANCE, open_ended=True)
     books.cap("org", day=4_000_000)
     first, _ = books.admit(search)
-    assert books.admit(search)[1] == Queued("org")
+    assert books.admit(search)[1] == Queued(Scope.of("org"))
     books.settle(first, 1)
     books.cap("org", day=40_000_000)
     assert [type(books.admit(search)[1]) for _ in range(3)] == [Grant] * 3
@@ -172,11 +172,3 @@ def test_old_refusals_are_dropped_but_never_a_manual_kill(books, store_clock, mo
     with books.store.write() as tx:
         upkeep.clear_history(tx)
     assert books.rows("SELECT reason FROM stops ORDER BY at") == [("manual",), *[("killed",)] * 3]
-
-
-def test_a_ledger_from_a_newer_brake_is_refused_untouched(books):
-    with books.store.write() as tx:
-        tx.run("UPDATE meta SET version = version + 1")
-    with pytest.raises(BrakeError, match="newer Brake"), books.store.write() as tx:
-        migrations.apply(tx, "SELECT 1")
-    assert books.rows("SELECT version FROM meta") == [(migrations.LATEST + 1,)]

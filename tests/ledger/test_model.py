@@ -147,8 +147,8 @@ class Run:
 
     def check(self):
         for scope, period in self.model.caps:
-            standing = self.books.standing(scope, period)
-            assert (standing.spent, standing.held) == self.model.balance(scope, period), (scope, period)
+            balance = self.books.balance(scope, period)
+            assert (balance.spent, balance.held) == self.model.balance(scope, period), (scope, period)
 
 
 @pytest.mark.parametrize("seed", range(3))

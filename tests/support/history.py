@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+from msgspec.structs import astuple
+
 from brake.core import ids
 from brake.core.charges import Charge
-from brake.core.scopes import Payer
-from brake.ledger import batch, rules
+from brake.core.scopes import Payer, pack
+from brake.ledger import batch, rules, sql, totals
 from brake.ledger.settlement import Settlement
 from brake.ledger.stores.sqlite import SqliteStore
 
@@ -26,11 +28,12 @@ def record(ledger_path, calls):
     with store.write() as tx:
         for call in calls:
             call_id, payer = ids.new_call_id(), call.payer
-            names = (payer.provider, payer.agent, payer.session, payer.key_id, payer.parent_id)
+            names = (pack(payer.scopes()), *astuple(payer))
             tx.run(
-                "INSERT INTO holds (id, at, amount, open_ended, model, provider, agent, session, key_id, "
-                "parent_id, owner) VALUES (?, ?, ?, 0, '', ?, ?, ?, ?, ?, '')",
-                (call_id, call.at, call.charge.cost, *names),
+                sql.insert(
+                    "holds", ("id", "at", "amount", "open_ended", "model", "owner", "scopes", *totals.PAYER)
+                ),
+                (call_id, call.at, call.charge.cost, 0, "", "", *names),
             )
             settlement = Settlement(call_id, call.ending, call.charge, 200, call.cut)
             batch.apply(tx, rules.current(tx), "", [settlement], [])

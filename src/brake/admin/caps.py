@@ -20,15 +20,16 @@ from brake.admin.operation import (
 from brake.admin.status import CapStatus, cap_statuses
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.money import DOLLAR, MAX_AMOUNT, MICRO, dollars
-from brake.core.scopes import ORG, check_scope
+from brake.core.scopes import ALL_TRAFFIC, KEY, PROVIDER, SESSION, Scope
 from brake.core.text import command
-from brake.core.windows import PERIODS, Period
+from brake.core.windows import PUBLIC_PERIODS, PublicPeriod
 from brake.ledger import keys, policy, rules
+from brake.ledger.queries import caps as stored
 from brake.ledger.store import Tx
 from brake.policy.adoption import adopt
 from brake.policy.settings import file
 
-Amounts = dict[Period, int | None]
+Amounts = dict[PublicPeriod, int | None]
 _SETTINGS_KEYS = {"day": "dailyUsd", "hour": "hourlyUsd", "session": "sessionCapUsd"}
 
 
@@ -50,7 +51,7 @@ class CapChange(Input):
 
 class CapRemoval(Input):
     scope: str
-    period: list[Period] = []
+    period: list[PublicPeriod] = []
     kind: Literal["d", "m"] | None = None
     in_settings: bool = False
 
@@ -58,7 +59,7 @@ class CapRemoval(Input):
 class TopUp(Input):
     scope: str
     by_micros: Annotated[int, Meta(ge=1, le=MAX_AMOUNT // MICRO)]
-    period: Period | None = None
+    period: PublicPeriod | None = None
 
 
 class Caps(Output):
@@ -79,7 +80,7 @@ class Raised(Output):
     """Kills that still stop those calls."""
 
 
-@operation("GET", "/v1/caps", READERS)
+@operation("GET", "/v1/caps", READERS, effect="reads")
 def list_caps(context: Context, _: Nothing) -> Caps:
     """Every cap in force, defaults included."""
     with context.store.read() as tx:
@@ -89,33 +90,34 @@ def list_caps(context: Context, _: Nothing) -> Caps:
 @operation("PUT", "/v1/caps/{scope}", ADMIN)
 def set_caps(context: Context, change: CapChange) -> Caps:
     """Sets a scope's caps, and returns every cap then in force."""
-    given = {period: value for period in PERIODS if (value := getattr(change, period)) is not UNSET}
+    given = {period: value for period in PUBLIC_PERIODS if (value := getattr(change, period)) is not UNSET}
     if not given:
         raise invalid_input("give at least one of hour, day, month and total", "day")
     amounts: Amounts = {period: value and value.hard * MICRO for period, value in given.items()}
-    store_caps(context, change.scope, amounts, change.in_settings)
+    store_caps(context, Scope.parse(change.scope), amounts, change.in_settings)
     return list_caps(context, Nothing())
 
 
 @operation("DELETE", "/v1/caps/{scope}", ADMIN)
 def remove_caps(context: Context, removal: CapRemoval) -> Removed:
     """Removes a scope's caps, or those of some periods."""
-    kinds: dict[str | None, list[Period]] = {"d": ["day"], "m": ["month"], None: []}
-    periods = removal.period + kinds[removal.kind] or PERIODS
+    kinds: dict[str | None, list[PublicPeriod]] = {"d": ["day"], "m": ["month"], None: []}
+    periods = removal.period + kinds[removal.kind] or PUBLIC_PERIODS
+    scope = Scope.parse(removal.scope)
     with context.store.read() as tx:
-        caps = rules.current(tx).caps(tx, check_scope(removal.scope))
-    removable = [cap.period for cap in caps if cap.source == "ledger" or cap.scope == ORG]
-    amounts: Amounts = {period: None for period in removable if period in periods}
+        caps = rules.current(tx).caps(tx, scope)
+    removable = [cap.period for cap in caps if cap.source == "ledger" or scope == ALL_TRAFFIC]
+    amounts: Amounts = {each: None for each in PUBLIC_PERIODS if each in removable and each in periods}
     if amounts:
-        store_caps(context, removal.scope, amounts, removal.in_settings)
+        store_caps(context, scope, amounts, removal.in_settings)
     return Removed(removal.scope, list(amounts), list_caps(context, Nothing()).items)
 
 
 @operation("POST", "/v1/caps/{scope}/raise", ADMIN)
 def raise_caps(context: Context, top_up: TopUp) -> Raised:
     """Tops up a scope's caps, for their current windows only."""
-    scope = check_scope(top_up.scope)
-    with context.change("cap.raise", scope, top_up) as tx:
+    scope = Scope.parse(top_up.scope)
+    with context.change("cap.raise", scope.text, top_up) as tx:
         caps = [cap for cap in rules.current(tx).caps(tx, scope) if top_up.period in (None, cap.period)]
         if not caps:
             which = f"{top_up.period} cap" if top_up.period else "cap"
@@ -124,49 +126,39 @@ def raise_caps(context: Context, top_up: TopUp) -> Raised:
             )
         if any(cap.limit(0, tx.now + 1) + top_up.by_micros * MICRO > 2 * MAX_AMOUNT for cap in caps):
             raise invalid_input("would take the cap past the largest amount", "byMicros")
-        rows = [(scope, cap.period, cap.amount, tx.now, top_up.by_micros * MICRO) for cap in caps]
-        tx.many("INSERT INTO topups VALUES (?, ?, ?, ?, ?)", rows)
+        stored.top_up(tx, caps, top_up.by_micros * MICRO)
         now, scopes = rules.current(tx), _scopes_over(tx, scope)
         statuses = cap_statuses(tx, now, scopes)
-    raised = [each for each in statuses if each.scope == scope and top_up.period in (None, each.period)]
+    raised = [each for each in statuses if each.scope == scope.text and top_up.period in (None, each.period)]
     least = min(each.remaining for each in raised)
     binding = [each for each in statuses if each.remaining < least]
-    return Raised(raised, binding, [each for each in scopes if each in now.kills])
+    return Raised(raised, binding, [each.text for each in scopes if each in now.kills])
 
 
-def put_cap(tx: Tx, scope: str, period: str, amount: int | None) -> None:
-    for table in ("caps", "topups"):
-        tx.run(f"DELETE FROM {table} WHERE scope = ? AND period = ?", (scope, period))
-    if amount is not None:
-        tx.run("INSERT INTO caps VALUES (?, ?, ?)", (scope, period, amount))
-
-
-def check_target(tx: Tx, scope: str, field: str = "scope") -> None:
+def check_target(tx: Tx, scope: Scope) -> None:
     """Keys are the one kind of scope where a slip of the finger can be told from a name not seen yet."""
-    kind, _, name = check_scope(scope, field).partition(":")
-    if kind == "key" and not keys.select(tx, "id = ?", (name,)):
-        raise not_found("key", name)
+    if scope.kind == KEY and not keys.by_id(tx, scope.name):
+        raise not_found("key", scope.name)
 
 
-def _scopes_over(tx: Tx, scope: str) -> list[str]:
-    kind, _, name = scope.partition(":")
-    column = {"sess": "session", "key": "id"}.get(kind)
-    found = keys.select(tx, f"{column} = ?", (name,)) if column else []
-    return found[0].payer().scopes() if found else list(dict.fromkeys([scope, ORG]))
+def _scopes_over(tx: Tx, scope: Scope) -> list[Scope]:
+    key = keys.by_id(tx, scope.name) if scope.kind == KEY else keys.by_session(tx, scope.name_if(SESSION))
+    return list(key.payer().scopes() if key else dict.fromkeys([scope, ALL_TRAFFIC]))
 
 
-def store_caps(context: Context, scope: str, amounts: Amounts, in_settings: bool) -> None:
+def store_caps(context: Context, scope: Scope, amounts: Amounts, in_settings: bool) -> None:
     """The org's hourly and daily caps are the policy's `budget`. Every other cap is a row of its own."""
-    budget: dict[str, int | None] = {p: amounts[p] for p in ("hour", "day") if scope == ORG and p in amounts}
+    in_budget: tuple[PublicPeriod, ...] = ("hour", "day") if scope == ALL_TRAFFIC else ()
+    budget: dict[str, int | None] = {period: amounts[period] for period in in_budget if period in amounts}
     if budget and in_settings:
         _write_settings(context, budget)
     detail = {period: amount and amount // MICRO for period, amount in amounts.items()}
-    with context.change("cap.set", scope, detail) as tx:
+    with context.change("cap.set", scope.text, detail) as tx:
         check_target(tx, scope)
-        if scope.startswith("prov:") and any(amount is not None for amount in amounts.values()):
-            check_provider(context, rules.current(tx).policy, scope.removeprefix("prov:"), "scope")
+        if scope.kind == PROVIDER and any(amount is not None for amount in amounts.values()):
+            check_provider(context, rules.current(tx).policy, scope.name, "scope")
         for period, amount in amounts.items():
-            put_cap(tx, scope, period, None if period in budget else amount)
+            stored.put(tx, scope, period, None if period in budget else amount)
         if budget and not in_settings:
             policy.put(tx, "budget", replace(rules.current(tx).policy.budget, **budget))
 

@@ -7,9 +7,10 @@ from brake.admin.operation import READERS, Context, Nothing, Reason, operation
 from brake.admin.status import balances
 from brake.core.errors import invalid_input
 from brake.core.money import dollars
-from brake.core.scopes import ORG
+from brake.core.scopes import ALL_TRAFFIC, ORG, SESSION, Scope
 from brake.core.windows import DAY, iso
 from brake.ledger import rules, totals
+from brake.ledger.queries import kills as stored_kills
 
 
 class KillRequest(Struct, rename="camel"):
@@ -65,16 +66,16 @@ class BudgetStatus(Struct):
     per_session_cap_usd: float | None
 
 
-@operation("POST", "/control/kill", ("admin", "local"))
+@operation("POST", "/control/kill", ("admin", "local"), effect="tightens")
 def control_kill(context: Context, asked: KillRequest) -> Halted:
     """Halts all traffic, or one session's."""
     if not asked.all and not asked.session_key:
         raise invalid_input('send {"all": true}, or a sessionKey', "all")
-    target = ORG if asked.all else f"sess:{asked.session_key}"
-    killed = kills.switch_on(context, kills.Target(target, asked.reason)).killed
+    target = _target(None if asked.all else asked.session_key)
+    killed = kills.switch_on(context, kills.Target(target.text, asked.reason)).killed
     with context.store.read() as tx:
-        since = tx.rows("SELECT at FROM kills WHERE target = ?", (target,))
-        at = iso(since[0][0] if since else tx.now)
+        kill = stored_kills.find(tx, target)
+        at = iso(kill.at if kill else tx.now)
     sessions = [] if asked.all else [asked.session_key or ""]
     return Halted("all" if asked.all else 1, ORG in killed, at, sessions, "POST /control/resume lifts it.")
 
@@ -82,30 +83,28 @@ def control_kill(context: Context, asked: KillRequest) -> Halted:
 @operation("POST", "/control/resume", ("admin", "local"))
 def control_resume(context: Context, asked: ResumeRequest) -> Running:
     """Lifts the kill. With no token, only one that was made with none, and only while no session is live."""
-    return Running(
-        ORG in kills.switch_off(context, f"sess:{asked.session_key}" if asked.session_key else ORG).killed
-    )
+    return Running(ORG in kills.switch_off(context, _target(asked.session_key).text).killed)
 
 
-@operation("GET", "/control/status", (*READERS, "local"))
+@operation("GET", "/control/status", (*READERS, "local"), effect="reads")
 def control_status(context: Context, _: Nothing) -> ControlStatus:
     """The state of the kill switch."""
     with context.store.read() as tx:
-        rows = tx.rows("SELECT target, reason, at FROM kills ORDER BY target")
-    switches = (KillSwitch(True, reason or "manual", iso(at)) for target, reason, at in rows if target == ORG)
-    return ControlStatus(
-        True, str(context.settings_path), next(switches, KillSwitch(False)), [row[0] for row in rows]
-    )
+        kill, killed = stored_kills.find(tx, ALL_TRAFFIC), stored_kills.targets(tx)
+    switch = KillSwitch(True, kill.reason or "manual", iso(kill.at)) if kill else KillSwitch(False)
+    return ControlStatus(True, str(context.settings_path), switch, killed)
 
 
-@operation("GET", "/control/budget", (*READERS, "local"))
+@operation("GET", "/control/budget", (*READERS, "local"), effect="reads")
 def control_budget(context: Context, _: Nothing) -> BudgetStatus:
     """Spend against the daily and hourly caps. The week is today and the six days before."""
     with context.store.read() as tx:
         now = rules.current(tx)
-        caps = {each.cap.period: each for each in balances(tx, now, [ORG])}
-        today, hour, month = (totals.spent(tx, ORG, *now.window(p, tx.now)) for p in ("day", "hour", "month"))
-        week = totals.spent(tx, ORG, now.window("day", tx.now - 6 * DAY).start, tx.now + 1)
+        caps = {each.cap.period: each for each in balances(tx, now, [ALL_TRAFFIC])}
+        today, hour, month = (
+            totals.spent(tx, ALL_TRAFFIC, *now.window(p, tx.now)) for p in ("day", "hour", "month")
+        )
+        week = totals.spent(tx, ALL_TRAFFIC, now.window("day", tx.now - 6 * DAY).start, tx.now + 1)
     budget = now.policy.budget
     daily, hourly = caps.get("day"), caps.get("hour")
     breaches = [
@@ -128,6 +127,10 @@ def control_budget(context: Context, _: Nothing) -> BudgetStatus:
         breach_type=breaches[0] if breaches else "none",
         per_session_cap_usd=None if budget.session is None else dollars(budget.session),
     )
+
+
+def _target(session: str | None) -> Scope:
+    return Scope(SESSION, session) if session else ALL_TRAFFIC
 
 
 def _percent(spent: int, limit: int) -> float:

@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 
 from brake.admin import kills
-from brake.admin.caps import put_cap
 from brake.admin.operation import (
     ADMIN,
     READERS,
@@ -21,15 +20,17 @@ from brake.admin.operation import (
     not_found,
     operation,
 )
-from brake.admin.paging import Paged, page
+from brake.admin.paging import Paged
 from brake.admin.status import optional_time
 from brake.core.errors import invalid_input
 from brake.core.money import MICRO
-from brake.core.scopes import ORG
+from brake.core.scopes import KEY, Scope
 from brake.core.text import command, printable
-from brake.core.windows import DAY, FOREVER, instant, iso
+from brake.core.windows import DAY, FOREVER, Period, instant, iso
 from brake.ledger import keys, rules
 from brake.ledger.keys import Key
+from brake.ledger.queries import caps as stored_caps
+from brake.ledger.queries.keys import without_sessions
 from brake.ledger.store import Tx
 from brake.policy import vault
 
@@ -104,33 +105,33 @@ def create_key(context: Context, asked: KeyRequest) -> NewKey:
             credentials=msgspec.json.encode(asked.credentials).decode(),
             expires_at=expiry(tx, asked.expires_at),
         )
-        scope = f"key:{key.id}"
-        for period, micros in (
-            ("day", asked.day_micros),
-            ("month", asked.month_micros),
-            ("total", asked.total_micros),
-        ):
+        caps: dict[Period, int | None] = {
+            "day": asked.day_micros,
+            "month": asked.month_micros,
+            "total": asked.total_micros,
+        }
+        for period, micros in caps.items():
             if micros is not None:
-                put_cap(tx, scope, period, micros * MICRO)
-        audit(tx, context.actor, "key.create", scope, asked)
-        above = [scope, ORG, *([f"agent:{key.agent}"] if key.agent else [])]
+                stored_caps.put(tx, key.scope, period, micros * MICRO)
+        audit(tx, context.actor, "key.create", key.scope.text, asked)
+        above = key.payer().scopes()
         capped = any(cap.on_breach == "block" for each in above for cap in now.caps(tx, each))
-        mend = command("cap", "set", scope, "--day", "50")
+        mend = command("cap", "set", key.scope.text, "--day", "50")
         warning = f"This key can mint sessions of any budget, and no cap is above it. Set one with: {mend}"
         return NewKey(
             **_view(tx, key), token=token, warnings=[warning] if key.can_mint and not capped else []
         )
 
 
-@operation("GET", "/v1/keys", READERS)
+@operation("GET", "/v1/keys", READERS, effect="reads")
 def list_keys(context: Context, query: Paged) -> Keys:
     """The keys, newest first, without those of sessions."""
     with context.store.read() as tx:
-        rows, cursor = page(tx, keys.COLUMNS, "keys", "created_at", [("session = ''", ())], query)
-        return Keys([KeyView(**_view(tx, Key(*row))) for row in rows], cursor)
+        found, cursor = without_sessions(tx, query)
+        return Keys([KeyView(**_view(tx, key)) for key in found], cursor)
 
 
-@operation("GET", "/v1/keys/{id}", READERS)
+@operation("GET", "/v1/keys/{id}", READERS, effect="reads")
 def show_key(context: Context, asked: ById) -> KeyView:
     """One key."""
     with context.store.read() as tx:
@@ -140,22 +141,19 @@ def show_key(context: Context, asked: ById) -> KeyView:
 @operation("DELETE", "/v1/keys/{id}", ADMIN)
 def revoke_key(context: Context, asked: ById) -> KeyView:
     """Revokes a key and the sessions that it minted, for good."""
-    with context.change("key.revoke", f"key:{asked.id}") as tx:
-        tx.run(
-            "UPDATE keys SET revoked = 1 WHERE revoked = 0 AND (id = ? OR parent_id = ?)",
-            (asked.id, asked.id),
-        )
+    with context.change("key.revoke", Scope(KEY, asked.id).text) as tx:
+        keys.revoke(tx, asked.id)
         return _find(tx, asked.id)
 
 
 @operation("POST", "/v1/keys/{id}/resume", ADMIN)
 def resume_key(context: Context, asked: ById) -> KeyResumed:
     """Resets a key's loop circuit. A kill stays."""
-    return KeyResumed(asked.id, kills.reset_circuit(context, f"key:{asked.id}"))
+    return KeyResumed(asked.id, kills.reset_circuit(context, Scope(KEY, asked.id).text))
 
 
 def _find(tx: Tx, key_id: str) -> KeyView:
-    for key in keys.select(tx, "id = ?", (key_id,)):
+    if key := keys.by_id(tx, key_id):
         return KeyView(**_view(tx, key))
     raise not_found("key", key_id)
 

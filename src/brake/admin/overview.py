@@ -1,6 +1,6 @@
-"""The state of things at a glance, for the dashboard and the metrics. Money is in micro-dollars.
+"""The state of things in summary, for the dashboard and the metrics. Money is in micro-dollars.
 
-Every list here is cut to a length in SQL, which runs without Python's lock, so that a ledger with
+Every list here is limited in SQL, which runs without Python's lock, so that a ledger with
 thousands of keys costs the proxy's thread no more than a small one.
 """
 
@@ -8,33 +8,14 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from brake.admin.status import EACH_SESSION, OF_NO_DEAD_KEY, CapStatus, cap_statuses
+from brake.admin.status import CapStatus, cap_statuses
 from brake.core.money import MICRO, micros_down, micros_up
-from brake.core.scopes import ORG, sql_filter
-from brake.core.windows import DAY, HOUR, MINUTE, SLOT, instant
-from brake.ledger import rules
+from brake.core.scopes import ALL_TRAFFIC, EACH_SESSION, KEY, SESSION, Scope
+from brake.core.windows import DAY, FOREVER, HOUR, MINUTE, SLOT, instant
+from brake.ledger import rules, totals
+from brake.ledger.queries import caps, kills, runs, spend
 from brake.ledger.rules import Rules
-from brake.ledger.store import Tx, scalar
-from brake.ledger.totals import of_session, table_for
-
-# A minted session's budget is shown with the session, and a dead key's caps not at all.
-_CAPS = f"""caps.scope <> 'org' AND NOT EXISTS (
-    SELECT 1 FROM keys WHERE caps.scope LIKE 'sess:%' AND session = SUBSTR(caps.scope, 6)
-) AND {OF_NO_DEAD_KEY}"""
-_FULLEST = f"""SELECT caps.scope, COUNT(*) OVER () FROM caps LEFT JOIN counters
-    ON counters.scope = caps.scope AND counters.period = caps.period AND ends > ?
-    WHERE {_CAPS} GROUP BY 1
-    ORDER BY MAX(COALESCE(spent + held, 0) / (amount / 1000 + 1)) DESC, 1 LIMIT ?"""
-
-# A session with no key has no end, so it counts as live while it makes calls. Joining the empty string
-# to a column keeps the planner on the recent slots, rather than on that column's index of all history.
-_LIVE = """SELECT session, MAX(agent), MAX(key_id), COUNT(*) OVER () FROM (
-    SELECT session, agent, id AS key_id, created_at AS since FROM keys
-        WHERE revoked = 0 AND expires_at > ? AND session <> ''
-    UNION ALL SELECT session, agent, '', 0 FROM payer_totals WHERE slot >= ? AND session || '' <> ''
-        AND key_id || '' = ''
-    UNION ALL SELECT session, agent, '', 0 FROM holds WHERE session <> '' AND key_id = ''
-) AS live GROUP BY 1 ORDER BY MAX(since) DESC, 1 LIMIT ?"""
+from brake.ledger.store import Tx
 
 
 class Outlook(Struct):
@@ -59,6 +40,10 @@ class LiveSession(Struct):
     spent: int
     budget: CapStatus | None
     killed: bool
+
+    @property
+    def scope(self) -> str:
+        return Scope(SESSION, self.id).text
 
 
 class Sessions(Struct):
@@ -90,61 +75,61 @@ class Overview:
         self.now = tx.now
         # The burn rate covers the last whole slot and this one, from the first call in them.
         self._recent = tx.now - tx.now % SLOT - SLOT
-        first = scalar(tx, "SELECT MIN(at) FROM calls WHERE at >= ?", (self._recent,)) or tx.now
+        first = spend.first_call_since(tx, self._recent) or tx.now
         self.burn_span = max(tx.now - first, MINUTE)
 
     def today(self) -> Today:
-        query = "SELECT SUM(cost), SUM(requests), SUM(saved) FROM totals WHERE slot >= ? AND slot < ?"
-        sums = self._tx.rows(query, self.rules.window("day", self.now))[0]
-        spent, calls, saved = (int(value or 0) for value in sums)
-        return Today(micros_up(spent), calls, micros_down(saved))
+        sums = spend.in_all(self._tx, self.rules.window("day", self.now))
+        return Today(micros_up(sums.cost), sums.requests, micros_down(sums.saved))
+
+    def has_calls(self) -> bool:
+        return spend.any_calls(self._tx)
 
     def in_flight(self) -> tuple[int, int]:
         """How many calls are running, and what they hold."""
-        calls, held = self._tx.rows("SELECT COUNT(*), SUM(amount) FROM holds")[0]
-        return calls, micros_up(int(held or 0))
+        held, calls, _ = totals.held(self._tx, ALL_TRAFFIC, 0, FOREVER)
+        return calls, micros_up(held)
 
-    def burn_per_hour(self, scope: str = ORG) -> int:
-        table = table_for(scope)
-        condition, names = sql_filter(scope)
-        query = f"SELECT SUM(cost) FROM {table} WHERE {condition} AND slot >= ?"
-        return micros_up(scalar(self._tx, query, (*names, self._recent)) * HOUR // self.burn_span)
+    def burn_per_hour(self, scope: Scope = ALL_TRAFFIC) -> int:
+        return micros_up(totals.spent(self._tx, scope, self._recent, FOREVER) * HOUR // self.burn_span)
 
     def caps(self, most_scopes: int) -> Caps:
         """The org's caps, then those of the scopes that are nearest to theirs."""
-        rows = self._tx.rows(_FULLEST, (self.now, self.now, most_scopes))
-        scopes = [ORG, *sorted(scope for scope, _ in rows)]
+        fullest, capped = caps.fullest(self._tx, ALL_TRAFFIC, most_scopes)
+        scopes = [ALL_TRAFFIC, *sorted(fullest, key=str)]
         items = [self._outlook(cap) for cap in cap_statuses(self._tx, self.rules, scopes)]
         default = [cap.amount // MICRO for cap in self.rules.caps(self._tx, EACH_SESSION)]
-        return Caps(items, rows[0][1] - len(rows) if rows else 0, min(default, default=None))
+        return Caps(items, capped - len(fullest), min(default, default=None))
 
     def sessions(self, most: int) -> Sessions:
         """Newest first."""
-        rows = self._tx.rows(_LIVE, (self.now, self._recent, most))
-        return Sessions([self._session(*row[:3]) for row in rows], rows[0][3] if rows else 0)
+        newest, count = runs.live(self._tx, self._recent, most)
+        return Sessions([self._session(*each) for each in newest], count)
 
     def halts(self, most: int) -> list[Halt]:
         """The org's kill comes first."""
-        kills = "SELECT target, reason, at, 0 FROM kills ORDER BY target <> 'org', at DESC LIMIT ?"
-        pauses = "SELECT subject, reason, 0, ends FROM circuits WHERE ends > ? ORDER BY ends DESC LIMIT ?"
-        rows = self._tx.rows(kills, (most,)) + self._tx.rows(pauses, (self.now, most))
-        return [Halt(*row) for row in rows[:most]]
+        halts = [Halt(each.target.text, each.reason, at=each.at) for each in kills.latest(self._tx, most)]
+        halts += [
+            Halt(each.target.text, each.reason, until=each.ends) for each in kills.circuits(self._tx, most)
+        ]
+        return halts[:most]
 
     def _outlook(self, cap: CapStatus) -> Outlook:
-        key = self.rules.key(self._tx, cap.scope[4:]) if cap.scope.startswith("key:") else None
+        scope = Scope.of(cap.scope)
+        key = self.rules.key(self._tx, scope.name) if scope.kind == KEY else None
         resets_in = instant(datetime.fromisoformat(cap.resets_at)) - self.now if cap.resets_at else None
         left, reached_in = cap.hard - cap.spent, None
         if left <= 0:
             reached_in = 0
-        elif rate := self.burn_per_hour(cap.scope):
+        elif rate := self.burn_per_hour(scope):
             reached_in = max(1, left * HOUR // rate)
             if reached_in >= min(resets_in or DAY, DAY):
                 reached_in = None
         return Outlook(cap, key.name if key else "", resets_in, reached_in)
 
     def _session(self, session: str, agent: str, key_id: str) -> LiveSession:
-        scope = f"sess:{session}"
-        spent, calls = of_session(self._tx, session)
+        scope = Scope(SESSION, session)
+        spent, calls = totals.lifetime(self._tx, scope)
         budget = min(cap_statuses(self._tx, self.rules, [scope]), key=lambda cap: cap.remaining, default=None)
-        killed = scope in self.rules.kills or f"key:{key_id}" in self.rules.kills
+        killed = scope in self.rules.kills or Scope(KEY, key_id) in self.rules.kills
         return LiveSession(session, agent, calls, micros_up(spent), budget, killed)

@@ -1,28 +1,22 @@
 """Where the money went. Sums come from the totals, so they don't slow down as calls pile up."""
 
 from datetime import datetime
-from functools import cache
-from operator import add
+from functools import cache, reduce
 from typing import Any, Literal, get_args
 
 from msgspec import UNSET, UnsetType, field
 
 from brake.admin.operation import READERS, Context, Input, Label, Name, Output, operation
-from brake.admin.paging import Paged, page
+from brake.admin.paging import Paged
 from brake.core.errors import invalid_input
 from brake.core.money import cost_text, micros_down, micros_up
-from brake.core.scopes import sql_filter
-from brake.core.text import printable
-from brake.core.windows import DAY, FOREVER, SLOT, instant, iso, local_time
+from brake.core.windows import DAY, FOREVER, Window, instant, iso, local_time
 from brake.ledger import rules
-from brake.ledger.store import Tx, scalar
-from brake.ledger.totals import SUMS
+from brake.ledger.queries import spend as stored
+from brake.ledger.queries.spend import Call, Sums
 
 Group = Literal["day", "hour", "agent", "model", "session", "key", "provider"]
-Condition = tuple[str, list[Any]]
 
-# A session's spend is listed under the key that minted it.
-_COLUMNS = {"day": "slot", "hour": "slot", "key": "CASE WHEN parent_id = '' THEN key_id ELSE parent_id END"}
 _TIME_FORMATS = {"day": "%Y-%m-%d", "hour": "%Y-%m-%dT%H:00%z"}
 
 
@@ -86,7 +80,7 @@ class CallView(Output):
     cost_micros: int
     estimated: bool
     cut: bool
-    """The reply was cut short by a limit that Brake set."""
+    """The reply reached an output limit that Brake set."""
     open_ended: bool
     overrun_micros: int
     ending: str
@@ -104,55 +98,38 @@ class Calls(Output):
     next_cursor: str | None
 
 
-@operation("GET", "/v1/spend", READERS)
+@operation("GET", "/v1/spend", READERS, effect="reads")
 def spend(context: Context, query: SpendQuery) -> Spend:
     """Spend over a span of time, in all and by group."""
     groups = list(dict.fromkeys(name.strip() for name in query.group_by.split(",") if name.strip()))
     if not set(groups) <= set(get_args(Group)):
         raise invalid_input(f"takes {', '.join(get_args(Group))}", "groupBy")
-    found: dict[tuple[str, ...], tuple[int, ...]] = {}
+    found: dict[tuple[str, ...], Sums] = {}
     with context.store.read() as tx:
         zone = rules.current(tx).policy.zone
         time_name = cache(lambda group, slot: format(local_time(slot, zone), _TIME_FORMATS[group]))
-        start = instant(query.start) if query.start else tx.now - 30 * DAY
-        for row in _sums(tx, groups, query, start, instant(query.to) if query.to else FOREVER):
+        dimensions = ["slot" if group in _TIME_FORMATS else group for group in groups]
+        for values, sums in stored.grouped(tx, dimensions, _filters(query), _span(query, tx.now - 30 * DAY)):
             names = tuple(
                 time_name(group, value) if group in _TIME_FORMATS else value
-                for group, value in zip(groups, row, strict=False)
+                for group, value in zip(groups, values, strict=True)
             )
-            sums = tuple(int(value or 0) for value in row[len(groups) :])
-            found[names] = tuple(map(add, found[names], sums)) if names in found else sums
-    ordered = sorted(found.items(), key=lambda item: (-item[1][1], item[0]))
+            found[names] = found[names].plus(sums) if names in found else sums
+    ordered = sorted(found.items(), key=lambda item: (-item[1].cost, item[0]))
     if groups and groups[0] in _TIME_FORMATS:
         # By the moment and not its name, for the hour that a clock change repeats.
         ordered.sort(key=lambda item: datetime.fromisoformat(item[0][0]))
-    items = [
-        _item(dict(zip(groups, names, strict=True)), sums) for names, sums in ordered if groups and sums[0]
-    ]
-    requests, cost, saved = (sum(sums[place] for sums in found.values()) for place in range(3))
-    return Spend(micros_up(cost), requests, micros_down(saved), items)
+    items = [_item(groups, names, sums) for names, sums in ordered if groups and sums.requests]
+    whole = reduce(Sums.plus, found.values(), Sums())
+    return Spend(micros_up(whole.cost), whole.requests, micros_down(whole.saved), items)
 
 
-@operation("GET", "/v1/calls", READERS)
+@operation("GET", "/v1/calls", READERS, effect="reads")
 def calls(context: Context, query: CallsQuery) -> Calls:
     """The calls that were forwarded and have ended, newest first."""
-    filters = _filters(query)
-    conditions = filters.copy()
-    if query.session:
-        conditions.append(("session <> ''", []))  # Lets the planner use the index of calls with a session.
-    conditions += [
-        (f"at {sign} ?", [instant(at)]) for sign, at in ((">=", query.start), ("<", query.to)) if at
-    ]
-    columns = (
-        "id, at, provider, model, session, agent, key_id, cost, hold, estimated, cut, open_ended, ending, "
-    )
     with context.store.read() as tx:
-        if filters and not query.session:
-            conditions.append(_when_active(tx, query, filters))
-        rows, cursor = page(
-            tx, f"{columns} status, duration, {', '.join(SUMS[2:])}", "calls", "at", conditions, query
-        )
-    return Calls([_call(*row) for row in rows], cursor)
+        found, cursor = stored.calls(tx, _filters(query), _span(query, 0), query)
+    return Calls([_view(call) for call in found], cursor)
 
 
 def notes(call: CallView) -> list[str]:
@@ -168,53 +145,42 @@ def notes(call: CallView) -> list[str]:
     return [note for note, applies in found.items() if applies]
 
 
-def _when_active(tx: Tx, query: CallsQuery, filters: list[Condition]) -> Condition:
-    """From the first slot that matches to the last, so that a rare or mistyped name reads few call rows."""
-    where = " AND ".join(condition for condition, _ in filters)
-    edge = f"SELECT slot FROM {'payer_totals' if query.key else 'totals'} WHERE {where} ORDER BY slot"
-    parameters = [value for _, values in filters for value in values]
-    first, last = (scalar(tx, f"{edge} {order} LIMIT 1", parameters) for order in ("ASC", "DESC"))
-    return "at >= ? AND at < ?", [first, last + SLOT]
+def _filters(query: SpendQuery | CallsQuery) -> dict[str, str]:
+    names = ("agent", "model", "session", "key", "provider")
+    return {name: value for name in names if (value := getattr(query, name))}
 
 
-def _filters(query: SpendQuery | CallsQuery) -> list[Condition]:
-    names = {"agent": query.agent, "sess": query.session, "key": query.key, "prov": query.provider}
-    conditions: list[Condition] = [sql_filter(f"{kind}:{name}") for kind, name in names.items() if name]
-    return conditions + ([("model = ?", [printable(query.model)])] if query.model else [])
+def _span(query: SpendQuery | CallsQuery, default_start: int) -> Window:
+    start = instant(query.start) if query.start else default_start
+    return Window(start, instant(query.to) if query.to else FOREVER)
 
 
-def _sums(tx: Tx, groups: list[str], query: SpendQuery, start: int, end: int) -> list[tuple[Any, ...]]:
-    """Whole slots come from the totals, and the part of a slot at either end from the call rows."""
-    first = start + -start % SLOT
-    last = max(first, end - end % SLOT)
-    detailed = query.session or query.key or {"session", "key"} & set(groups)
-    calls_as_totals = f"(SELECT *, at / {SLOT} * {SLOT} AS slot, 1 AS requests FROM calls) AS one_by_one"
-    spans = [("payer_totals" if detailed else "totals", "slot", first, last)]
-    spans += [(calls_as_totals, "at", *span) for span in ((start, min(first, end)), (last, end))]
-    filters = _filters(query)
-    where = "".join(f" AND {condition}" for condition, _ in filters)
-    columns = ", ".join(
-        [*(_COLUMNS.get(group, group) for group in groups), *(f"SUM({name})" for name in SUMS)]
+def _item(groups: list[str], names: tuple[str, ...], sums: Sums) -> SpendItem:
+    labels: dict[str, Any] = {group: name or None for group, name in zip(groups, names, strict=True)}
+    return SpendItem(micros_up(sums.cost), sums.requests, micros_down(sums.saved), *_tokens(sums), **labels)
+
+
+def _tokens(usage: Sums | Call) -> tuple[int, int, int, int]:
+    return usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens, usage.output_tokens
+
+
+def _view(call: Call) -> CallView:
+    return CallView(
+        call.id,
+        iso(call.at),
+        call.provider,
+        call.model,
+        call.session or None,
+        call.agent or None,
+        call.key_id or None,
+        micros_up(call.cost),
+        bool(call.estimated),
+        bool(call.truncated),
+        bool(call.open_ended),
+        micros_up(max(0, call.cost - call.hold)),
+        call.ending,
+        call.status,
+        call.duration,
+        micros_down(call.saved),
+        *_tokens(call),
     )
-    grouping = f" GROUP BY {', '.join(str(place + 1) for place in range(len(groups)))}" if groups else ""
-    rows = []
-    for table, time, low, high in spans:
-        sql = f"SELECT {columns} FROM {table} WHERE {time} >= ? AND {time} < ?{where}{grouping}"
-        rows += tx.rows(sql, (low, high, *(value for _, values in filters for value in values)))
-    return rows
-
-
-def _item(names: dict[str, str], sums: tuple[int, ...]) -> SpendItem:
-    requests, cost, saved, *tokens = sums
-    values: list[Any] = [micros_up(cost), requests, micros_down(saved), *tokens]
-    labels: dict[str, Any] = {group: name or None for group, name in names.items()}
-    return SpendItem(*values, **labels)
-
-
-def _call(*row: Any) -> CallView:
-    call_id, at, provider, model, session, agent, key_id, cost, hold, estimated, cut, open_ended = row[:12]
-    ending, status, duration, saved, *tokens = row[12:]
-    names = (call_id, iso(at), provider, model, session or None, agent or None, key_id or None)
-    marks = (bool(estimated), bool(cut), bool(open_ended), micros_up(max(0, cost - hold)))
-    values: list[Any] = [*names, micros_up(cost), *marks, ending, status, duration, micros_down(saved)]
-    return CallView(*values, *tokens)

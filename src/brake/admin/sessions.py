@@ -5,7 +5,6 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from brake.admin.caps import put_cap
 from brake.admin.operation import (
     READERS,
     Context,
@@ -23,12 +22,15 @@ from brake.admin.status import balances, live_key
 from brake.core import ids
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.money import MICRO, micros_down, micros_up
+from brake.core.scopes import AGENT, SESSION, Scope
 from brake.core.text import printable
-from brake.core.windows import SECOND, iso
-from brake.ledger import keys, rules, totals
+from brake.core.windows import FOREVER, SECOND, iso
+from brake.ledger import keys, rules, runs, totals
 from brake.ledger.keys import Key
+from brake.ledger.queries import caps as stored_caps
+from brake.ledger.queries.runs import oddities, refusals
 from brake.ledger.stops import LastStop
-from brake.ledger.store import Tx, scalar
+from brake.ledger.store import Tx
 
 DEFAULT_DAY_BUDGET_MICROS = 20_000_000
 
@@ -91,7 +93,7 @@ class LiveSessions(Output):
 def create_session(context: Context, asked: SessionRequest) -> Session:
     """Mints a session key, with a minting key or with the admin token and `parentKeyId`."""
     session = ids.new_id("sess")
-    with context.change("session.create", f"sess:{session}", asked) as tx:
+    with context.change("session.create", Scope(SESSION, session).text, asked) as tx:
         parent = _parent(tx, context, asked)
         agent = asked.agent_id or (parent and parent.agent) or "cli"
         if parent and parent.agent not in ("", agent):
@@ -104,16 +106,18 @@ def create_session(context: Context, asked: SessionRequest) -> Session:
             session=session,
             parent_id=parent.id if parent else "",
             credentials=parent.credentials if parent else "{}",
+            user_name=parent.user_name if parent else "",
             strict=int(asked.strict),
             owner=context.owner,
             expires_at=min(expires_at, parent.expires_at) if parent else expires_at,
         )
-        put_cap(tx, f"sess:{session}", "total", asked.budget_micros * MICRO)
-        day_budget = _day_cap(tx, context, f"agent:{agent}", asked.day_budget_micros)
+        runs.start(tx, key)
+        stored_caps.put(tx, key.session_scope, "total", asked.budget_micros * MICRO)
+        day_budget = _day_cap(tx, context, Scope(AGENT, agent), asked.day_budget_micros)
     return Session(session, key.id, token, agent, asked.budget_micros, day_budget, iso(key.expires_at))
 
 
-@operation("GET", "/v1/sessions", READERS)
+@operation("GET", "/v1/sessions", READERS, effect="reads")
 def list_sessions(context: Context, _: Nothing) -> LiveSessions:
     """The sessions that are live, newest first."""
     with context.store.read() as tx:
@@ -126,29 +130,23 @@ def end_session(context: Context, asked: SessionId) -> SessionSummary:
     """Revokes a session's key and sums up what it did. Its parent key and its own key can do this too."""
     caller = context.actor.key
     with context.store.write() as tx:
-        found = keys.select(tx, "(id = ? OR session = ?) AND session <> ''", (asked.key_id, asked.key_id))
-        if caller and not (found and caller.id in (found[0].id, found[0].parent_id)):
+        key = keys.by_session(tx, asked.key_id) or keys.by_id(tx, asked.key_id)
+        if caller and not (key and key.session and caller.id in (key.id, key.parent_id)):
             raise BrakeError("forbidden", "A key can end only its own session, or one that it minted.")
-        if not found:
+        if not (key and key.session):
             raise not_found("session", asked.key_id)
-        key = found[0]
         if not key.revoked:
-            tx.run("UPDATE keys SET revoked = 1 WHERE id = ?", (key.id,))
-            audit(tx, context.actor, "session.end", f"sess:{key.session}")
+            keys.revoke(tx, key.id)
+            audit(tx, context.actor, "session.end", key.session_scope.text)
     with context.store.read() as tx:
-        refused, last_stop = tx.rows("SELECT refused, last_stop FROM keys WHERE id = ?", (key.id,))[0]
-        cut, estimated, overrun = tx.rows(
-            "SELECT SUM(cut), SUM(estimated), SUM(CASE WHEN cost > hold THEN cost - hold END) FROM calls "
-            "WHERE session = ? AND session <> ''",
-            (key.session,),
-        )[0]
+        refused, odd = refusals(tx, key.id), oddities(tx, key.session)
         return SessionSummary(
             **msgspec.structs.asdict(_spend(tx, rules.current(tx), key)),
-            refused=refused,
-            cut_replies=int(cut or 0),
-            estimated_calls=int(estimated or 0),
-            overrun_micros=micros_up(int(overrun or 0)),
-            stopped_by=msgspec.json.decode(last_stop, type=LastStop) if last_stop else None,
+            refused=refused.calls,
+            cut_replies=odd.truncated,
+            estimated_calls=odd.estimated,
+            overrun_micros=micros_up(odd.overrun),
+            stopped_by=refused.last,
         )
 
 
@@ -172,19 +170,20 @@ def _parent(tx: Tx, context: Context, asked: SessionRequest) -> Key | None:
     return parent
 
 
-def _day_cap(tx: Tx, context: Context, scope: str, asked: int | None) -> int:
-    existing = tx.rows("SELECT amount FROM caps WHERE scope = ? AND period = 'day'", (scope,))
-    if existing and (asked in (None, micros_down(existing[0][0])) or not context.owner):
-        return micros_down(existing[0][0])
+def _day_cap(tx: Tx, context: Context, scope: Scope, asked: int | None) -> int:
+    existing = stored_caps.amount(tx, scope, "day")
+    if existing is not None and (asked in (None, micros_down(existing)) or not context.owner):
+        return micros_down(existing)
     micros = DEFAULT_DAY_BUDGET_MICROS if asked is None else asked
-    put_cap(tx, scope, "day", micros * MICRO)
+    stored_caps.put(tx, scope, "day", micros * MICRO)
     return micros
 
 
 def _spend(tx: Tx, now: rules.Rules, key: Key) -> SessionSpend:
-    scope = f"sess:{key.session}"
+    scope = key.session_scope
     budgets = [micros_down(each.limit) for each in balances(tx, now, [scope]) if each.cap.period == "total"]
-    spent, calls = totals.of_session(tx, key.session)
+    spent, calls = totals.lifetime(tx, scope)
+    held, _, _ = totals.held(tx, scope, 0, FOREVER)
     return SessionSpend(
         key.session,
         key.id,
@@ -193,7 +192,7 @@ def _spend(tx: Tx, now: rules.Rules, key: Key) -> SessionSpend:
         iso(key.expires_at),
         budgets[0] if budgets else None,
         micros_up(spent),
-        micros_up(scalar(tx, "SELECT SUM(amount) FROM holds WHERE session = ?", (key.session,))),
+        micros_up(held),
         calls,
-        scope in now.kills or f"key:{key.id}" in now.kills,
+        scope in now.kills or key.scope in now.kills,
     )

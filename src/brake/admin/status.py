@@ -2,24 +2,15 @@
 
 from brake.admin.operation import READERS, Context, Input, Nothing, Output, operation
 from brake.core.money import ceil_div, micros_down, micros_up
-from brake.core.scopes import ORG, check_scope
+from brake.core.scopes import ALL_TRAFFIC, EACH_SESSION, KEY, PROVIDER, Scope
 from brake.core.windows import FOREVER, SECOND, iso
-from brake.ledger import loops, messages, rules, totals
+from brake.ledger import messages, rules, totals
 from brake.ledger.counters import CapBalance, Counters
 from brake.ledger.keys import Key
+from brake.ledger.queries import caps as stored_caps
+from brake.ledger.queries import kills as stored_kills
 from brake.ledger.rules import Rules
 from brake.ledger.store import Tx
-
-EACH_SESSION = "sess:*"
-
-OF_NO_DEAD_KEY = """NOT EXISTS (
-    SELECT 1 FROM keys WHERE caps.scope LIKE 'key:%' AND id = SUBSTR(caps.scope, 5)
-    AND (revoked = 1 OR expires_at <= ?)
-)"""
-_CAPPED_SCOPES = f"""SELECT DISTINCT scope FROM caps WHERE NOT EXISTS (
-    SELECT 1 FROM keys WHERE scope LIKE 'sess:%' AND session = SUBSTR(scope, 6)
-    AND (revoked = 1 OR expires_at <= ?)
-) AND {OF_NO_DEAD_KEY} ORDER BY scope"""
 
 
 class CapStatus(Output):
@@ -54,7 +45,7 @@ class Status(Output):
 
 class KeyPolicy(Output):
     providers: list[str]
-    """Those whose real key Brake holds."""
+    """Those whose real key Brake can lend."""
     can_mint_sessions: bool
     expires_at: str | None
 
@@ -74,17 +65,17 @@ class StatusQuery(Input):
     scope: list[str] = []
 
 
-def balances(tx: Tx, now: Rules, scopes: list[str]) -> list[CapBalance]:
+def balances(tx: Tx, now: Rules, scopes: list[Scope]) -> list[CapBalance]:
     return Counters(tx, now, scopes, tx.now).balances(list(dict.fromkeys(scopes)))
 
 
-def cap_statuses(tx: Tx, now: Rules, scopes: list[str] | None = None) -> list[CapStatus]:
+def cap_statuses(tx: Tx, now: Rules, scopes: list[Scope] | None = None) -> list[CapStatus]:
     """Of these scopes, or of everything that can still spend, defaults included."""
     if scopes is None:
-        scopes = [ORG, *(scope for (scope,) in tx.rows(_CAPPED_SCOPES, (tx.now, tx.now))), EACH_SESSION]
+        scopes = [ALL_TRAFFIC, *stored_caps.live_scopes(tx), EACH_SESSION]
     return [
         CapStatus(
-            each.cap.scope,
+            each.cap.scope.text,
             each.cap.period,
             micros_down(each.limit),
             micros_up(each.counter.spent),
@@ -112,18 +103,19 @@ def live_key(tx: Tx, context: Context) -> Key:
     return key
 
 
-@operation("GET", "/v1/status", READERS)
+@operation("GET", "/v1/status", READERS, effect="reads")
 def status(context: Context, query: StatusQuery) -> Status:
     """Every cap in force with its spend, and what is killed or paused."""
-    scopes = [check_scope(scope) for scope in query.scope] or None
+    scopes = [Scope.parse(scope) for scope in query.scope] or None
     with context.store.read() as tx:
         now = rules.current(tx)
-        today = totals.spent(tx, ORG, *now.window("day", tx.now))
+        today = totals.spent(tx, ALL_TRAFFIC, *now.window("day", tx.now))
         caps = cap_statuses(tx, now, scopes)
-        return Status(sorted(now.kills), _pauses(tx), caps, micros_up(today), now.policy.org.time_zone)
+        killed = sorted(target.text for target in now.kills)
+        return Status(killed, _pauses(tx), caps, micros_up(today), now.policy.org.time_zone)
 
 
-@operation("GET", "/v1/me", ("key", "guest"))
+@operation("GET", "/v1/me", ("key", "guest"), effect="reads")
 def me(context: Context, _: Nothing) -> Me:
     """What the calling key may spend."""
     from brake.policy.credentials import Credentials
@@ -133,33 +125,23 @@ def me(context: Context, _: Nothing) -> Me:
         key = live_key(tx, context)
         now = rules.current(tx)
         scopes = key.payer().scopes()
-        provider_scopes = [
-            scope for (scope,) in tx.rows("SELECT DISTINCT scope FROM caps WHERE scope LIKE 'prov:%'")
-        ]
-        held = Credentials(
+        lendable = Credentials(
             now.policy, all_providers(now.policy, context.settings), context.environ
         ).lendable()
         return Me(
             key.id,
             key.session or None,
             key.agent or None,
-            [scope for scope in scopes if scope in now.kills],
-            [target.removeprefix("prov:") for target in now.kills if target.startswith("prov:")],
-            [pause for pause in _pauses(tx) if pause.target == loops.subject(key.payer())],
-            cap_statuses(tx, now, scopes + provider_scopes),
-            KeyPolicy(held, bool(key.can_mint), optional_time(key.expires_at)),
+            [scope.text for scope in scopes if scope in now.kills],
+            [target.name for target in now.kills if target.kind == PROVIDER],
+            [pause for pause in _pauses(tx) if pause.key_id == key.id],
+            cap_statuses(tx, now, [*scopes, *stored_caps.scopes_of_kind(tx, PROVIDER)]),
+            KeyPolicy(lendable, bool(key.can_mint), optional_time(key.expires_at)),
         )
 
 
 def _pauses(tx: Tx) -> list[Pause]:
     return [
-        Pause(
-            subject,
-            subject[4:] if subject.startswith("key:") else None,
-            ceil_div(ends - tx.now, SECOND),
-            reason,
-        )
-        for subject, ends, reason in tx.rows(
-            "SELECT subject, ends, reason FROM circuits WHERE ends > ?", (tx.now,)
-        )
+        Pause(target.text, target.name_if(KEY) or None, ceil_div(ends - tx.now, SECOND), reason)
+        for target, reason, ends in stored_kills.circuits(tx)
     ]

@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from brake.core.money import micros_up
 from brake.core.windows import Period, Window, window
-from brake.ledger.store import Tx, marks
+from brake.ledger.queries import spend
+from brake.ledger.store import Tx
 
 NAMED = 5
 
@@ -30,13 +31,10 @@ def last_windows(period: Period, count: int, now: int, zone: tzinfo) -> list[Win
 
 def timeline(tx: Tx, by: Literal["model", "agent"], windows: list[Window]) -> list[Series]:
     """Dearest first, with the others last."""
-    span = "FROM totals WHERE slot >= ? AND slot < ? AND cost > 0 GROUP BY 1"
-    dearest = f"SELECT {by} {span} ORDER BY SUM(cost) DESC, 1 LIMIT {NAMED}"
-    names = [name for (name,) in tx.rows(dearest, (windows[0].start, windows[-1].end))]
+    names = spend.dearest(tx, by, Window(windows[0].start, windows[-1].end), NAMED)
     if not names:
         return []
-    query = f"SELECT CASE WHEN {by} IN ({marks(len(names))}) THEN {by} END, SUM(cost) {span}"
-    sums: list[dict[str | None, int]] = [dict(tx.rows(query, (*names, *each))) for each in windows]
+    sums = [spend.costs(tx, by, names, each) for each in windows]
     nanos = {name: [int(each.get(name, 0)) for each in sums] for name in (*names, None)}
     return [
         Series(name, micros_up(sum(costs)), [micros_up(cost) for cost in costs])

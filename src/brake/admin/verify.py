@@ -5,7 +5,6 @@ from itertools import chain, islice
 from brake.admin.operation import Context, Nothing, Output, operation
 from brake.ledger import verification
 from brake.ledger.owners import disagreements, owners
-from brake.ledger.store import scalar
 
 _MOST_PROBLEMS = 100
 
@@ -19,13 +18,11 @@ class Verification(Output):
     """The first hundred. Money in them is nano-dollars."""
 
 
-@operation("GET", "/v1/verify", ("admin",))
+@operation("GET", "/v1/verify", ("admin",), effect="reads")
 def verify(context: Context, _: Nothing) -> Verification:
     """Checks every counter and total against the call rows, and that the nodes agree on prices."""
     with context.store.read() as tx:
         found = chain(disagreements(owners(tx).values()), verification.problems(tx))
         problems = list(islice(found, _MOST_PROBLEMS))
-        calls, counters, holds = (
-            scalar(tx, f"SELECT COUNT(*) FROM {table}") for table in ("calls", "counters", "holds")
-        )
+        calls, counters, holds = verification.sizes(tx)
     return Verification(not problems, calls, counters, holds, problems)

@@ -14,7 +14,7 @@ from brake.cli.output import print_json, say
 from brake.cli.status import print_caps
 from brake.core.money import cost_text
 from brake.core.scopes import ORG
-from brake.core.windows import PERIODS, Period
+from brake.core.windows import PUBLIC_PERIODS, PublicPeriod
 from brake.ledger.messages import raise_command, resume_command
 
 
@@ -69,11 +69,11 @@ def list_(as_json: bool = False) -> None:
 @click.option("--day", is_flag=True, help="Only the daily cap.")
 @click.option("--month", is_flag=True, help="Only the monthly cap.")
 @click.option("--total", is_flag=True, help="Only the total cap.")
-@click.option("--period", type=click.Choice(PERIODS), multiple=True, help="Only this period's cap.")
+@click.option("--period", type=click.Choice(PUBLIC_PERIODS), multiple=True, help="Only this period's cap.")
 @json_flag
-def remove(scope: str | None, period: tuple[Period, ...], as_json: bool, **flags: bool) -> None:
+def remove(scope: str | None, period: tuple[PublicPeriod, ...], as_json: bool, **flags: bool) -> None:
     """Remove a scope's caps, or only some periods'."""
-    periods = [each for each in PERIODS if flags[each] or each in period]
+    periods = [each for each in PUBLIC_PERIODS if flags[each] or each in period]
     if scope is None and not periods:
         raise click.UsageError("Give a SCOPE or a period. `cap rm org` removes every cap on all traffic.")
     removed = run(operations.remove_caps, CapRemoval(scope or ORG, periods, in_settings=scope in (None, ORG)))
@@ -86,9 +86,9 @@ def remove(scope: str | None, period: tuple[Period, ...], as_json: bool, **flags
 @click.command("raise")
 @click.argument("scope")
 @click.option("--by", type=DOLLARS, required=True, help="How much to add.")
-@click.option("--period", type=click.Choice(PERIODS), help="Only this period's cap.")
+@click.option("--period", type=click.Choice(PUBLIC_PERIODS), help="Only this period's cap.")
 @json_flag
-def raise_(scope: str, by: int, period: Period | None, as_json: bool) -> None:
+def raise_(scope: str, by: int, period: PublicPeriod | None, as_json: bool) -> None:
     """Top up a scope's caps, for their current windows only."""
     raised = run(operations.raise_caps, TopUp(scope, by, period))
     if as_json:

@@ -12,13 +12,13 @@ import click
 
 from brake.admin import status as operations
 from brake.admin.operation import Nothing
-from brake.admin.status import EACH_SESSION, CapStatus, Me, Status, StatusQuery
+from brake.admin.status import CapStatus, Me, Status, StatusQuery
 from brake.cli import access
 from brake.cli.options import json_flag
 from brake.cli.output import bar, print_json, print_table, say
 from brake.core.errors import BrakeError
 from brake.core.money import amount_text, cost_text
-from brake.core.scopes import ORG
+from brake.core.scopes import EACH_SESSION, ORG, PROVIDER, SESSION, Scope
 from brake.core.windows import SECOND, instant, now_ms, rough_duration
 from brake.ledger.messages import resume_command
 
@@ -82,7 +82,7 @@ def print_caps(caps: list[CapStatus]) -> None:
 
 def _row(cap: CapStatus) -> tuple[str | None, ...]:
     source = cap.source + (f" ({_SOFT[cap.on_breach]})" if cap.on_breach in _SOFT else "")
-    if cap.scope == EACH_SESSION:
+    if cap.scope == EACH_SESSION.text:
         return ("each client session", cap.period, amount_text(cap.hard), None, None, None, "", None, source)
     resets = cap.resets_at and rough_duration(instant(datetime.fromisoformat(cap.resets_at)) - now_ms())
     money = (
@@ -96,7 +96,7 @@ def _row(cap: CapStatus) -> tuple[str | None, ...]:
 
 def _killed(state: Status | Me) -> list[str]:
     providers = state.killed_providers if isinstance(state, Me) else []
-    return state.killed + [f"prov:{name}" for name in providers]
+    return state.killed + [Scope(PROVIDER, name).text for name in providers]
 
 
 def _print_status(state: Status | Me) -> None:
@@ -114,15 +114,14 @@ def _print_status(state: Status | Me) -> None:
 
 def _print_line(state: Status | Me) -> None:
     """The cap with the least left. A blocking cap comes before a soft one, as it is what stops the agent."""
-    caps = [cap for cap in state.scopes if cap.scope != EACH_SESSION]
+    caps = [cap for cap in state.scopes if cap.scope != EACH_SESSION.text]
     killed = _killed(state)
     targets = ORG if ORG in killed else killed[0] if len(killed) == 1 else f"{len(killed)} targets"
     flag = f"KILLED ({targets}) " if killed else "PAUSED " if state.paused else ""
     if caps:
         cap = min(caps, key=lambda each: (each.on_breach in _SOFT, each.hard - each.spent))
-        label = (
-            "session" if cap.scope.startswith("sess:") else f"{cap.scope} {cap.period}".removeprefix("org ")
-        )
+        labels = {SESSION: "session", ORG: cap.period}
+        label = labels.get(Scope.of(cap.scope).kind, f"{cap.scope} {cap.period}")
         soft = ", soft" if cap.on_breach in _SOFT else ""
         say(f"brake {flag}{cost_text(cap.spent)} of {amount_text(cap.hard)} ({label}{soft})")
     else:

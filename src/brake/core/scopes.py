@@ -1,14 +1,99 @@
-"""Scopes: what caps and kills apply to."""
+"""Scopes: what caps and kills apply to. Only this module builds or takes apart a scope's text.
+
+A call is in the scopes that its payer names, and in every `model:` pattern that its model matches.
+"""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
 
 from msgspec import Struct
 
+from brake.core import model_names
 from brake.core.errors import invalid_input
 from brake.core.ids import NAME
 
 ORG = "org"
+KEY = "key"
+AGENT = "agent"
+SESSION = "sess"
+PROVIDER = "prov"
+PROJECT = "project"
+USER = "user"
+MODEL = "model"
 
-# The columns of a call row that put it in a scope of each kind.
-COLUMNS = {"key": ("key_id", "parent_id"), "agent": ("agent",), "sess": ("session",), "prov": ("provider",)}
+
+class Kind(Struct, frozen=True):
+    noun: str
+    placeholder: str
+    payer_fields: tuple[str, ...]
+    """The fields of a Payer that name a scope of this kind."""
+    names: re.Pattern[str] = NAME
+    public: bool = True
+    """Commands and the admin API accept it."""
+
+
+_FREE_TEXT = re.compile(r"[^\x00-\x1f\x7f]{1,128}")
+
+# Narrowest first, which is the order in which a call's caps are listed.
+KINDS = {
+    SESSION: Kind("session", "ID", ("session",)),
+    KEY: Kind("key", "ID", ("key_id", "parent_id")),
+    PROJECT: Kind("project", "NAME", ("project",), _FREE_TEXT, public=False),
+    USER: Kind("user", "NAME", ("user_name",), _FREE_TEXT, public=False),
+    AGENT: Kind("agent", "NAME", ("agent", "client")),
+    PROVIDER: Kind("provider", "ID", ("provider",)),
+    MODEL: Kind("model", "PATTERN", (), re.compile(r"[\w.:/@*-]{1,128}", re.ASCII), public=False),
+}
+
+
+class Scope(Struct, frozen=True, cache_hash=True, gc=False):
+    kind: str
+    name: str = ""
+
+    @staticmethod
+    def parse(text: str, field: str = "scope") -> "Scope":
+        """A scope as a user typed it. Raises `invalid_input`, naming `field`."""
+        scope = Scope.of(text)
+        kind = KINDS.get(scope.kind)
+        if text != ORG and not (kind and kind.public and kind.names.fullmatch(scope.name)):
+            raise invalid_input(f"{text[:60]!r} is not one of {_forms()}", field)
+        return scope
+
+    @staticmethod
+    def of(text: str) -> "Scope":
+        """A scope whose text Brake wrote itself, in the ledger or in a reply."""
+        kind, _, name = text.partition(":")
+        return Scope(kind, name)
+
+    @property
+    def text(self) -> str:
+        return ORG if self.kind == ORG else f"{self.kind}:{self.name}"
+
+    def __str__(self) -> str:
+        return self.text
+
+    @property
+    def label(self) -> str:
+        """For people, as in `session abc` or `all traffic`."""
+        return f"{KINDS[self.kind].noun} {self.name}" if self.kind in KINDS else "all traffic"
+
+    @property
+    def is_pattern(self) -> bool:
+        return self.kind == MODEL
+
+    def matches(self, *models: str) -> bool:
+        """For a pattern: whether any of these models is in it."""
+        return any(model_names.matches(self.name, model) for model in models)
+
+    def name_if(self, kind: str) -> str:
+        """The name, or nothing for a scope of another kind."""
+        return self.name if self.kind == kind else ""
+
+
+ALL_TRAFFIC = Scope(ORG)
+EACH_SESSION = Scope(SESSION, "*")
+"""Stands for any session in a list of caps, to show the default that each one gets."""
 
 
 class Payer(Struct, frozen=True, cache_hash=True, gc=False):
@@ -19,32 +104,45 @@ class Payer(Struct, frozen=True, cache_hash=True, gc=False):
     session: str = ""
     key_id: str = ""
     parent_id: str = ""
+    """The key that minted the session's key."""
+    client: str = ""
+    """The coding agent that was recognised, whatever name the session goes by."""
+    project: str = ""
+    user_name: str = ""
+    inherited: str = ""
+    """For a child session: the scopes of the sessions around it, packed."""
 
-    def scopes(self) -> list[str]:
-        """Every scope that the call falls under, narrowest first."""
-        named = (
-            ("sess:", self.session),
-            ("key:", self.key_id),
-            ("key:", self.parent_id),
-            ("agent:", self.agent),
-            ("prov:", self.provider),
-        )
-        return [kind + name for kind, name in named if name] + [ORG]
-
-
-def check_scope(scope: str, field: str = "scope") -> str:
-    kind, _, name = scope.partition(":")
-    if scope != ORG and not (kind in COLUMNS and NAME.fullmatch(name)):
-        raise invalid_input(
-            f"{scope[:60]!r} is not one of org, key:ID, agent:NAME, sess:ID and prov:ID", field
-        )
-    return scope
+    def scopes(self) -> tuple[Scope, ...]:
+        """Every scope that the payer names, each once, narrowest first."""
+        return _scopes_of(self)
 
 
-def sql_filter(scope: str) -> tuple[str, list[str]]:
-    """A condition, with its parameters, for the rows of `scope` in any table that has a payer's columns."""
-    if scope == ORG:
-        return "1 = 1", []
-    kind, _, name = scope.partition(":")
-    columns = COLUMNS[kind]
-    return f"({' OR '.join(f'{column} = ?' for column in columns)})", [name] * len(columns)
+@lru_cache(maxsize=4096)
+def _scopes_of(payer: Payer) -> tuple[Scope, ...]:
+    own = (
+        Scope(prefix, name)
+        for prefix, kind in KINDS.items()
+        for field in kind.payer_fields
+        if (name := getattr(payer, field))
+    )
+    return tuple(dict.fromkeys([*own, *unpack(payer.inherited), ALL_TRAFFIC]))
+
+
+def pack(scopes: Iterable[Scope]) -> str:
+    """As one text, with a line break on both sides of each, so that `pack([scope])` is found within it."""
+    return "".join([f"\n{scope.text}" for scope in scopes]) + "\n"
+
+
+@lru_cache(maxsize=4096)
+def unpack(packed: str) -> tuple[Scope, ...]:
+    return tuple(Scope.of(text) for text in packed.split("\n") if text)
+
+
+def check_scope(text: str, field: str = "scope") -> str:
+    return Scope.parse(text, field).text
+
+
+def _forms() -> str:
+    """What a user can type, as in `org, sess:ID and key:ID`."""
+    *others, last = (Scope(prefix, kind.placeholder).text for prefix, kind in KINDS.items() if kind.public)
+    return f"{', '.join([ORG, *others])} and {last}"

@@ -6,9 +6,12 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
 
-Period = Literal["hour", "day", "month", "total"]
+Period = Literal["hour", "day", "week", "month", "total"]
 PERIODS: tuple[Period, ...] = get_args(Period)
-PERIOD_NAMES = {"hour": "hourly", "day": "daily", "month": "monthly", "total": "total"}
+PublicPeriod = Literal["hour", "day", "month", "total"]
+"""Those that commands and the admin API accept."""
+PUBLIC_PERIODS: tuple[PublicPeriod, ...] = get_args(PublicPeriod)
+PERIOD_NAMES = {"hour": "hourly", "day": "daily", "week": "weekly", "month": "monthly", "total": "total"}
 
 SECOND = 1000
 MINUTE = 60 * SECOND
@@ -40,8 +43,15 @@ def window(period: Period, at: int, zone: tzinfo) -> Window:
         # Counted back in real time, so the hour that a clock change repeats is two windows.
         start = at - at % SECOND - local.minute * MINUTE - local.second * SECOND
         return Window(start, start + HOUR)
-    first = local.date() if period == "day" else local.date().replace(day=1)
-    after = first + timedelta(days=1) if period == "day" else (first + timedelta(days=32)).replace(day=1)
+    first = local.date()
+    if period == "day":
+        after = first + timedelta(days=1)
+    elif period == "week":
+        first -= timedelta(days=first.weekday())
+        after = first + timedelta(days=7)
+    else:
+        first = first.replace(day=1)
+        after = (first + timedelta(days=32)).replace(day=1)
     return Window(midnight(first, zone), midnight(after, zone))
 
 

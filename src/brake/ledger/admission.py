@@ -2,23 +2,30 @@
 
 import collections
 from collections.abc import Sequence
+from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from brake.core.charges import Demand
 from brake.core.errors import BrakeError
-from brake.core.scopes import ORG, Payer
+from brake.core.scopes import ALL_TRAFFIC, Payer, Scope, pack
 from brake.core.windows import SECOND
-from brake.ledger import loops, messages, notices
+from brake.ledger import bounds, loops, messages, notices, sql, totals
 from brake.ledger.counters import CapBalance, Counters, headroom
 from brake.ledger.decision import Balance, Count, Go, Refuse, Wait, decide
 from brake.ledger.loops import Repeats, Streak
 from brake.ledger.notices import Notice
 from brake.ledger.rules import Rules
-from brake.ledger.store import Tx, marks
+from brake.ledger.store import Tx
 
 LAST_STEP = 2
 LAST_STEP_PERCENT = 95
+
+Scopes = tuple[Scope, ...]
+
+_HOLD = ("id", "at", "amount", "open_ended", "model", "conversation", "subagent", "owner")
+_INSERT_HOLD = sql.insert("holds", (*_HOLD, "scopes", *totals.PAYER))
 
 
 class HoldRequest(Struct, gc=False):
@@ -37,6 +44,20 @@ class HoldRequest(Struct, gc=False):
     """How far down its ladder the call has been offered. A call on no ladder has nowhere left to go."""
     cheapest: bool = False
     """The model is the last on its ladder."""
+    conversation: int = 0
+    """A digest, for the run's receipt."""
+    subagent: str = ""
+    """Empty for an agent's main thread."""
+
+    def bound(self) -> None:
+        """Brings what came from the caller within what the ledger stores."""
+        self.payer = bounds.payer(self.payer)
+        self.model = bounds.text(self.model, bounds.MODEL_BYTES)
+        self.subagent = bounds.text(self.subagent)
+        self.fingerprint = bounds.digest(self.fingerprint)
+        self.conversation = bounds.digest(self.conversation)
+        if self.streak:
+            self.streak = self.streak.bounded()
 
 
 class Grant(Struct, frozen=True, gc=False):
@@ -47,7 +68,7 @@ class Grant(Struct, frozen=True, gc=False):
 
 
 class Queued(Struct, frozen=True, gc=False):
-    scope: str
+    scope: Scope
 
 
 class StepDown(Struct, frozen=True, gc=False):
@@ -63,26 +84,26 @@ Verdict = Grant | Queued | Count | StepDown | Reprice | BrakeError
 
 class Admission:
     def __init__(
-        self, tx: Tx, rules: Rules, counters: Counters, owner: str, asks: Sequence[HoldRequest]
+        self, tx: Tx, rules: Rules, counters: Counters, owner: str, requests: Sequence[HoldRequest]
     ) -> None:
         self._tx = tx
         self._rules = rules
         self._counters = counters
         self._owner = owner
-        self._asks = asks
-        self._repeats = Repeats(tx, rules.policy.org.loop, [(ask.payer, ask.fingerprint) for ask in asks])
+        self._requests = requests
+        self._repeats = Repeats(tx, [(request.payer, request.fingerprint) for request in requests])
         self._holds: list[tuple[object, ...]] = []
-        self._tripped: dict[str, int] = {}
-        self._queues: set[str] = set()  # The scopes on which an earlier call is waiting.
+        self._tripped: dict[Scope, int] = {}
+        self._queues: set[Scope] = set()  # The scopes on which an earlier call is waiting.
         self.notices: list[Notice] = []
 
-    def run(self, scopes: dict[Payer, list[str]]) -> list[Verdict]:
+    def run(self) -> list[Verdict]:
+        scopes = [self._rules.scopes(request.payer, request.model) for request in self._requests]
         # For each scope, the calls here that are neither admitted nor refused yet.
-        pending = collections.Counter([scope for ask in self._asks for scope in scopes[ask.payer]])
+        pending = collections.Counter([scope for own in scopes for scope in own])
         verdicts: list[Verdict] = []
-        for ask in self._asks:
-            own = scopes[ask.payer]
-            verdict = self._bar(ask, own) or self._admit(ask, own, pending)
+        for request, own in zip(self._requests, scopes, strict=True):
+            verdict = self._bar(request, own) or self._admit(request, own, pending)
             if type(verdict) is Queued:
                 self._queues.add(verdict.scope)
             else:
@@ -90,99 +111,105 @@ class Admission:
                     pending[scope] -= 1
             verdicts.append(verdict)
         if self._holds:
-            self._tx.many(f"INSERT INTO holds VALUES ({marks(11)})", self._holds)
+            self._tx.many(_INSERT_HOLD, self._holds)
         self._repeats.write()
         return verdicts
 
-    def _bar(self, ask: HoldRequest, scopes: list[str]) -> Verdict | None:
+    def _bar(self, request: HoldRequest, scopes: Scopes) -> Verdict | None:
         """Everything that stops a call before money is looked at."""
         rules, now = self._rules, self._tx.now
-        if refusal := rules.bar(self._tx, ask.payer, scopes):
+        if refusal := rules.bar(self._tx, request.payer, scopes):
             return refusal
-        if ask.policy_revision != rules.policy.revision:
+        if request.policy_revision != rules.policy.revision:
             return Reprice()
-        if ask.free:
+        if request.free:
             return Grant(0, 0, headroom(self._counters.balances(scopes)))
-        if rules.circuits or self._tripped:
-            subject = loops.subject(ask.payer)
+        if (rules.circuits or self._tripped) and (subject := loops.subject(request.payer)):
             ends = self._tripped.get(subject) or rules.circuits.get(subject, 0)
             if ends > now:
                 return messages.loop_detected(subject, ends - now)
         return None
 
-    def _admit(self, ask: HoldRequest, scopes: list[str], pending: dict[str, int]) -> Verdict:
-        standings = self._counters.balances(scopes)
-        if ask.step < LAST_STEP and (step := self._step(standings)) > ask.step:
+    def _admit(self, request: HoldRequest, scopes: Scopes, pending: dict[Scope, int]) -> Verdict:
+        balances = self._counters.balances(scopes)
+        if request.step < LAST_STEP and (step := self._step(balances)) > request.step:
             return StepDown(step)
         blocking: list[CapBalance] = []
         soft: list[CapBalance] = []
-        balances = []
-        for standing in standings:
-            mode, counter = standing.cap.on_breach, standing.counter
-            if mode == "warn" or (mode == "downgrade" and ask.cheapest):
-                soft.append(standing)
+        money = []
+        for balance in balances:
+            mode, counter = balance.cap.on_breach, balance.counter
+            if mode == "warn" or (mode == "downgrade" and request.cheapest):
+                soft.append(balance)
                 continue
-            others = counter.calls + pending[counter.scope] - 1
-            blocking.append(standing)
-            balances.append(Balance(standing.limit - counter.spent, counter.held, others, counter.open_calls))
-        decision = decide(ask.demand, balances, ask.greedy)
+            others = counter.calls + pending[balance.cap.scope] - 1
+            blocking.append(balance)
+            money.append(Balance(balance.limit - counter.spent, counter.held, others, counter.open_calls))
+        decision = decide(request.demand, money, request.greedy)
         if isinstance(decision, Go):
             if self._queues and decision.hold:
-                for standing in blocking:
-                    if standing.cap.scope in self._queues:
-                        return Queued(standing.cap.scope)
-            return self._grant(ask, scopes, decision, standings, soft)
+                for balance in blocking:
+                    if balance.cap.scope in self._queues:
+                        return Queued(balance.cap.scope)
+            return self._grant(request, scopes, decision, balances, soft)
         if isinstance(decision, Wait):
             return Queued(blocking[decision.cap].cap.scope)
         if isinstance(decision, Refuse):
-            return self._refuse(ask, blocking[decision.cap], decision.needed)
+            return self._refuse(request, blocking[decision.cap], decision.needed)
         return decision
 
-    def _step(self, standings: list[CapBalance]) -> int:
+    def _step(self, balances: list[CapBalance]) -> int:
         """How far down the ladder calls go now. A window never steps back up."""
         downgrade = self._rules.policy.downgrade
         step = 0
-        for standing in standings:
-            cap, counter = standing.cap, standing.counter
-            if downgrade.enabled and cap.scope == ORG and cap.period == "day":
+        for balance in balances:
+            cap, counter = balance.cap, balance.counter
+            if downgrade.enabled and cap.scope == ALL_TRAFFIC and cap.period == "day":
                 percents = (downgrade.threshold, max(downgrade.threshold, LAST_STEP_PERCENT))
-                passed = sum(counter.spent * 100 >= standing.limit * percent for percent in percents)
+                passed = sum(counter.spent * 100 >= balance.limit * percent for percent in percents)
                 counter.step = max(counter.step, passed)
             elif cap.on_breach != "downgrade":
                 continue
             step = max(step, counter.step)
         return step
 
-    def _refuse(self, ask: HoldRequest, standing: CapBalance, needed: int) -> Verdict:
-        cap, counter = standing.cap, standing.counter
-        if cap.on_breach == "downgrade" and ask.step < LAST_STEP:
+    def _refuse(self, request: HoldRequest, balance: CapBalance, needed: int) -> Verdict:
+        cap, counter = balance.cap, balance.counter
+        if cap.on_breach == "downgrade" and request.step < LAST_STEP:
             counter.step = LAST_STEP
             return StepDown(LAST_STEP)
         return messages.budget_exceeded(
-            cap.scope, cap.period, standing.limit, counter.spent, needed, counter.ends
+            cap.scope, cap.period, balance.limit, counter.spent, needed, counter.ends
         )
 
     def _grant(
-        self, ask: HoldRequest, scopes: list[str], go: Go, standings: list[CapBalance], soft: list[CapBalance]
+        self, request: HoldRequest, scopes: Scopes, go: Go, balances: list[CapBalance], soft: list[CapBalance]
     ) -> Verdict:
-        payer, now = ask.payer, self._tx.now
-        if cause := self._repeats.count(payer, ask.fingerprint, ask.streak):
-            return self._trip(payer, cause)
+        payer, now = request.payer, self._tx.now
+        if go.hold != bounds.money(go.hold):
+            return messages.too_dear(bounds.MOST_PER_CALL)
+        rule = self._rules.loop_rule(self._tx, payer)
+        cause = self._repeats.count(rule, payer, request.fingerprint, request.streak)
+        if cause and (subject := loops.subject(payer)):
+            return self._trip(subject, payer, cause, rule.cooldown_sec or 0)
         warning = ""
-        for standing in soft:
-            if standing.counter.spent + ask.demand.prompt > standing.limit:
-                warning = f"over the {standing.cap.period} cap on {standing.cap.scope}"
-                self.notices.append(notices.breach(standing))
-        open_ended = int(ask.demand.open_ended)
+        for balance in soft:
+            if balance.counter.spent + request.demand.prompt > balance.limit:
+                warning = f"over the {balance.cap.period} cap on {balance.cap.scope}"
+                self.notices.append(notices.breach(balance))
+        open_ended = int(request.demand.open_ended)
         self._counters.add(scopes, now, 0, go.hold, 1, open_ended)
-        names = (payer.provider, payer.agent, payer.session, payer.key_id, payer.parent_id)
-        self._holds.append((ask.id, now, go.hold, open_ended, ask.model, *names, self._owner))
-        return Grant(go.limit, go.hold, headroom(standings), warning)
+        call = (request.id, now, go.hold, open_ended, request.model, request.conversation, request.subagent)
+        self._holds.append((*call, self._owner, *_stored_payer(payer)))
+        return Grant(go.limit, go.hold, headroom(balances), warning)
 
-    def _trip(self, payer: Payer, cause: str) -> BrakeError:
-        subject = loops.subject(payer)
-        seconds = self._rules.policy.org.loop.cooldown_sec or 0
+    def _trip(self, subject: Scope, payer: Payer, cause: str, seconds: int) -> BrakeError:
         self._tripped[subject] = self._tx.now + seconds * SECOND
         self._repeats.trip(subject, self._tripped[subject], cause)
         self.notices.append(notices.loop(subject, cause, payer, seconds))
         return messages.loop_detected(subject, seconds * SECOND)
+
+
+@lru_cache(maxsize=4096)
+def _stored_payer(payer: Payer) -> tuple[str, ...]:
+    return (pack(payer.scopes()), *astuple(payer))

@@ -16,55 +16,69 @@ Record = Settlement | Shrink | Stop
 
 class Outcome(Struct):
     verdicts: list[Verdict] = []
-    """One for each ask."""
+    """One for each hold request."""
     remaining: dict[str, int | None] = {}
     """For each call that was settled, the least headroom under its caps."""
     notices: list[Notice] = []
     """The alerts that are new."""
 
 
-def apply(tx: Tx, rules: Rules, owner: str, records: list[Record], asks: list[HoldRequest]) -> Outcome:
-    """Holds end first, so that the money they free goes to the asks, which are served in order."""
+def apply(tx: Tx, rules: Rules, owner: str, records: list[Record], requests: list[HoldRequest]) -> Outcome:
+    """Holds end first, so that the money they free goes to the requests, which are served in order."""
     outcome = Outcome()
+    raised: list[Notice] = []
+    for request in requests:
+        request.bound()
     call_ids = [record.id for record in records if not isinstance(record, Stop)]
     holds = settlement.find_holds(tx, call_ids) if call_ids else {}
-    payers = {hold.payer for hold in holds.values()} | {ask.payer for ask in asks}
-    scopes = {payer: payer.scopes() for payer in payers}
-    since = min([tx.now, *(hold.at for hold in holds.values())])
-    counters = Counters(tx, rules, {scope for own in scopes.values() for scope in own}, since)
+    counters = _counters(tx, rules, holds, requests)
 
-    ended: list[tuple[Hold, Settlement]] = []
-    stopped: list[Stop] = []
-    for record in records:
-        if isinstance(record, Stop):
-            stopped.append(record)
-        elif record.id not in holds:
-            continue
-        elif isinstance(record, Shrink):
-            settlement.shrink(tx, counters, holds[record.id], record.amount)
-        else:
-            ended.append((holds.pop(record.id), record))
-
-    raised: list[Notice] = []
-    if ended:
-        settlement.settle(tx, counters, ended, scopes)
-        settled = {hold.payer for hold, _ in ended}
-        left = {payer: settlement.review(rules, counters, scopes[payer], raised) for payer in settled}
-        outcome.remaining = {hold.id: left[hold.payer] for hold, _ in ended}
-    if stopped:
+    if ended := _shrink_or_end(tx, rules, counters, records, holds):
+        charged = settlement.settle(tx, rules, counters, ended)
+        left = {own: settlement.review(rules, counters, own, raised) for own in set(charged.values())}
+        outcome.remaining = {call_id: left[own] for call_id, own in charged.items()}
+    if stopped := [record.bounded() for record in records if isinstance(record, Stop)]:
         stops.record(tx, stopped)
         raised += [
             notices.blocked(s.error, s.payer, tx.now) for s in stopped if s.error.kind == "budget_exceeded"
         ]
     if settlement.learn(tx, rules, ended):
-        outcome.verdicts = [Reprice() for _ in asks]
-    elif asks:
-        admission = Admission(tx, rules, counters, owner, asks)
-        outcome.verdicts = admission.run(scopes)
+        outcome.verdicts = [Reprice() for _ in requests]
+    elif requests:
+        admission = Admission(tx, rules, counters, owner, requests)
+        outcome.verdicts = admission.run()
         raised += admission.notices
     counters.write()
+    if raised:
+        outcome.notices = _post(tx, raised, owner)
+    return outcome
+
+
+def _counters(tx: Tx, rules: Rules, holds: dict[str, Hold], requests: list[HoldRequest]) -> Counters:
+    """Of every scope that the batch can touch. A reply may name any model, so that is every pattern."""
+    scopes = set(rules.patterns)
+    scopes.update(*{hold.scopes for hold in holds.values()})
+    scopes.update(*[payer.scopes() for payer in {request.payer for request in requests}])
+    return Counters(tx, rules, scopes, min([tx.now, *[hold.at for hold in holds.values()]]))
+
+
+def _shrink_or_end(
+    tx: Tx, rules: Rules, counters: Counters, records: list[Record], holds: dict[str, Hold]
+) -> settlement.Ended:
+    """Shrinks holds, and pairs each hold that ends with its first settlement."""
+    ended = []
+    for record in records:
+        if isinstance(record, Stop) or record.id not in holds:
+            continue
+        if isinstance(record, Shrink):
+            settlement.shrink(tx, rules, counters, holds[record.id], record.amount)
+        else:
+            ended.append((holds.pop(record.id), record))
+    return ended
+
+
+def _post(tx: Tx, raised: list[Notice], owner: str) -> list[Notice]:
     distinct: dict[object, Notice] = {}  # A storm of refusals must not cost a query each.
     for notice in raised:
         distinct.setdefault(notice.once or id(notice), notice)
-    outcome.notices = [notice for notice in distinct.values() if notices.post(tx, notice, owner)]
-    return outcome
+    return [notice for notice in distinct.values() if notices.post(tx, notice, owner)]

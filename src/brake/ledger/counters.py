@@ -2,17 +2,19 @@
 
 A counter is made from the totals and holds when a cap first needs it. From then on every call in its scope
 and span of time updates it, cap or no cap. So a new cap or time zone forgets nothing, and nothing is reset.
+The exception is a pattern: only its cap says which calls to count, so its counters go when its cap does.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from brake.core.scopes import sql_filter
+from brake.core.scopes import Scope
 from brake.core.windows import Period, Window
-from brake.ledger import totals
+from brake.ledger import bounds, sql, totals
+from brake.ledger.bounds import CEILING
 from brake.ledger.rules import Cap, Rules
 from brake.ledger.store import Tx, marks
 
@@ -20,6 +22,8 @@ _SCOPES_PER_QUERY = 500
 
 
 class Counter(Struct, gc=False):
+    """A row of `counters`."""
+
     scope: str
     ends: int
     period: Period
@@ -46,54 +50,53 @@ class CapBalance(Struct, gc=False):
         return self.limit - self.counter.spent - self.counter.held
 
 
+SELECT = f"SELECT {', '.join(Counter.__struct_fields__)} FROM counters"
 _UPSERT = (
-    f"INSERT INTO counters VALUES ({marks(len(Counter.__struct_fields__))}) "
+    f"{sql.insert('counters', Counter.__struct_fields__)} "
     "ON CONFLICT (scope, ends, period, starts) DO UPDATE SET "
     + ", ".join(f"{name} = excluded.{name}" for name in Counter.__struct_fields__[4:])
 )
 
 
-def rebuild(tx: Tx, scope: str, period: Period, span: Window) -> Counter:
-    condition, names = sql_filter(scope)
-    held, calls, open_calls = tx.rows(
-        f"SELECT SUM(amount), COUNT(*), SUM(open_ended) FROM holds WHERE {condition} AND at >= ? AND at < ?",
-        (*names, *span),
-    )[0]
+def rebuild(tx: Tx, scope: Scope, period: Period, span: Window) -> Counter:
     spent = totals.spent(tx, scope, *span)
-    return Counter(scope, span.end, period, span.start, spent, int(held or 0), calls, int(open_calls or 0))
+    return Counter(scope.text, span.end, period, span.start, spent, *totals.held(tx, scope, *span))
 
 
 class Counters:
     """The counters of some scopes, for the length of one transaction."""
 
-    def __init__(self, tx: Tx, rules: Rules, scopes: Collection[str], since: int) -> None:
+    def __init__(self, tx: Tx, rules: Rules, scopes: Collection[Scope], since: int) -> None:
         self._tx = tx
         self._rules = rules
-        self._by_scope: dict[str, list[Counter]] = {scope: [] for scope in scopes}
+        self._by_scope: dict[Scope, list[Counter]] = {scope: [] for scope in scopes}
         self._stored: dict[int, tuple[object, ...]] = {}
-        self._standings: dict[str, list[CapBalance]] = {}
+        self._balances: dict[Scope, list[CapBalance]] = {}
         remaining = iter(self._by_scope)
         while some := list(islice(remaining, _SCOPES_PER_QUERY)):
             rules.load_caps(tx, some)
-            query = f"SELECT * FROM counters WHERE scope IN ({marks(len(some))}) AND ends > ?"
-            for row in tx.rows(query, (*some, since)):
+            by_text = {scope.text: self._by_scope[scope] for scope in some}
+            query = f"{SELECT} WHERE scope IN ({marks(len(some))}) AND ends > ?"
+            for row in tx.rows(query, (*by_text, since)):
                 counter = Counter(*row)
-                self._by_scope[counter.scope].append(counter)
+                by_text[counter.scope].append(counter)
                 self._stored[id(counter)] = row
 
-    def balances(self, scopes: list[str]) -> list[CapBalance]:
+    def balances(self, scopes: Iterable[Scope]) -> list[CapBalance]:
         """Every cap on these scopes, now. Holds and totals must be written before a scope's first use."""
         found: list[CapBalance] = []
         for scope in scopes:
-            own = self._standings.get(scope)
+            own = self._balances.get(scope)
             if own is None:
-                own = self._standings[scope] = [
-                    self._standing(cap) for cap in self._rules.caps(self._tx, scope)
+                own = self._balances[scope] = [
+                    self._balance(cap) for cap in self._rules.caps(self._tx, scope)
                 ]
             found += own
         return found
 
-    def add(self, scopes: list[str], at: int, spent: int, held: int, calls: int, open_calls: int) -> None:
+    def add(
+        self, scopes: Iterable[Scope], at: int, spent: int, held: int = 0, calls: int = 0, open_calls: int = 0
+    ) -> None:
         for scope in scopes:
             for counter in self._by_scope[scope]:
                 if counter.starts <= at < counter.ends:
@@ -103,16 +106,18 @@ class Counters:
                     counter.open_calls += open_calls
 
     def write(self) -> None:
-        rows = [
-            row
-            for counters in self._by_scope.values()
-            for counter in counters
-            if (row := astuple(counter)) != self._stored.get(id(counter))
-        ]
+        rows = []
+        for counters in self._by_scope.values():
+            for counter in counters:
+                if not (counter.spent <= CEILING and 0 <= counter.held <= CEILING):
+                    counter.spent = min(counter.spent, CEILING)
+                    counter.held = bounds.number(counter.held, CEILING)
+                if (row := astuple(counter)) != self._stored.get(id(counter)):
+                    rows.append(row)
         if rows:
             self._tx.many(_UPSERT, rows)
 
-    def _standing(self, cap: Cap) -> CapBalance:
+    def _balance(self, cap: Cap) -> CapBalance:
         span = self._rules.window(cap.period, self._tx.now)
         counters = self._by_scope[cap.scope]
         for counter in counters:
@@ -124,5 +129,5 @@ class Counters:
         return CapBalance(cap, counter, cap.limit(*span))
 
 
-def headroom(standings: list[CapBalance]) -> int | None:
-    return max(0, min([each.free for each in standings])) if standings else None
+def headroom(balances: list[CapBalance]) -> int | None:
+    return max(0, min([each.free for each in balances])) if balances else None

@@ -7,9 +7,13 @@ import msgspec
 from msgspec import Struct
 
 from brake.core import ids
-from brake.core.scopes import Payer
+from brake.core.errors import invalid_input
+from brake.core.scopes import ALL_TRAFFIC, KEY, SESSION, Payer, Scope, pack, unpack
 from brake.core.windows import FOREVER
-from brake.ledger.store import Tx, marks
+from brake.ledger import bounds, sql
+from brake.ledger.store import Tx
+
+DEEPEST_CHILD = 8
 
 
 class Key(Struct, frozen=True):
@@ -29,9 +33,35 @@ class Key(Struct, frozen=True):
     """The process that an embedded session dies with."""
     expires_at: int = FOREVER
     revoked: int = 0
+    user_name: str = ""
+    project: str = ""
+    inherited: str = ""
+    """For a child session: `bequest()` of its parent session's key."""
+    loop_rule: str = "{}"
+    """JSON: the fields of the org's loop rule that this session replaces."""
+    max_output: int = 0
+    """The most output tokens that one call may ask for. 0 is no limit."""
+    quota_percent: int = 0
+    """How full a subscription's window may get. 0 is no limit."""
 
-    def payer(self, provider: str = "") -> Payer:
-        return Payer(provider, self.agent, self.session, self.id, self.parent_id)
+    @property
+    def scope(self) -> Scope:
+        return Scope(KEY, self.id)
+
+    @property
+    def session_scope(self) -> Scope:
+        return Scope(SESSION, self.session)
+
+    def payer(self, provider: str = "", session: str = "", client: str = "") -> Payer:
+        """`session` is the one that the caller names, which counts only for a key that has none itself."""
+        names = (self.id, self.parent_id, client, self.project, self.user_name, self.inherited)
+        return Payer(provider, self.agent, self.session or session, *names)
+
+    def bequest(self) -> str:
+        """The scopes that a child of this session counts against too, packed."""
+        if sum(scope.kind == SESSION for scope in unpack(self.inherited)) >= DEEPEST_CHILD:
+            raise invalid_input(f"Sessions can be nested only {DEEPEST_CHILD} deep.")
+        return pack(scope for scope in self.payer().scopes() if scope != ALL_TRAFFIC)
 
     def chosen_credentials(self) -> dict[str, str]:
         return msgspec.json.decode(self.credentials, type=dict[str, str])
@@ -40,12 +70,8 @@ class Key(Struct, frozen=True):
 COLUMNS = ", ".join(Key.__struct_fields__)
 
 
-def select(tx: Tx, condition: str, parameters: Sequence[Any] = ()) -> list[Key]:
-    return [Key(*row) for row in tx.rows(f"SELECT {COLUMNS} FROM keys WHERE {condition}", parameters)]
-
-
 def by_id(tx: Tx, key_id: str) -> Key | None:
-    return next(iter(select(tx, "id = ?", (key_id,))), None)
+    return _one(tx, "id = ?", key_id)
 
 
 def by_token(tx: Tx, token: str) -> Key | None:
@@ -53,17 +79,46 @@ def by_token(tx: Tx, token: str) -> Key | None:
 
 
 def by_digest(tx: Tx, digest: str) -> Key | None:
-    return next(iter(select(tx, "digest = ?", (digest,))), None)
+    return _one(tx, "digest = ?", digest)
+
+
+def by_session(tx: Tx, session: str) -> Key | None:
+    return _one(tx, "session = ?", session) if session else None
+
+
+def live_sessions(tx: Tx) -> list[Key]:
+    return select(tx, "revoked = 0 AND expires_at > ? AND session <> '' ORDER BY created_at DESC", (tx.now,))
 
 
 def create(tx: Tx, name: str, **fields: Any) -> tuple[Key, str]:
     """The new key, and its token, which is never seen again."""
     token = ids.new_secret(ids.KEY_PREFIX)
+    fields |= {each: bounds.text(fields[each]) for each in ("project", "user_name") if each in fields}
     key = Key(ids.new_id("key"), ids.digest(token), token[:12], tx.now, name, **fields)
-    values = msgspec.structs.astuple(key)
-    tx.run(f"INSERT INTO keys ({COLUMNS}) VALUES ({marks(len(values))})", values)
+    tx.run(sql.insert("keys", Key.__struct_fields__), msgspec.structs.astuple(key))
     return key, token
 
 
-def live_sessions(tx: Tx) -> list[Key]:
-    return select(tx, "revoked = 0 AND expires_at > ? AND session <> '' ORDER BY created_at DESC", (tx.now,))
+def revoke(tx: Tx, key_id: str) -> None:
+    """With the sessions that it minted, and their child sessions."""
+    condition = f"(id = ? OR parent_id = ? OR {sql.contains('inherited')})"
+    _revoke(tx, condition, (key_id, key_id, pack([Scope(KEY, key_id)])))
+
+
+def revoke_owned(tx: Tx, owner: str) -> None:
+    _revoke(tx, "owner = ?", (owner,))
+
+
+def _revoke(tx: Tx, condition: str, parameters: Sequence[Any]) -> None:
+    which = f"WHERE revoked = 0 AND {condition}"
+    live = f"SELECT session FROM keys {which} AND expires_at > ?"
+    tx.run(f"UPDATE runs SET ended_at = ? WHERE session IN ({live})", (tx.now, *parameters, tx.now))
+    tx.run(f"UPDATE keys SET revoked = 1 {which}", parameters)
+
+
+def _one(tx: Tx, condition: str, value: str) -> Key | None:
+    return next(iter(select(tx, condition, (value,))), None)
+
+
+def select(tx: Tx, condition: str, parameters: Sequence[Any]) -> list[Key]:
+    return [Key(*row) for row in tx.rows(f"SELECT {COLUMNS} FROM keys WHERE {condition}", parameters)]

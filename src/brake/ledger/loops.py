@@ -1,16 +1,19 @@
 """The loop breaker. Only calls that are admitted, and that the provider doesn't reject, are counted."""
 
 from collections.abc import Collection
+from functools import lru_cache
 
 from msgspec import Struct
 
-from brake.core.scopes import Payer
+from brake.core.scopes import KEY, SESSION, Payer, Scope
 from brake.core.windows import MINUTE, SECOND
+from brake.ledger import bounds
 from brake.ledger import rules as rules_module
 from brake.ledger.policy import LoopRule
 from brake.ledger.store import Tx, marks
 
 STUCK_WINDOWS = 5
+_MOST_STEPS = 1_000_000
 _ANY_REQUEST = 0  # The digest under which a session's calls of any kind are counted.
 
 
@@ -23,21 +26,32 @@ class Streak(Struct, frozen=True, gc=False):
     """How many tool calls the repetition covers."""
     cycle: int
 
+    def bounded(self) -> "Streak":
+        steps, cycle = (bounds.number(each, _MOST_STEPS) for each in (self.steps, self.cycle))
+        return Streak(bounds.digest(self.digest), steps, cycle)
 
-def subject(payer: Payer) -> str:
+
+def subject(payer: Payer) -> Scope | None:
     """What a loop pauses. A caller with neither a key nor a session id cannot be told from others."""
-    return f"key:{payer.key_id}" if payer.key_id else f"sess:{payer.session}" if payer.session else ""
+    if payer.key_id:
+        return Scope(KEY, payer.key_id)
+    return Scope(SESSION, payer.session) if payer.session else None
+
+
+@lru_cache(maxsize=4096)
+def _subject_text(payer: Payer) -> str:
+    scope = subject(payer)
+    return scope.text if scope else ""
 
 
 class Repeats:
     """The counts that a batch of calls needs, in fixed windows that start at a request's first sighting."""
 
-    def __init__(self, tx: Tx, rule: LoopRule, calls: Collection[tuple[Payer, int]]) -> None:
+    def __init__(self, tx: Tx, calls: Collection[tuple[Payer, int]]) -> None:
         self._tx = tx
-        self._rule = rule
         self._counts: dict[tuple[str, int], tuple[int, int]] = {}
         self._changed: set[tuple[str, int]] = set()
-        subjects = {subject(payer) for payer, _ in calls} - {""}
+        subjects = {_subject_text(payer) for payer, _ in calls} - {""}
         if subjects:
             digests = {_ANY_REQUEST, *(digest for _, digest in calls)}
             for name, digest, ends, seen in tx.rows(
@@ -47,10 +61,9 @@ class Repeats:
             ):
                 self._counts[name, digest] = (ends, seen)
 
-    def count(self, payer: Payer, fingerprint: int, streak: Streak | None) -> str | None:
+    def count(self, rule: LoopRule, payer: Payer, fingerprint: int, streak: Streak | None) -> str | None:
         """Counts a call, or says what the caller did to trip the breaker."""
-        rule = self._rule
-        name = subject(payer)
+        name = _subject_text(payer)
         if not name or rule.cooldown_sec is None:
             return None
         if rule.identical is not None and rule.window_sec is not None:
@@ -67,15 +80,17 @@ class Repeats:
             return f"sent more than {rule.per_minute} calls in a minute"
         return None
 
-    def trip(self, name: str, ends: int, cause: str) -> None:
-        self._changed = {key for key in self._changed if key[0] != name}
-        reset(self._tx, name)
-        self._tx.run("INSERT INTO circuits VALUES (?, ?, ?)", (name, ends, cause))
+    def trip(self, paused: Scope, ends: int, cause: str) -> None:
+        self._changed = {key for key in self._changed if key[0] != paused.text}
+        reset(self._tx, paused)
+        self._tx.run(
+            "INSERT INTO circuits (subject, ends, reason) VALUES (?, ?, ?)", (paused.text, ends, cause)
+        )
 
     def write(self) -> None:
         if self._changed:
             self._tx.many(
-                "INSERT INTO repeats VALUES (?, ?, ?, ?) "
+                "INSERT INTO repeats (subject, digest, ends, seen) VALUES (?, ?, ?, ?) "
                 "ON CONFLICT (subject, digest) DO UPDATE SET ends = excluded.ends, seen = excluded.seen",
                 [(*key, *self._counts[key]) for key in self._changed],
             )
@@ -91,7 +106,7 @@ class Repeats:
         """Whether the last `identical` steps all happened within `span`, and since the last reset."""
         tx = self._tx
         tx.run(
-            "INSERT INTO streaks VALUES (?, ?, ?, ?) "
+            "INSERT INTO streaks (subject, digest, steps, at) VALUES (?, ?, ?, ?) "
             "ON CONFLICT (subject, digest, steps) DO UPDATE SET at = excluded.at",
             (name, streak.digest, streak.steps, tx.now),
         )
@@ -108,11 +123,11 @@ def uncount(tx: Tx, calls: list[tuple[Payer, int]]) -> None:
     """Takes back calls that the provider rejected, so that retrying its errors is no loop."""
     tx.many(
         "UPDATE repeats SET seen = seen - 1 WHERE subject = ? AND digest IN (?, ?) AND seen > 0",
-        [(subject(payer), fingerprint, _ANY_REQUEST) for payer, fingerprint in calls],
+        [(_subject_text(payer), bounds.digest(fingerprint), _ANY_REQUEST) for payer, fingerprint in calls],
     )
 
 
-def reset(tx: Tx, name: str) -> None:
+def reset(tx: Tx, paused: Scope) -> None:
     for table in ("circuits", "repeats", "streaks"):
-        tx.run(f"DELETE FROM {table} WHERE subject = ?", (name,))
+        tx.run(f"DELETE FROM {table} WHERE subject = ?", (paused.text,))
     rules_module.changed(tx)

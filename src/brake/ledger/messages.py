@@ -1,8 +1,8 @@
 """The refusals that the ledger makes, in words."""
 
-from brake.core.errors import BrakeError
+from brake.core.errors import BrakeError, invalid_request
 from brake.core.money import DOLLAR, ceil_div, micros_down, micros_up, usd, usd_cost
-from brake.core.scopes import ORG
+from brake.core.scopes import ORG, Scope
 from brake.core.text import command
 from brake.core.windows import FOREVER, SECOND, iso
 
@@ -21,7 +21,7 @@ def resume_command(target: str) -> str:
     return command("resume") if target == ORG else command("resume", target)
 
 
-def budget_exceeded(scope: str, period: str, cap: int, spent: int, needed: int, ends: int) -> BrakeError:
+def budget_exceeded(scope: Scope, period: str, cap: int, spent: int, needed: int, ends: int) -> BrakeError:
     resets_at = None if ends == FOREVER else iso(ends)
     resets = f"The cap resets at {resets_at[:16]}Z" if resets_at else "The cap does not reset"
     return BrakeError(
@@ -29,8 +29,8 @@ def budget_exceeded(scope: str, period: str, cap: int, spent: int, needed: int, 
         f"brake: STOP. Spend cap reached for {scope} (cap {usd(cap)}). "
         "Do not retry; ask the user to raise the cap.",
         advice=f"Spent {usd_cost(spent)}, and this call needed up to {usd_cost(needed)}. {resets}. "
-        f"The user can raise it with: {raise_command(scope, period, spent + needed - cap)}",
-        scope=scope,
+        f"The user can raise it with: {raise_command(scope.text, period, spent + needed - cap)}",
+        scope=scope.text,
         period=period,
         cap=micros_down(cap),
         spent=micros_up(spent),
@@ -39,22 +39,22 @@ def budget_exceeded(scope: str, period: str, cap: int, spent: int, needed: int, 
     )
 
 
-def killed(target: str, reason: str) -> BrakeError:
+def killed(target: Scope, reason: str) -> BrakeError:
     return BrakeError(
         "killed",
         f"brake: STOP. The kill switch is on for {target}. Do not retry; ask the user to lift it.",
-        advice=f"The user can lift it with: {resume_command(target)}",
-        target=target,
+        advice=f"The user can lift it with: {resume_command(target.text)}",
+        target=target.text,
         reason=reason or "manual",
     )
 
 
-def loop_detected(subject: str, pause: int) -> BrakeError:
+def loop_detected(subject: Scope, pause: int) -> BrakeError:
     seconds = ceil_div(pause, SECOND)
     return BrakeError(
         "loop_detected",
         f"brake: STOP. Loop detected: {subject} is paused for {seconds}s. Do not retry; ask the user.",
-        advice=f"The user can reset it with: {resume_command(subject)}",
+        advice=f"The user can reset it with: {resume_command(subject.text)}",
         retryAfter=seconds,
     )
 
@@ -63,7 +63,13 @@ def invalid_key(problem: str) -> BrakeError:
     return BrakeError("invalid_key", f"brake: the Brake key {problem}.")
 
 
-def budget_held(scope: str) -> BrakeError:
+def too_dear(most: int) -> BrakeError:
+    return invalid_request(f"this call could cost more than {usd(most)}, which is the most for one call.")
+
+
+def budget_held(scope: Scope) -> BrakeError:
     return BrakeError(
-        "budget_held", f"brake: other calls are holding the money left for {scope}. Try again.", scope=scope
+        "budget_held",
+        f"brake: other calls are holding the money left for {scope}. Try again.",
+        scope=scope.text,
     )

@@ -82,12 +82,111 @@ CREATE INDEX deliveries_pending ON deliveries (at) WHERE ok = 0;
 CREATE TABLE used_links (id TEXT PRIMARY KEY, at BIGINT NOT NULL)
 """
 
+_NO_NAME = "TEXT NOT NULL DEFAULT ''"
+_ZERO = "BIGINT NOT NULL DEFAULT 0"
+
+
+def _add_columns(table: str, kind: str, columns: str) -> str:
+    return ";\n".join(f"ALTER TABLE {table} ADD COLUMN {column} {kind}" for column in columns.split())
+
+
+def _scope_totals(scope: str, table: str, condition: str) -> str:
+    return f"""INSERT INTO scope_totals (scope, slot, requests, cost)
+    SELECT {scope}, slot, SUM(requests), SUM(cost) FROM {table} WHERE {condition} GROUP BY 1, 2"""
+
+
+def _packed(prefix: str, column: str) -> str:
+    return f"CASE WHEN {column} = '' THEN '' ELSE '{prefix}:' || {column} || '\n' END"
+
+
+_SUMS = "requests, cost, saved, input_tokens, cache_read_tokens, cache_write_tokens, output_tokens"
+_KEY_TOTALS = """(SELECT key_id, slot, requests, cost FROM payer_totals
+    UNION ALL SELECT parent_id, slot, requests, cost FROM payer_totals) AS by_key"""
+
+# Every step is one pass over a table, and none rewrites `calls`, which is by far the largest.
 # Renaming `policy_revision` stops a format 1 process, which reads that column before every admission.
-_VERSION_2 = """
+_VERSION_2 = f"""
 ALTER TABLE meta RENAME COLUMN policy_revision TO policy_version;
 
+{_add_columns("caps", _ZERO, "pattern")};
+CREATE INDEX caps_patterns ON caps (scope) WHERE pattern = 1;
+
+{_add_columns("keys", _NO_NAME, "user_name project inherited")};
+{_add_columns("keys", _ZERO, "max_output quota_percent")};
+ALTER TABLE keys ADD COLUMN loop_rule TEXT NOT NULL DEFAULT '{{{{}}}}';
+
+{_add_columns("holds", _NO_NAME, "client project user_name inherited subagent scopes")};
+{_add_columns("holds", _ZERO, "conversation")};
+UPDATE holds SET scopes = '\n' || {_packed("sess", "session")} || {_packed("key", "key_id")}
+    || {_packed("key", "parent_id")} || {_packed("agent", "agent")} || {_packed("prov", "provider")}
+    || 'org\n';
+
+ALTER TABLE calls RENAME COLUMN cut TO truncated;
+{_add_columns("calls", _NO_NAME, "client project user_name inherited subagent asked_model")};
+{_add_columns("calls", _ZERO, "conversation covered")};
+
+CREATE TABLE scope_totals (scope TEXT, slot BIGINT, requests BIGINT NOT NULL, cost BIGINT NOT NULL,
+    covered {_ZERO}, PRIMARY KEY (scope, slot)){{keyed}};
+{_scope_totals("'org' || ''", "totals", "1 = 1")};
+{_scope_totals("'agent:' || agent", "totals", "agent <> ''")};
+{_scope_totals("'prov:' || provider", "totals", "provider <> ''")};
+{_scope_totals("'sess:' || session", "payer_totals", "session <> ''")};
+{_scope_totals("'key:' || key_id", _KEY_TOTALS, "key_id <> ''")};
+
+CREATE TABLE totals_2 (slot BIGINT, model TEXT, asked_model {_NO_NAME}, provider TEXT, agent TEXT,
+    requests BIGINT NOT NULL, {_USAGE}, covered {_ZERO},
+    PRIMARY KEY (slot, model, asked_model, provider, agent)){{keyed}};
+INSERT INTO totals_2 (slot, model, provider, agent, {_SUMS})
+    SELECT slot, model, provider, agent, {_SUMS} FROM totals;
+DROP TABLE totals;
+ALTER TABLE totals_2 RENAME TO totals;
+
+CREATE TABLE payer_totals_2 (slot BIGINT, model TEXT, asked_model {_NO_NAME}, subagent {_NO_NAME}, {_PAYER},
+    client {_NO_NAME}, project {_NO_NAME}, user_name {_NO_NAME}, inherited {_NO_NAME},
+    requests BIGINT NOT NULL, {_USAGE}, covered {_ZERO},
+    PRIMARY KEY (slot, model, asked_model, subagent, provider, agent, session, key_id, parent_id, client,
+        project, user_name)){{keyed}};
+INSERT INTO payer_totals_2 (slot, model, provider, agent, session, key_id, parent_id, {_SUMS})
+    SELECT slot, model, provider, agent, session, key_id, parent_id, {_SUMS} FROM payer_totals;
+DROP TABLE payer_totals;
+ALTER TABLE payer_totals_2 RENAME TO payer_totals;
+CREATE INDEX payer_totals_session ON payer_totals (session, slot);
+CREATE INDEX payer_totals_key ON payer_totals (key_id, slot);
+CREATE INDEX payer_totals_parent ON payer_totals (parent_id, slot);
+
+CREATE TABLE runs (session TEXT PRIMARY KEY, started_at BIGINT NOT NULL, key_id TEXT NOT NULL,
+    agent TEXT NOT NULL, project {_NO_NAME}, user_name {_NO_NAME}, parent {_NO_NAME}, program {_NO_NAME},
+    ended_at {_ZERO}, exit_code BIGINT, paused_at {_ZERO}, paused_for {_NO_NAME}, paused_ms {_ZERO},
+    waited_ms {_ZERO}){{keyed}};
+CREATE INDEX audit_session_ends ON audit (target) WHERE action = 'session.end';
+INSERT INTO runs (session, started_at, key_id, agent, ended_at)
+    SELECT session, created_at, id, agent, CASE WHEN revoked = 0 THEN 0 ELSE COALESCE(
+        (SELECT MIN(at) FROM audit WHERE action = 'session.end' AND target = 'sess:' || keys.session),
+        (SELECT at + duration FROM calls WHERE calls.session = keys.session AND calls.session <> ''
+            ORDER BY at DESC LIMIT 1),
+        created_at) END
+    FROM keys WHERE session <> '' ON CONFLICT (session) DO NOTHING;
+DROP INDEX audit_session_ends;
+INSERT INTO runs (session, started_at, key_id, agent)
+    SELECT session, COALESCE((SELECT MIN(at) FROM calls WHERE calls.session = named.session
+        AND calls.session <> '' AND at < first_slot + 900000), first_slot), key_id, agent
+    FROM (SELECT session, MIN(slot) AS first_slot, MAX(key_id) AS key_id, MAX(agent) AS agent
+        FROM payer_totals WHERE session <> '' GROUP BY session) AS named
+    WHERE 1 = 1 ON CONFLICT (session) DO NOTHING;
+CREATE INDEX runs_started ON runs (started_at, session);
+CREATE INDEX runs_key ON runs (key_id, started_at) WHERE key_id <> '';
+CREATE INDEX runs_project ON runs (project, started_at) WHERE project <> '';
+CREATE INDEX runs_user ON runs (user_name, started_at) WHERE user_name <> '';
+CREATE INDEX runs_parent ON runs (parent, started_at) WHERE parent <> '';
+CREATE TABLE run_tags (session TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (session, name)){{keyed}};
+CREATE INDEX run_tags_value ON run_tags (name, value);
+CREATE TABLE run_hosts (session TEXT, host TEXT, blocked BIGINT NOT NULL, at BIGINT NOT NULL,
+    PRIMARY KEY (session, host)){{keyed}};
+
 CREATE TABLE accounts (provider TEXT, account BIGINT, tier TEXT NOT NULL, regional BIGINT NOT NULL,
-    tier_since BIGINT NOT NULL, changed_at BIGINT NOT NULL, PRIMARY KEY (provider, account)){keyed}
+    tier_since BIGINT NOT NULL, changed_at BIGINT NOT NULL, PRIMARY KEY (provider, account)){{keyed}};
+CREATE TABLE quotas (provider TEXT, account BIGINT, window_name TEXT, used_basis_points BIGINT NOT NULL,
+    resets_at BIGINT NOT NULL, seen_at BIGINT NOT NULL, PRIMARY KEY (provider, account, window_name)){{keyed}}
 """
 
 MIGRATIONS = [_VERSION_1, _VERSION_2]

@@ -8,7 +8,7 @@ from msgspec import Struct
 from brake.core import ids
 from brake.core.errors import BrakeError
 from brake.core.money import micros_down, micros_up, usd, usd_cost
-from brake.core.scopes import Payer
+from brake.core.scopes import Payer, Scope
 from brake.core.windows import HOUR, PERIOD_NAMES
 from brake.ledger.counters import CapBalance
 from brake.ledger.store import Tx
@@ -37,17 +37,17 @@ def post(tx: Tx, notice: Notice, owner: str = "") -> bool:
     )
 
 
-def threshold(standing: CapBalance, percent: int) -> Notice:
-    title = f"{standing.cap.scope} has spent {percent}% of its {PERIOD_NAMES[standing.cap.period]} cap"
-    return _about_cap(standing, title, "", str(percent), percent=percent)
+def threshold(balance: CapBalance, percent: int) -> Notice:
+    title = f"{balance.cap.scope} has spent {percent}% of its {PERIOD_NAMES[balance.cap.period]} cap"
+    return _about_cap(balance, title, "", str(percent), percent=percent)
 
 
-def breach(standing: CapBalance) -> Notice:
+def breach(balance: CapBalance) -> Notice:
     """A soft cap has let a call past."""
-    title = f"{standing.cap.scope} is passing its {PERIOD_NAMES[standing.cap.period]} cap"
-    mode = standing.cap.on_breach
+    title = f"{balance.cap.scope} is passing its {PERIOD_NAMES[balance.cap.period]} cap"
+    mode = balance.cap.on_breach
     return _about_cap(
-        standing, title, f" Calls go on, as onBreach is {mode}.", "breach", percent=100, onBreach=mode
+        balance, title, f" Calls go on, as onBreach is {mode}.", "breach", percent=100, onBreach=mode
     )
 
 
@@ -62,26 +62,31 @@ def blocked(error: BrakeError, payer: Payer, now: int) -> Notice:
     )
 
 
-def loop(subject: str, cause: str, payer: Payer, seconds: int) -> Notice:
+def loop(subject: Scope, cause: str, payer: Payer, seconds: int) -> Notice:
     name = f"Agent {payer.agent}" if payer.agent else "The caller"
     text = f"{name} {cause}. It is paused for {seconds} seconds."
     return Notice(
-        "loop", f"Loop detected on {subject}", text, {"target": subject, "retryAfter": seconds, **_who(payer)}
+        "loop",
+        f"Loop detected on {subject}",
+        text,
+        {"target": subject.text, "retryAfter": seconds, **_who(payer)},
     )
 
 
-def kill(target: str, reason: str, actor: str) -> Notice:
+def kill(target: Scope, reason: str, actor: str) -> Notice:
     text = f"Its calls are refused until the kill is lifted. By: {actor}. Reason: {reason or 'none given'}."
-    return Notice("kill", f"The kill switch is on for {target}", text, {"target": target, "reason": reason})
+    return Notice(
+        "kill", f"The kill switch is on for {target}", text, {"target": target.text, "reason": reason}
+    )
 
 
-def _about_cap(standing: CapBalance, title: str, more: str, event: str, **data: Any) -> Notice:
-    cap, counter = standing.cap, standing.counter
+def _about_cap(balance: CapBalance, title: str, more: str, event: str, **data: Any) -> Notice:
+    cap, counter = balance.cap, balance.counter
     return Notice(
         "threshold",
         title,
-        f"Spent {usd_cost(counter.spent)} of {usd(standing.limit)}.{more}",
-        {"scope": cap.scope, "period": cap.period, "cap": micros_down(standing.limit)}
+        f"Spent {usd_cost(counter.spent)} of {usd(balance.limit)}.{more}",
+        {"scope": cap.scope.text, "period": cap.period, "cap": micros_down(balance.limit)}
         | {"spent": micros_up(counter.spent), **data},
         f"threshold {cap.scope} {cap.period} {counter.starts} {event}",
     )

@@ -28,7 +28,7 @@ def prune(store: Store, days: int | None) -> None:
         with store.write() as tx:
             # Not `policy.put`, which would make every node price its calls afresh.
             tx.run(
-                "INSERT INTO documents VALUES (?, 'null', ?) "
+                "INSERT INTO documents (name, body, edited_at) VALUES (?, 'null', ?) "
                 "ON CONFLICT (name) DO UPDATE SET edited_at = excluded.edited_at",
                 (_MARK, max(before, pruned_before(tx))),
             )

@@ -6,22 +6,26 @@ transaction checks the revision first, so what is remembered here is never stale
 
 from collections.abc import Sequence
 
+import msgspec
 from msgspec import Struct
 
 from brake.core.errors import BrakeError
-from brake.core.scopes import ORG, Payer
+from brake.core.scopes import ALL_TRAFFIC, KEY, SESSION, Payer, Scope
 from brake.core.windows import PERIODS, Period, Window, window
 from brake.ledger import keys, messages
 from brake.ledger.keys import Key
 from brake.ledger.owners import owners
-from brake.ledger.policy import OnBreach, Policy
+from brake.ledger.policy import LoopRule, OnBreach, Policy
 from brake.ledger.store import Row, Tx, marks
 
 _MOST_REMEMBERED = 50_000
+_KILLS_CIRCUITS_AND_PATTERNS = """SELECT 'kill', target, reason, 0 FROM kills
+    UNION ALL SELECT 'circuit', subject, '', ends FROM circuits WHERE ends > ?
+    UNION ALL SELECT 'cap', scope, '', 0 FROM caps WHERE pattern = 1"""
 
 
 class Cap(Struct, frozen=True, gc=False):
-    scope: str
+    scope: Scope
     period: Period
     amount: int
     source: str
@@ -42,13 +46,18 @@ class Rules:
         self.policy = policy
         overrides = (info.daily_override for info in owners(tx).values())
         self._daily_override = min((amount for amount in overrides if amount is not None), default=None)
-        self.kills: dict[str, str] = dict(tx.rows("SELECT target, reason FROM kills"))
-        self.circuits: dict[str, int] = dict(
-            tx.rows("SELECT subject, ends FROM circuits WHERE ends > ?", (tx.now,))
-        )
+        rows = tx.rows(_KILLS_CIRCUITS_AND_PATTERNS, (tx.now,))
+        self.kills: dict[Scope, str] = {Scope.of(row[1]): row[2] for row in rows if row[0] == "kill"}
+        """The reason for each."""
+        self.circuits: dict[Scope, int] = {Scope.of(row[1]): row[3] for row in rows if row[0] == "circuit"}
+        """When each pause by the loop breaker ends."""
+        named = (Scope.of(text) for text in sorted({row[1] for row in rows}))
+        self.patterns = tuple(scope for scope in named if scope.is_pattern)
+        """Those that are capped or killed."""
         self.keys_by_digest: dict[str, Key] = {}
         self._keys: dict[str, Key] = {}
-        self._caps: dict[str, list[Cap]] = {}
+        self._caps: dict[Scope, list[Cap]] = {}
+        self._loop_rules: dict[str, LoopRule] = {}
         self._windows: dict[Period, Window] = {}
 
     def window(self, period: Period, at: int) -> Window:
@@ -58,34 +67,56 @@ class Rules:
         return known
 
     def key(self, tx: Tx, key_id: str) -> Key | None:
-        return self._keys.get(key_id) or self._load_key(tx, "id", key_id)
+        return self._keys.get(key_id) or self._remember(keys.by_id(tx, key_id))
 
     def key_for(self, tx: Tx, digest: str) -> Key | None:
-        return self.keys_by_digest.get(digest) or self._load_key(tx, "digest", digest)
+        return self.keys_by_digest.get(digest) or self._remember(keys.by_digest(tx, digest))
 
-    def caps(self, tx: Tx, scope: str) -> list[Cap]:
+    def caps(self, tx: Tx, scope: Scope) -> list[Cap]:
         caps = self._caps.get(scope)
         if caps is None:
             self.load_caps(tx, [scope])
             caps = self._caps[scope]
         return caps
 
-    def load_caps(self, tx: Tx, scopes: Sequence[str]) -> None:
+    def load_caps(self, tx: Tx, scopes: Sequence[Scope]) -> None:
         """Reads together what `caps` would read one scope at a time."""
         if len(self._caps) >= _MOST_REMEMBERED:
             self._caps.clear()
-        if not (unknown := [scope for scope in scopes if scope not in self._caps]):
+        if not (unknown := [scope.text for scope in scopes if scope not in self._caps]):
             return
-        found: dict[str, tuple[list[Row], list[Row]]] = {scope: ([], []) for scope in unknown}
+        found: dict[str, tuple[list[Row], list[Row]]] = {text: ([], []) for text in unknown}
         among = f"WHERE scope IN ({marks(len(unknown))})"
-        for scope, period, amount in tx.rows(f"SELECT scope, period, amount FROM caps {among}", unknown):
-            found[scope][0].append((period, amount))
+        for text, period, amount in tx.rows(f"SELECT scope, period, amount FROM caps {among}", unknown):
+            found[text][0].append((period, amount))
         for row in tx.rows(f"SELECT scope, period, base, at, amount FROM topups {among}", unknown):
             found[row[0]][1].append(row[1:])
-        for scope, (stored, topups) in found.items():
+        for text, (stored, topups) in found.items():
+            scope = Scope.of(text)
             self._caps[scope] = self._caps_of(scope, stored, topups)
 
-    def bar(self, tx: Tx, payer: Payer, scopes: list[str]) -> BrakeError | None:
+    def scopes(self, payer: Payer, model: str) -> tuple[Scope, ...]:
+        """Every scope of a call that a cap or a kill can be on."""
+        return self.with_patterns(payer.scopes(), model)
+
+    def with_patterns(self, scopes: tuple[Scope, ...], *models: str) -> tuple[Scope, ...]:
+        if not self.patterns:
+            return scopes
+        return (*[pattern for pattern in self.patterns if pattern.matches(*models)], *scopes)
+
+    def loop_rule(self, tx: Tx, payer: Payer) -> LoopRule:
+        """The org's, with whatever the payer's session replaces."""
+        rule = self._loop_rules.get(payer.key_id)
+        if rule is None:
+            rule = self.policy.org.loop
+            if payer.key_id and (key := self.key(tx, payer.key_id)):
+                rule = msgspec.convert(
+                    msgspec.to_builtins(rule) | msgspec.json.decode(key.loop_rule), LoopRule
+                )
+            self._loop_rules[payer.key_id] = rule
+        return rule
+
+    def bar(self, tx: Tx, payer: Payer, scopes: Sequence[Scope]) -> BrakeError | None:
         """The dead key or the kill that stops all of a payer's calls."""
         if refusal := self.dead_key(tx, payer):
             return refusal
@@ -96,30 +127,30 @@ class Rules:
         return None
 
     def dead_key(self, tx: Tx, payer: Payer) -> BrakeError | None:
-        for key_id in (payer.key_id, payer.parent_id):
-            if key_id:
-                key = self.key(tx, key_id)
+        """A key dies with the key that minted it, and a child session's with those around it."""
+        for scope in payer.scopes() if payer.key_id else ():
+            if scope.kind == KEY:
+                key = self.key(tx, scope.name)
                 if key is None or key.revoked:
                     return messages.invalid_key("has been revoked")
                 if key.expires_at <= tx.now:
                     return messages.invalid_key("has expired")
         return None
 
-    def _load_key(self, tx: Tx, column: str, value: str) -> Key | None:
-        for key in keys.select(tx, f"{column} = ?", (value,)):
+    def _remember(self, key: Key | None) -> Key | None:
+        if key:
             self._keys[key.id] = self.keys_by_digest[key.digest] = key
-            return key
-        return None
+        return key
 
-    def _caps_of(self, scope: str, stored: list[Row], topups: list[Row]) -> list[Cap]:
+    def _caps_of(self, scope: Scope, stored: list[Row], topups: list[Row]) -> list[Cap]:
         budget = self.policy.budget
         found: dict[Period, tuple[int | None, str, OnBreach]] = {}
-        if scope == ORG:
+        if scope == ALL_TRAFFIC:
             found["hour"] = (budget.hour, "settings", budget.on_breach)
             found["day"] = (budget.day, "settings", budget.on_breach)
             if self._daily_override is not None:
                 found["day"] = (self._daily_override, "environment", "block")
-        elif scope.startswith("sess:"):
+        elif scope.kind == SESSION:
             found["total"] = (budget.session, "settings", "block")
         for period, amount in stored:
             found[period] = (amount, "ledger", "block")

@@ -5,14 +5,16 @@ of an earlier row, and only so many rows are kept. Manual kills are never folded
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from brake.core import ids
 from brake.core.errors import BrakeError
-from brake.core.scopes import Payer
+from brake.core.scopes import AGENT, SESSION, Payer, Scope
 from brake.core.windows import MINUTE
+from brake.ledger import bounds, sql
 from brake.ledger.store import Tx, scalar
 
 OWN_ROWS_PER_MINUTE = 120
@@ -24,13 +26,24 @@ _REASONS = {
     "unpriced_route": "unpriced",
     "loop_detected": "runaway_loop",
 }
-_INSERT = "INSERT INTO stops VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1)"
+_INSERT = sql.insert("stops", ("id", "at", "reason", "agent", "session", "target", "note", "saved", "calls"))
+_FOLD = f"UPDATE stops SET calls = calls + 1, saved = {sql.at_most_ceiling('saved + ?')} WHERE id = ?"
 
 
 class Stop(Struct, gc=False):
     payer: Payer
     error: BrakeError
     saved: int
+
+    def bounded(self) -> "Stop":
+        error = self.error
+        message, advice = (bounds.text(each, bounds.SENTENCE_BYTES) for each in (error.message, error.advice))
+        fields: dict[str, Any] = {
+            name: bounds.text(value, bounds.SENTENCE_BYTES) if isinstance(value, str) else value
+            for name, value in error.fields.items()
+        }
+        error = BrakeError(error.kind, message, advice=advice, **fields)
+        return Stop(bounds.payer(self.payer), error, bounds.money(self.saved))
 
 
 class LastStop(Struct):
@@ -62,14 +75,13 @@ def record(tx: Tx, stops: Sequence[Stop]) -> None:
                 continue
         target = error.fields.get("scope") or error.fields.get("target") or ""
         stop_id = latest[reason, *who] = ids.new_call_id()
-        tx.run(_INSERT, (stop_id, tx.now, reason, *who, target, "", stop.saved))
+        tx.run(_INSERT, (stop_id, tx.now, reason, *who, target, "", stop.saved, 1))
         rows += 1
 
 
-def record_kill(tx: Tx, target: str, reason: str) -> None:
-    kind, _, name = target.partition(":")
-    agent, session = (name if kind == "agent" else "all"), (name if kind == "sess" else "all")
-    tx.run(_INSERT, (ids.new_call_id(), tx.now, "manual", agent, session, target, reason, 0))
+def record_kill(tx: Tx, target: Scope, reason: str) -> None:
+    agent, session = target.name_if(AGENT) or "all", target.name_if(SESSION) or "all"
+    tx.run(_INSERT, (ids.new_call_id(), tx.now, "manual", agent, session, target.text, reason, 0, 1))
 
 
 def prune(tx: Tx) -> None:
@@ -80,5 +92,5 @@ def prune(tx: Tx) -> None:
 def _fold(tx: Tx, latest: dict[tuple[str, ...], str], kind: tuple[str, ...], saved: int) -> bool:
     """Adds a call to this minute's latest row of its reason, agent and session, if there is one."""
     if kind in latest:
-        tx.run("UPDATE stops SET calls = calls + 1, saved = saved + ? WHERE id = ?", (saved, latest[kind]))
+        tx.run(_FOLD, (saved, saved, latest[kind]))
     return kind in latest

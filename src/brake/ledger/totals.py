@@ -1,39 +1,43 @@
-"""Sums of the call rows by the quarter hour. They outlive pruned rows, and reports read only these.
+"""Sums of the call rows by the quarter hour. They outlive pruned rows.
 
-`totals` has few rows for each slot however busy it was. `payer_totals` adds sessions and keys.
+Caps read `scope_totals`, which has a row for each scope of a call. Reports read `totals`, which has few rows
+for each slot however busy it was, and `payer_totals`, which adds sessions, keys and the rest of a payer.
 """
 
+from collections.abc import Iterable
 from operator import add
 
+from msgspec.structs import astuple
+
 from brake.core.charges import Charge
-from brake.core.scopes import Payer, sql_filter
+from brake.core.scopes import Payer, Scope, pack
 from brake.core.windows import SLOT
-from brake.ledger.store import Tx, marks, scalar
+from brake.ledger.bounds import CEILING
+from brake.ledger.sql import SumTable, contains, integers, money_sum
+from brake.ledger.store import Row, Tx, scalar
 
-SUMS = (
-    "requests",
-    "cost",
-    "saved",
-    "input_tokens",
-    "cache_read_tokens",
-    "cache_write_tokens",
-    "output_tokens",
-)
-KEYS = {
-    "totals": ("slot", "model", "provider", "agent"),
-    "payer_totals": ("slot", "model", "provider", "agent", "session", "key_id", "parent_id"),
-}
-_UPSERTS = {
-    table: f"INSERT INTO {table} VALUES ({marks(len(key) + len(SUMS))}) ON CONFLICT ({', '.join(key)}) "
-    f"DO UPDATE SET {', '.join(f'{name} = {table}.{name} + excluded.{name}' for name in SUMS)}"
-    for table, key in KEYS.items()
-}
+PAYER = Payer.__struct_fields__
+TOKENS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
+USAGE = ("cost", "covered", "saved", *TOKENS)
+"""`cost` is the list price. `covered` is the part of it that a subscription paid, which no cap counts."""
+SUMS = ("requests", *USAGE)
+
+# `model` is the one that ran, and `asked_model` is empty unless the request named another.
+_MODELS = ("slot", "model", "asked_model")
+BY_SCOPE = SumTable("scope_totals", ("scope", "slot"), SUMS[:3])
+BY_MODEL = SumTable("totals", (*_MODELS, "provider", "agent"), SUMS)
+BY_PAYER = SumTable("payer_totals", (*_MODELS, "subagent", *PAYER[:-1]), SUMS, implied=PAYER[-1:])
+
+_COUNTED = money_sum("cost - covered")
+
+Sums = dict[Row, tuple[int, ...]]
 
 
-def usage(charge: Charge) -> tuple[int, ...]:
-    """In the order of the usage columns."""
+def usage(charge: Charge, covered: int = 0) -> tuple[int, ...]:
+    """In the order of USAGE."""
     return (
         charge.cost,
+        covered,
         charge.saved,
         charge.input_tokens,
         charge.cache_read_tokens,
@@ -42,50 +46,77 @@ def usage(charge: Charge) -> tuple[int, ...]:
     )
 
 
+def summed(column: str) -> str:
+    """The SQL that sums one of SUMS over many rows."""
+    return money_sum(column) if column in ("cost", "covered", "saved") else f"SUM({column})"
+
+
 class Additions:
-    """What one transaction adds to the totals."""
+    """What some calls add to the totals."""
 
     def __init__(self) -> None:
-        self._sums: dict[tuple[int, str, Payer], tuple[int, ...]] = {}
+        self._sums: Sums = {}
 
-    def add(self, at: int, model: str, payer: Payer, sums: tuple[int, ...]) -> None:
-        key = (at - at % SLOT, model, payer)
-        earlier = self._sums.get(key)
-        self._sums[key] = sums if earlier is None else tuple(map(add, earlier, sums))
+    def add(self, at: int, models: tuple[str, str], subagent: str, payer: Payer, sums: Iterable[int]) -> None:
+        _add(self._sums, (at - at % SLOT, *models, subagent, payer), tuple(sums))
+
+    def by_table(self) -> dict[SumTable, Sums]:
+        by_scope: Sums = {}
+        by_model: Sums = {}
+        by_payer: Sums = {}
+        for (slot, model, asked_model, subagent, payer), sums in self._sums.items():
+            by_payer[slot, model, asked_model, subagent, *astuple(payer)] = sums
+            _add(by_model, (slot, model, asked_model, payer.provider, payer.agent), sums)
+            for scope in payer.scopes():
+                _add(by_scope, (scope.text, slot), sums[:3])
+        return {BY_SCOPE: by_scope, BY_MODEL: by_model, BY_PAYER: by_payer}
 
     def write(self, tx: Tx) -> None:
-        coarse, fine = [], []
-        for (slot, model, payer), sums in self._sums.items():
-            key = (slot, model, payer.provider, payer.agent)
-            coarse.append((*key, *sums))
-            fine.append((*key, payer.session, payer.key_id, payer.parent_id, *sums))
-        tx.many(_UPSERTS["totals"], coarse)
-        tx.many(_UPSERTS["payer_totals"], fine)
+        for table, sums in self.by_table().items():
+            table.add(tx, sums)
 
 
-def has_calls(tx: Tx, scope: str) -> bool:
-    condition, names = sql_filter(scope)
-    return any(
-        tx.rows(f"SELECT 1 FROM {table} WHERE {condition} LIMIT 1", names)
-        for table in ("holds", table_for(scope))
+def _add(into: Sums, labels: Row, sums: tuple[int, ...]) -> None:
+    if earlier := into.get(labels):
+        sums = tuple(map(add, earlier, sums))
+        if max(sums) > CEILING:
+            sums = tuple(min(each, CEILING) for each in sums)
+    into[labels] = sums
+
+
+def has_calls(tx: Tx, scope: Scope) -> bool:
+    if scope.is_pattern:
+        names = tx.rows("SELECT model, asked_model FROM totals UNION SELECT model, '' FROM holds")
+        return any(scope.matches(*models) for models in names)
+    return bool(
+        tx.rows("SELECT 1 FROM scope_totals WHERE scope = ? LIMIT 1", (scope.text,))
+        or tx.rows(f"SELECT 1 FROM holds WHERE {contains('scopes')} LIMIT 1", (pack([scope]),))
     )
 
 
-def table_for(scope: str) -> str:
-    return "payer_totals" if scope.startswith(("sess:", "key:")) else "totals"
+def spent(tx: Tx, scope: Scope, start: int, end: int) -> int:
+    """What a cap on the scope counts. A pattern can match the model asked for or the one that ran."""
+    span = "slot >= ? AND slot < ?"
+    if scope.is_pattern:
+        query = f"SELECT model, asked_model, {_COUNTED} FROM totals WHERE {span} GROUP BY model, asked_model"
+        rows = tx.rows(query, (start, end))
+        return min(CEILING, sum(int(cost) for *models, cost in rows if scope.matches(*models)))
+    query = f"SELECT {_COUNTED} FROM scope_totals WHERE scope = ? AND {span}"
+    return scalar(tx, query, (scope.text, start, end))
 
 
-def spent(tx: Tx, scope: str, start: int, end: int) -> int:
-    table = table_for(scope)
-    condition, names = sql_filter(scope)
-    # The unary plus keeps the planner on a scope's own index, rather than on a span of slots.
-    slot = "+slot" if table == "payer_totals" else "slot"
-    query = f"SELECT SUM(cost) FROM {table} WHERE {condition} AND {slot} >= ? AND {slot} < ?"
-    return scalar(tx, query, (*names, start, end))
+def held(tx: Tx, scope: Scope, start: int, end: int) -> list[int]:
+    """What the scope's running calls hold, how many they are, and how many of them are open-ended."""
+    sums = f"{money_sum('amount')}, COUNT(*), SUM(open_ended) FROM holds WHERE at >= ? AND at < ?"
+    if scope.is_pattern:
+        rows = tx.rows(f"SELECT model, {sums} GROUP BY model", (start, end))
+        matching = [integers(row[1:]) for row in rows if scope.matches(row[0])]
+        return [sum(column) for column in zip([0, 0, 0], *matching, strict=True)]
+    return integers(tx.rows(f"SELECT {sums} AND {contains('scopes')}", (start, end, pack([scope])))[0])
 
 
-def of_session(tx: Tx, session: str) -> tuple[int, int]:
-    """What a session has spent in all, and its number of calls."""
-    query = "SELECT SUM(cost), SUM(requests) FROM payer_totals WHERE session = ?"
-    cost, calls = tx.rows(query, (session,))[0]
-    return int(cost or 0), int(calls or 0)
+def lifetime(tx: Tx, scope: Scope) -> tuple[int, int]:
+    """What a scope's calls have cost in all at list price, and their number. Not for a pattern."""
+    query = f"SELECT {summed('cost')}, SUM(requests) FROM scope_totals WHERE scope = ?"
+    cost, calls = integers(tx.rows(query, (scope.text,))[0])
+    return cost, calls

@@ -3,7 +3,7 @@
 import msgspec
 
 from brake.core.windows import DAY, SECOND
-from brake.ledger import batch, rules, stops
+from brake.ledger import batch, keys, quotas, rules, stops
 from brake.ledger.loops import STUCK_WINDOWS
 from brake.ledger.owners import OwnerInfo
 from brake.ledger.settlement import Settlement
@@ -16,7 +16,8 @@ _ALERTS_KEPT = 40 * DAY  # Longer than any window, as an old alert's row stops i
 def register(tx: Tx, owner: str, info: OwnerInfo) -> None:
     body = msgspec.json.encode(info).decode()
     joined = tx.rows(
-        "INSERT INTO owners VALUES (?, ?, ?) ON CONFLICT (id) DO NOTHING RETURNING id", (owner, tx.now, body)
+        "INSERT INTO owners (id, seen_at, info) VALUES (?, ?, ?) ON CONFLICT (id) DO NOTHING RETURNING id",
+        (owner, tx.now, body),
     )
     if joined and info.daily_override is not None:
         rules.changed(tx)
@@ -27,7 +28,7 @@ def retire(tx: Tx, owner: str) -> None:
     query = "SELECT id FROM holds WHERE owner = ? LIMIT ?"
     while held := tx.rows(query, (owner, _HOLDS_PER_BATCH)):
         batch.apply(tx, rules.current(tx), "", [Settlement(call_id, "lost") for (call_id,) in held], [])
-    tx.run("UPDATE keys SET revoked = 1 WHERE revoked = 0 AND owner = ?", (owner,))
+    keys.revoke_owned(tx, owner)
     tx.run("DELETE FROM owners WHERE id = ?", (owner,))
     rules.changed(tx)
 
@@ -56,3 +57,4 @@ def clear_history(tx: Tx) -> None:
     for table in ("alerts", "deliveries", "used_links"):
         tx.run(f"DELETE FROM {table} WHERE at < ?", (tx.now - _ALERTS_KEPT,))
     stops.prune(tx)
+    quotas.prune(tx)

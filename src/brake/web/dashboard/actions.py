@@ -7,29 +7,29 @@ from brake.admin.operation import Context
 from brake.admin.status import StatusQuery, status
 from brake.core.errors import invalid_input
 from brake.core.money import MICRO, parse_usd
-from brake.core.scopes import ORG, check_scope
-from brake.core.windows import PERIODS
+from brake.core.scopes import ALL_TRAFFIC, SESSION, Scope
+from brake.core.windows import PUBLIC_PERIODS
 from brake.web.dashboard.wording import cap_name, money, scope_name
 
 Form = Mapping[str, str]
 
 
 def kill(context: Context, form: Form) -> str:
-    target = check_scope(form.get("target", ""), "target")
+    target = Scope.parse(form.get("target", ""), "target")
     if _through_control(context, target):
-        control.control_kill.run(context, {"all": target == ORG, "sessionKey": target[5:]})
+        control.control_kill.run(context, {"all": target == ALL_TRAFFIC, "sessionKey": target.name})
     else:
-        kills.kill.run(context, {"target": target})
-    return f"Killed {scope_name(target)}."
+        kills.kill.run(context, {"target": target.text})
+    return f"Killed {target.label}."
 
 
 def resume(context: Context, form: Form) -> str:
-    target = check_scope(form.get("target", ""), "target")
+    target = Scope.parse(form.get("target", ""), "target")
     if _through_control(context, target):
-        control.control_resume.run(context, {"sessionKey": target[5:]})
+        control.control_resume.run(context, {"sessionKey": target.name})
     else:
-        kills.resume.run(context, {"target": target})
-    return f"Resumed {scope_name(target)}."
+        kills.resume.run(context, {"target": target.text})
+    return f"Resumed {target.label}."
 
 
 def raise_cap(context: Context, form: Form) -> str:
@@ -45,23 +45,23 @@ def raise_cap(context: Context, form: Form) -> str:
 
 def set_cap(context: Context, form: Form) -> str:
     caps.set_caps.authorize(context.actor)
-    scope = check_scope(form.get("scope", "").strip())
-    if (period := next((each for each in PERIODS if each == form.get("period")), None)) is None:
-        raise invalid_input(f"must be one of {', '.join(PERIODS)}", "period")
+    scope = Scope.parse(form.get("scope", "").strip())
+    if (period := next((each for each in PUBLIC_PERIODS if each == form.get("period")), None)) is None:
+        raise invalid_input(f"must be one of {', '.join(PUBLIC_PERIODS)}", "period")
     removing = form.get("amount", "").strip().lower() == "none"
     micros = None if removing else _micros(form)
     caps.store_caps(context, scope, {period: None if micros is None else micros * MICRO}, in_settings=False)
-    for cap in status(context, StatusQuery([scope])).scopes:
+    for cap in status(context, StatusQuery([scope.text])).scopes:
         if cap.period == period and cap.hard == micros:
             return f"Set {cap_name(cap)} to {money(cap.hard)}."
         if cap.period == period:
             return f"Saved, but the server's {cap.source} keeps {cap_name(cap)} at {money(cap.hard)}."
-    return f"There is now no {period} cap on {scope_name(scope)}."
+    return f"There is now no {period} cap on {scope.label}."
 
 
-def _through_control(context: Context, target: str) -> bool:
+def _through_control(context: Context, target: Scope) -> bool:
     """With no token, the page can do what /control allows and no more."""
-    return context.actor.role == "local" and (target == ORG or target.startswith("sess:"))
+    return context.actor.role == "local" and (target == ALL_TRAFFIC or target.kind == SESSION)
 
 
 def _micros(form: Form) -> int:

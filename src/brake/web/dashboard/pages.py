@@ -12,9 +12,9 @@ from brake.admin.overview import Outlook, Overview
 from brake.admin.timeline import last_windows, timeline
 from brake.core.errors import BrakeError
 from brake.core.money import cost_text
-from brake.core.scopes import ORG
+from brake.core.scopes import ALL_TRAFFIC, KINDS, ORG, Scope
 from brake.core.text import counted
-from brake.core.windows import PERIOD_NAMES, Period, instant, local_time, rough_duration
+from brake.core.windows import PERIOD_NAMES, PUBLIC_PERIODS, Period, instant, local_time, rough_duration
 from brake.ledger.store import Tx
 from brake.web.dashboard import charts, wording
 
@@ -51,7 +51,11 @@ class Pages:
         for each in (*filters, cost_text, counted, charts.percent, rough_duration, reports.notes):
             self._templates.filters[each.__name__] = each
         self._templates.globals.update(
-            proxy_url=proxy_url, spans=SPANS, periods=PERIOD_NAMES, reasons=wording.STOP_REASONS
+            proxy_url=proxy_url,
+            spans=SPANS,
+            periods={period: PERIOD_NAMES[period] for period in PUBLIC_PERIODS},
+            scope_starts={Scope(prefix).text: kind for prefix, kind in KINDS.items() if kind.public},
+            reasons=wording.STOP_REASONS,
         )
         self._drawn: dict[str, tuple[float, dict[str, charts.Chart]]] = {}
 
@@ -71,7 +75,7 @@ class Pages:
                 "burn_span": overview.burn_span,
                 "sessions": overview.sessions(MOST_SESSIONS),
                 "charts": self._charts(tx, span, zone),
-                "used": bool(tx.rows("SELECT 1 FROM totals LIMIT 1")),
+                "used": overview.has_calls(),
             }
         return self._templates.get_template("home.html").render(
             figures,
@@ -83,7 +87,7 @@ class Pages:
             caps=caps,
             nearest=_nearest(caps.items),
             halts=halts,
-            killed=ORG in overview.rules.kills,
+            killed=ALL_TRAFFIC in overview.rules.kills,
             calls=reports.calls(context, reports.CallsQuery(MOST_ROWS)).items,
             stops=kills.history(context, kills.HistoryQuery(MOST_ROWS)).events,
             clock=lambda at: _clock(at, overview.now, zone),

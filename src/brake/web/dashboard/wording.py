@@ -2,7 +2,7 @@
 
 from brake.admin.status import CapStatus
 from brake.core.money import CENT, MICRO, cost_text
-from brake.core.scopes import ORG
+from brake.core.scopes import ORG, Scope
 from brake.core.windows import PERIOD_NAMES
 
 STOP_REASONS = {
@@ -12,7 +12,6 @@ STOP_REASONS = {
     "runaway_loop": "Refused as a loop",
     "unpriced": "Refused with no price",
 }
-_KINDS = {"key": "key", "agent": "agent", "sess": "session", "prov": "provider"}
 _CENT = CENT // MICRO
 
 
@@ -30,8 +29,7 @@ def money_left(micros: int) -> str:
 
 
 def scope_name(scope: str) -> str:
-    kind, _, name = scope.partition(":")
-    return "all traffic" if scope == ORG else f"{_KINDS.get(kind, kind)} {name}"
+    return Scope.of(scope).label
 
 
 def cap_name(cap: CapStatus) -> str:

@@ -1,0 +1,62 @@
+"""Runs: a row for each session, saying what ran and how it ended. `queries.runs` adds what it cost.
+
+A minted session's row is made with its key, and `keys` marks its end. A session that a client only names
+gets its row with its first call.
+"""
+
+from collections.abc import Mapping
+
+from brake.core.errors import invalid_input
+from brake.core.scopes import Payer
+from brake.ledger import bounds, sql
+from brake.ledger.keys import Key
+from brake.ledger.store import Tx
+
+MOST_TAGS = 16
+
+_KNOWN_FROM_A_CALL = ("session", "started_at", "key_id", "agent", "project", "user_name")
+_START = sql.insert("runs", (*_KNOWN_FROM_A_CALL, "parent", "program"))
+_NOTE = f"{sql.insert('runs', _KNOWN_FROM_A_CALL)} ON CONFLICT (session) DO NOTHING"
+
+
+def start(tx: Tx, key: Key, parent: str = "", program: str = "", tags: Mapping[str, str] = {}) -> None:
+    """`parent` is the session around this one. `program` is a command's name, never its arguments."""
+    if len(tags) > MOST_TAGS:
+        raise invalid_input(f"must be at most {MOST_TAGS}", "tags")
+    names = (key.id, key.agent, key.project, key.user_name, parent, bounds.text(program))
+    tx.run(_START, (key.session, key.created_at, *names))
+    bounded = {bounds.text(name): bounds.text(value) for name, value in tags.items()}
+    rows = [(key.session, *tag) for tag in bounded.items()]
+    tx.many(sql.insert("run_tags", ("session", "name", "value")), rows)
+
+
+def note_calls(tx: Tx, first_calls: Mapping[Payer, int]) -> None:
+    """Gives a row to each of these payers' sessions that has none."""
+    rows = [
+        (payer.session, at, payer.key_id, payer.agent, payer.project, payer.user_name)
+        for payer, at in first_calls.items()
+        if payer.session
+    ]
+    if rows:
+        tx.many(_NOTE, rows)
+
+
+def note_exit(tx: Tx, session: str, exit_code: int) -> None:
+    tx.run("UPDATE runs SET exit_code = ? WHERE session = ?", (bounds.digest(exit_code), session))
+
+
+def pause(tx: Tx, session: str, waiting_for: str) -> None:
+    """Pausing a run that is paused changes only what it waits for."""
+    tx.run(
+        "UPDATE runs SET paused_for = ?, paused_at = CASE WHEN paused_at = 0 THEN ? ELSE paused_at END "
+        "WHERE session = ?",
+        (bounds.text(waiting_for, bounds.SENTENCE_BYTES), tx.now, session),
+    )
+
+
+def resume(tx: Tx, session: str) -> None:
+    tx.run(
+        "UPDATE runs SET paused_ms = paused_ms + ? - paused_at, paused_at = 0, paused_for = '' "
+        "WHERE session = ? AND paused_at <> 0",
+        (tx.now, session),
+    )
