@@ -47,10 +47,13 @@ class Connection(NamedTuple):
         entries, or it would hide them.
         """
         upper, lower = (env.get(name, "").strip() for name in NO_PROXY_VARIABLES)
-        values = map(self._with_direct_hosts, (upper or lower, lower or upper))
-        return dict(zip(NO_PROXY_VARIABLES, values, strict=True))
+        upper, lower = upper or lower, lower or upper
+        # curl and Python prefer the lower case, and take `*` for every host only when it stands alone.
+        # Codex and other Rust programs prefer the upper case, and never take `*` for an IP address.
+        return {
+            "NO_PROXY": self._with_direct_hosts(upper),
+            "no_proxy": lower if lower == "*" else self._with_direct_hosts(lower),
+        }
 
     def _with_direct_hosts(self, listed: str) -> str:
-        if listed == "*":  # Most programs take it for "every host" only when it stands alone.
-            return listed
         return ",".join(dict.fromkeys(filter(None, [*re.split(r"[,\s]+", listed), *self.direct_hosts])))

@@ -1,0 +1,42 @@
+"""Behind a company's HTTP proxy the real agents still reach Brake, and send that proxy no prompt or key."""
+
+import shlex
+
+import pytest
+
+from tests.support.agents import CLAUDE, save
+from tests.support.sessions import CompanyProxy, summary
+
+
+@pytest.fixture
+def company():
+    with CompanyProxy() as proxy:
+        yield proxy
+
+
+def assert_finished_through_brake(result, provider, company):
+    assert company.meant_for_brake == []
+    assert "All finished" in result.stdout, result.stderr
+    assert summary(result.stderr)["spentMicros"] == provider.bill_micros > 0
+
+
+def test_agent_reaches_brake_with_no_no_proxy(brake, provider, agent, company):
+    provider.script = agent.runs("true", times=0)
+    result = brake.run("session", "--", *agent.command(), env=agent.key | company.env, timeout=40)
+    assert_finished_through_brake(result, provider, company)
+
+
+def test_agent_reaches_brake_when_every_host_is_exempt(brake, provider, agent, company):
+    provider.script = agent.runs("true", times=0)
+    env = agent.key | company.env | {"no_proxy": "*"}
+    result = brake.run("session", "--", *agent.command(), env=env, timeout=40)
+    assert_finished_through_brake(result, provider, company)
+
+
+def test_claude_reaches_brake_when_its_settings_name_the_proxy(brake, provider, company):
+    provider.script = CLAUDE.runs('echo "$no_proxy" > result.txt')
+    exempt = dict.fromkeys(("NO_PROXY", "no_proxy"), "wiki.example")
+    save(brake.home / ".claude/settings.json", {"env": company.env | exempt})
+    result = brake.run("session", "--", "sh", "-c", shlex.join(CLAUDE.command()), env=CLAUDE.key, timeout=40)
+    assert_finished_through_brake(result, provider, company)
+    assert (brake.cwd / "result.txt").read_text().startswith("wiki.example,")
