@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from tests.support.agents import CLAUDE, save
+from tests.support.agents import CLAUDE, CODEX, save
 from tests.support.sessions import CompanyProxy, summary
 
 
@@ -35,8 +35,20 @@ def test_agent_reaches_brake_when_every_host_is_exempt(brake, provider, agent, c
 
 def test_claude_reaches_brake_when_its_settings_name_the_proxy(brake, provider, company):
     provider.script = CLAUDE.runs('echo "$no_proxy" > result.txt')
-    exempt = dict.fromkeys(("NO_PROXY", "no_proxy"), "wiki.example")
-    save(brake.home / ".claude/settings.json", {"env": company.env | exempt})
+    save(brake.home / ".claude/settings.json", {"env": company.env | {"NO_PROXY": "wiki.example"}})
     result = brake.run("session", "--", "sh", "-c", shlex.join(CLAUDE.command()), env=CLAUDE.key, timeout=40)
     assert_finished_through_brake(result, provider, company)
     assert (brake.cwd / "result.txt").read_text().startswith("wiki.example,")
+
+
+@pytest.mark.parametrize("entry", ["127.0.0.1", "127.0.0.0/8", "${NO_PROXY}"])
+def test_codex_is_refused_until_its_env_file_exempts_brake(brake, provider, company, entry):
+    provider.script = CODEX.runs("true", times=0)
+    lines = f'# Office\r\nHTTP_PROXY={company.url}\r\nexport NO_PROXY="localhost,*,MORE"\r\n'
+    path = save(brake.home / ".codex/.env", lines)
+    refused = brake.run("session", "--", *CODEX.command(), env=CODEX.key, timeout=40)
+    assert refused.returncode == 1
+    assert f"Add 127.0.0.1 to NO_PROXY in {path}." in refused.stderr
+    save(path, lines.replace("MORE", entry))
+    result = brake.run("session", "--", *CODEX.command(), env=CODEX.key, timeout=40)
+    assert_finished_through_brake(result, provider, company)

@@ -44,9 +44,10 @@ class Connection(NamedTuple):
         """Both spellings of NO_PROXY, with `direct_hosts` after the user's own entries.
 
         Programs differ in which spelling they prefer, so one that the user left empty takes the other's
-        entries, or it would hide them.
+        entries, or it would hide them. So does one that holds only what Brake put there.
         """
-        upper, lower = (env.get(name, "").strip() for name in NO_PROXY_VARIABLES)
+        values = (env.get(name, "").strip() for name in NO_PROXY_VARIABLES)
+        upper, lower = ("" if value == self._with_direct_hosts("") else value for value in values)
         upper, lower = upper or lower, lower or upper
         # curl and Python prefer the lower case, and take `*` for every host only when it stands alone.
         # Codex and other Rust programs prefer the upper case, and never take `*` for an IP address.

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -41,6 +42,12 @@ def lenient_json(text: str) -> Any:
         import json5  # Slow to load and to parse with, and most files don't need it.
 
         return json5.loads(text)
+
+
+def dotenv(text: str) -> dict[str, str]:
+    """The variables of a .env file that take one line each. A `$NAME` in a value is left as it is."""
+    lines = re.findall(r"""(?m)^\s*(?:export\s+)?(\w+)[ \t]*=[ \t]*("[^"\n]*"|'[^'\n]*'|[^#\n]*)""", text)
+    return {name: value.strip().strip("\"'") for name, value in lines}
 
 
 def read_settings(path: str, parse: Callable[[str], Any] = lenient_json) -> dict[str, Any]:

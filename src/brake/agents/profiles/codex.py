@@ -8,6 +8,7 @@ from typing import Any
 from brake.agents.connection import KEY_HEADER, Connection
 from brake.agents.profile import Endpoint, Environment, Files, Profile, Refusals
 from brake.agents.reading import (
+    dotenv,
     files_in,
     folder_of,
     read_settings,
@@ -66,6 +67,7 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
     if chosen not in REPLACEABLE:
         advice = "Add `-c model_provider=openai` to use OpenAI's API."
         raise unmetered(f"Codex on the model provider {chosen!r}", advice)
+    _refuse_http_proxy(env, connection.url)
 
     env["BRAKE_KEY"] = connection.key
     login = 'env_key="BRAKE_KEY"' if "openai" in connection.lendable else "requires_openai_auth=true"
@@ -78,6 +80,39 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
     # In case anything, such as a subagent's role, still selects the built-in provider.
     overrides.append(f"openai_base_url={json.dumps(connection.base_urls['openai'])}")
     return [*(word for override in overrides for word in ("-c", override)), *args]
+
+
+def _refuse_http_proxy(env: Environment, url: str) -> None:
+    """Its .env file beats its environment, and so can undo the session's NO_PROXY."""
+    path = os.path.join(_folder(env), ".env")
+    saved = read_settings(path, dotenv)
+    if "NO_PROXY" not in saved:
+        return
+    from urllib.parse import urlsplit  # Like `ipaddress`, too slow to load for a case as rare as this.
+
+    parts = urlsplit(url)
+    names = (f"{parts.scheme}_proxy", "all_proxy")
+    proxied = any(value for name, value in {**env, **saved}.items() if name.lower() in names)
+    host = parts.hostname or ""
+    if proxied and not any(_exempts(entry.strip(), host) for entry in saved["NO_PROXY"].split(",")):
+        advice = f"Add {host} to NO_PROXY in {path}."
+        raise unmetered("Codex while it would send its calls for Brake to your HTTP proxy", advice)
+
+
+def _exempts(entry: str, host: str) -> bool:
+    """As Codex reads an entry of NO_PROXY: only an address or a network exempts an address."""
+    from ipaddress import ip_address, ip_network
+
+    if entry.lower() in ("$no_proxy", "${no_proxy}"):
+        return True
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return entry == "*" or f".{host}".endswith(f".{entry.lower().lstrip('.')}")
+    try:
+        return address in ip_network(entry, strict=False)
+    except ValueError:
+        return False
 
 
 def _folder(env: Environment) -> str:
