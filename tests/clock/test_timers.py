@@ -69,7 +69,7 @@ def test_reading_on_after_the_client_left_has_an_end(server, provider, monkeypat
 
 
 def test_a_call_that_waits_too_long_for_held_money_is_told_to_retry(server, provider):
-    server.node.ledger.wait_seconds = 0.2
+    server.node.ledger.writer.waiting.wait_seconds = 0.2
     server.run(set_caps, CapChange("org", total=Amount(20_000)))
     gate = Gate()
     provider.script = standard(gate=gate)

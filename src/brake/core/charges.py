@@ -2,9 +2,11 @@
 
 from msgspec import Struct
 
-from brake.core.money import nanos_up
+from brake.core.money import DOLLAR, nanos_up
 
-OPEN_ENDED_ALLOWANCE = 500_000_000  # $0.50, in nano-dollars.
+OPEN_ENDED_ALLOWANCE = DOLLAR // 2
+MOST_COST = 1_000_000 * DOLLAR
+"""For one call. A request that needs more is refused, and a reply that states more is not believed."""
 
 
 class Demand(Struct, frozen=True, gc=False):

@@ -1,5 +1,75 @@
-"""A process's way into the ledger."""
+"""A process's way into the ledger. While it is open, the process owns its holds."""
 
+import asyncio
+from contextlib import suppress
+
+from brake.core import ids
+from brake.core.charges import Demand
+from brake.core.errors import BrakeError
+from brake.core.scopes import Payer
+from brake.ledger import upkeep
+from brake.ledger.admission import HoldRequest
+from brake.ledger.holds import LiveHold
+from brake.ledger.keys import Key
+from brake.ledger.kill_watch import KillWatch
+from brake.ledger.owners import OwnerInfo
+from brake.ledger.rules import Rules
+from brake.ledger.store import Store
+from brake.ledger.view import View
 from brake.ledger.writer import Writer
 
-Ledger = Writer
+
+class Ledger:
+    def __init__(self, store: Store, info: OwnerInfo) -> None:
+        self.store = store
+        self.info = info
+        self.owner = ids.new_id("proc")
+        store.keep_alive(self.owner)
+        with store.write() as tx:
+            upkeep.register(tx, self.owner, info)
+            self.view = View(store, tx)
+        self.kill_watch = KillWatch(self.view)
+        self.writer = Writer(self.view, self.owner, info, self.kill_watch)
+        parts = (self.writer.serve(), self.writer.keep_time(), self.kill_watch.run())
+        self._tasks = [asyncio.create_task(part) for part in parts]
+
+    @property
+    def rules(self) -> Rules:
+        return self.view.rules
+
+    def hold(self) -> LiveHold:
+        return LiveHold(self.writer)
+
+    async def key(self, token: str) -> Key | None:
+        """Whose key this is. Whether it still works is decided at admission."""
+        digest = ids.digest(token)
+        return self.rules.keys_by_digest.get(digest) or await self.view.look(
+            lambda tx: self.rules.key_for(tx, digest)
+        )
+
+    async def refresh(self) -> None:
+        await self.view.look(lambda _: None)
+
+    async def check(self, payer: Payer) -> None:
+        """Raises if the payer is killed or its key is dead. It brings `rules` up to date."""
+        if refusal := await self.view.look(lambda tx: self.rules.bar(tx, payer, payer.scopes())):
+            raise refusal
+
+    async def probe(self) -> None:
+        """Raises unless a call could be put to the ledger now."""
+        revision = self.rules.policy.revision
+        await self.writer.request(HoldRequest(ids.new_call_id(), Payer(), "", Demand(0), revision, free=True))
+
+    async def close(self) -> None:
+        await self.writer.drain()
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        with suppress(BrakeError):  # The next process to look will find this one dead, and do the same.
+            await self.view.run(self._retire)
+        self.view.close()
+
+    def _retire(self) -> None:
+        with self.store.write() as tx:
+            upkeep.retire(tx, self.owner)
+        self.store.forget(self.owner)

@@ -1,289 +1,259 @@
-"""A process's way into the ledger: it batches calls that arrive together, and keeps those that must wait.
+"""Gathers a process's hold requests and records into batches, and writes each batch in one transaction.
 
-One task runs every transaction. On SQLite it runs them on the event loop, where they take microseconds and
-never wait for the lock; on a remote store it runs them in a thread. An ask that gets no answer in time is
-refused. A record is never dropped: it is written again until it commits.
+- A request that gets no answer in time is refused.
+- When the database fails, a record is written again until it commits.
+- When a batch itself cannot be written, its items are tried one by one, so that none can block the others.
 """
 
 import asyncio
 import logging
 import time
 from collections import deque
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from typing import Any, TypeVar
+from collections.abc import Iterable, Sized
+from itertools import islice
 
 from msgspec import Struct
 
-from brake.core import ids
-from brake.core.charges import Demand
-from brake.core.errors import BrakeError, unavailable
+from brake.core.charges import Charge
+from brake.core.errors import BrakeError
 from brake.core.scopes import Payer
-from brake.ledger import batch, messages, policy, rules, upkeep
+from brake.ledger import batch, upkeep
 from brake.ledger.admission import HoldRequest, Queued, Verdict
 from brake.ledger.batch import Outcome, Record
-from brake.ledger.keys import Key
 from brake.ledger.owners import OwnerInfo
 from brake.ledger.settlement import Settlement
-from brake.ledger.store import Busy, Store, Tx
+from brake.ledger.store import Busy, LedgerLost, Unstorable
+from brake.ledger.view import ANSWER_SECONDS, TICK_SECONDS, View, too_slow
+from brake.ledger.waiting_room import Ticket, WaitingRoom
 
-T = TypeVar("T")
 log = logging.getLogger("brake")
 
-TICK_SECONDS = 0.1
-ANSWER_SECONDS = 4.0
-WAIT_SECONDS = 120.0
 _BATCH = 256
 _GATHERING_TURNS = 4
+_SET_ASIDE_SECONDS = 5.0
 
 
-class _Asking(Struct):
-    ask: HoldRequest
-    future: asyncio.Future[Verdict]
-    answer_by: float
-    wait_until: float
-    may_hold: bool = False
-
-
-class _Recording(Struct):
+class _Pending(Struct, eq=False, gc=False):
     record: Record
-    future: asyncio.Future[int | None]
+    written: asyncio.Future[int | None]
     answer_by: float
+
+    def resolve(self, remaining: int | None) -> None:
+        if not self.written.done():
+            self.written.set_result(remaining)
 
 
 class Writer:
-    def __init__(self, store: Store, info: OwnerInfo) -> None:
-        self.store = store
-        self.info = info
-        self.owner = ids.new_id("proc")
-        self.fault: BrakeError | None = None
-        """Why the last transaction failed, if it did."""
-        self.running: dict[str, tuple[Payer, Callable[[BrakeError], None]]] = {}
-        """Calls to tell, within a tick, that they are killed or that their key is revoked."""
-        self.wait_seconds = WAIT_SECONDS
-        self._asks: list[_Asking] = []
-        self._records: deque[_Recording] = deque()
-        self._waiting = 0  # How many asks, at the head of the list, have been told to wait.
-        self._ticked = False
-        self._swept = -1
-        self._registered = -1  # The last revision at which this process was known to be in `owners`.
+    def __init__(self, view: View, owner: str, info: OwnerInfo, running: Sized) -> None:
+        """`running` counts the calls that may be about to add to a batch."""
+        self.waiting = WaitingRoom()
+        self._view = view
+        self._owner = owner
+        self._info = info
+        self._running = running
+        self._arrivals: deque[Ticket] = deque()
+        self._records: deque[_Pending] = deque()
+        self._suspects: deque[Ticket | _Pending] = deque()  # One of them spoiled a batch.
+        self._tickets_in_flight: list[Ticket] = []
+        self._fault: BrakeError | None = None
+        self._revision = -1  # Of the last transaction, in which this process was in `owners`.
+        self._committing = False
         self._wake = asyncio.Event()
-        self._thread = None if store.local else ThreadPoolExecutor(1, "ledger")
         self._loop = asyncio.get_running_loop()
-        store.keep_alive(self.owner)
-        with store.write() as tx:
-            upkeep.register(tx, self.owner, info)
-            self.rules = rules.current(tx)
-            self.catalog = policy.catalog(tx)
-        self._tasks = [asyncio.create_task(self._serve()), asyncio.create_task(self._tick())]
 
-    async def admit(self, ask: HoldRequest) -> Verdict:
+    async def request(self, request: HoldRequest) -> Verdict:
         """Any verdict but Queued. If this is cancelled or fails, no hold is left behind."""
         now = time.monotonic()
-        asking = _Asking(ask, self._loop.create_future(), now + ANSWER_SECONDS, now + self.wait_seconds)
-        self._asks.append(asking)
+        wait_until = now + self.waiting.wait_seconds
+        ticket = Ticket(request, self._loop.create_future(), wait_until, now + ANSWER_SECONDS)
+        self._arrivals.append(ticket)
+        if self.waiting:  # It must be decided behind those that came before it.
+            self.waiting.call(request.payer.scopes())
         self._wake.set()
         try:
-            return await asking.future
+            return await ticket.answer
         except BaseException:
-            if asking.may_hold:
-                self.record(Settlement(ask.id, "unsent", fingerprint=ask.fingerprint))
+            ticket.answer.cancel()
+            self.waiting.remove(ticket)
+            if ticket.may_hold:
+                self.record(Settlement(request.id, "unsent", fingerprint=request.fingerprint), request.payer)
             raise
 
-    def record(self, record: Record) -> asyncio.Future[int | None]:
-        """Resolves once it is written, with a settled call's headroom, or with None if that takes long."""
-        future: asyncio.Future[int | None] = self._loop.create_future()
-        self._records.append(_Recording(record, future, time.monotonic() + ANSWER_SECONDS))
+    def record(self, record: Record, frees: Payer | None = None) -> asyncio.Future[int | None]:
+        """Resolves once it is written, with a settled call's headroom, or with None if that takes long.
+
+        `frees` is the payer whose held money the record may give back.
+        """
+        pending = _Pending(record, self._loop.create_future(), time.monotonic() + ANSWER_SECONDS)
+        self._records.append(pending)
+        if frees is not None and self.waiting:
+            self.waiting.call(frees.scopes())
         self._wake.set()
-        return future
+        return pending.written
 
-    async def key(self, token: str) -> Key | None:
-        """Whose key this is. Whether it still works is decided at admission."""
-        digest = ids.digest(token)
-        return self.rules.keys_by_digest.get(digest) or await self.look(
-            lambda tx: self.rules.key_for(tx, digest)
-        )
-
-    async def probe(self) -> None:
-        """Raises unless a call could be put to the ledger now."""
-        await self.admit(
-            HoldRequest(ids.new_call_id(), Payer(), "", Demand(0), self.rules.policy.revision, free=True)
-        )
-
-    async def check(self, payer: Payer) -> None:
-        """Raises if the payer is killed or its key is dead."""
-        if refusal := await self.look(lambda tx: self.rules.bar(tx, payer, payer.scopes())):
-            raise refusal
-
-    async def look(self, read: Callable[[Tx], T]) -> T:
-        """Runs a quick read, with `rules` brought up to date."""
-
-        def transact() -> T:
-            with self.store.read() as tx:
-                self._refresh(tx)
-                return read(tx)
-
-        try:
-            async with asyncio.timeout(ANSWER_SECONDS):
-                return await self._run(transact)
-        except TimeoutError:
-            raise self._too_slow() from None
-
-    async def close(self) -> None:
+    async def drain(self) -> None:
+        """Waits a while for what has been recorded to be written."""
         deadline = time.monotonic() + ANSWER_SECONDS
-        while self._records and time.monotonic() < deadline:
+        while (self._records or self._suspects) and time.monotonic() < deadline:
+            if isinstance(self._fault, LedgerLost):
+                return
             await asyncio.sleep(0.005)
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
 
-        def retire() -> None:
-            with self.store.write() as tx:
-                upkeep.retire(tx, self.owner)
-            self.store.forget(self.owner)
-
-        with suppress(BrakeError):  # The next process to look will find this one dead, and do the same.
-            await self._run(retire)
-        if self._thread:
-            self._thread.shutdown(wait=False)
-
-    async def _run(self, work: Callable[..., T], *arguments: Any) -> T:
-        if self._thread is None:
-            return work(*arguments)
-        return await self._loop.run_in_executor(self._thread, work, *arguments)
-
-    def _refresh(self, tx: Tx) -> None:
-        known = self.rules
-        fresh = rules.current(tx, known)
-        if fresh.policy is not known.policy:
-            self.catalog = policy.catalog(tx)
-        self.rules = fresh
-
-    async def _serve(self) -> None:
+    async def serve(self) -> None:
         while True:
             await self._wake.wait()
             await self._gather()
             self._wake.clear()
             try:
-                if self._ticked:
-                    self._ticked = False
-                    await self._sweep()
-                if self._records or self._asks:
-                    await self._flush()
+                await (self._write_suspect() if self._suspects else self._write_batch())
             except Busy:
                 self._loop.call_later(0.001, self._wake.set)
-            except Exception as error:
-                self._fail(error)
+            except BrakeError as fault:
+                self._fail(fault)
+            else:
+                if self._records or self._arrivals or self._suspects or self.waiting.has_due:
+                    self._loop.call_soon(self._wake.set)
+
+    async def keep_time(self) -> None:
+        while True:
+            before = time.monotonic()
+            await asyncio.sleep(TICK_SECONDS)
+            now = time.monotonic()
+            # A long gap means that this process was stopped, not that the ledger was slow.
+            if now - before < ANSWER_SECONDS / 2:
+                self._give_up([*self._tickets_in_flight, *self._arrivals], before, too_slow())
+            self.waiting.tick(now)
+            if self._records or self._arrivals or self._suspects or self.waiting:
+                self._wake.set()
 
     async def _gather(self) -> None:
         """Gives any other running calls a few turns of the event loop to join the batch."""
         for _ in range(_GATHERING_TURNS):
-            if len(self._asks) + len(self._records) >= len(self.running):
+            if len(self._arrivals) + len(self._records) >= len(self._running):
                 return
             await asyncio.sleep(0)
 
-    async def _flush(self) -> None:
-        self._asks = [asking for asking in self._asks if not asking.future.done()]
-        askings = self._asks[: self._waiting + _BATCH]
-        recordings = [self._records[place] for place in range(min(len(self._records), _BATCH))]
-        doubted = [asking.may_hold for asking in askings]
-        for asking in askings:
-            asking.may_hold = True
-        reached_commit: list[bool] = []
+    async def _write_batch(self) -> None:
+        """Items leave their queues only once the batch's fate is known."""
+        records, arrivals = list(islice(self._records, _BATCH)), list(islice(self._arrivals, _BATCH))
+        due = self.waiting.take_due() if self.waiting.has_due else []
+        answer_by = time.monotonic() + ANSWER_SECONDS
+        for ticket in due:
+            ticket.answer_by = answer_by
+        tickets = [ticket for ticket in (*due, *arrivals) if not ticket.answer.done()]
         try:
-            outcome = await self._run(self._transact, recordings, askings, reached_commit)
-        except Exception:
-            if not reached_commit:
-                for asking, before in zip(askings, doubted, strict=True):
-                    asking.may_hold = before
+            if records or tickets:
+                await self._write(records, tickets)
+        except Busy:
+            self.waiting.call(ticket.queue for ticket in due if ticket.queue)
             raise
-        self.fault = None
-        for recording in recordings:
+        except _Spoiled:
+            for ticket in due:
+                self.waiting.remove(ticket)
+            self._suspects += (*records, *tickets)
+        for _ in records:
             self._records.popleft()
-            if not recording.future.done():
-                record = recording.record
-                recording.future.set_result(
-                    outcome.remaining.get(record.id) if type(record) is Settlement else None
-                )
-        waiting = self._answer(askings, outcome.verdicts)
-        self._asks[: len(askings)] = waiting
-        self._waiting = len(waiting)
-        for notice in outcome.notices:
-            log.info("%s. %s", notice.title, notice.text, extra={"event": "alert", "fields": notice.data})
-        if self._records or len(self._asks) > self._waiting:
-            self._loop.call_soon(self._wake.set)
+        for _ in arrivals:
+            self._arrivals.popleft()
 
-    def _transact(
-        self, recordings: list[_Recording], askings: list[_Asking], reached_commit: list[bool]
-    ) -> Outcome:
-        with self.store.write(wait=False) as tx:
-            self._refresh(tx)
-            revision = self.rules.revision
-            if revision != self._registered:  # It may have been taken for dead, which changes the revision.
-                upkeep.register(tx, self.owner, self.info)
-            records = [recording.record for recording in recordings]
-            outcome = batch.apply(tx, self.rules, self.owner, records, [asking.ask for asking in askings])
-            reached_commit.append(True)
-        self._registered = revision
+    async def _write_suspect(self) -> None:
+        item = self._suspects[0]
+        try:
+            if isinstance(item, _Pending):
+                await self._write([item], [])
+            elif not item.answer.done():
+                await self._write([], [item])
+        except _Spoiled as spoiled:
+            log.error("The ledger could not write a call's entry", exc_info=spoiled.__cause__)
+            if isinstance(item, _Pending):
+                self._simplify(item)
+            elif not item.answer.done():
+                item.answer.set_exception(
+                    BrakeError("failed", "brake: the ledger could not record this call; see Brake's log.")
+                )
+        self._suspects.popleft()
+
+    def _simplify(self, pending: _Pending) -> None:
+        """A settlement falls back to its cost alone, then to its hold. Any other record moves no money."""
+        record = pending.record
+        if isinstance(record, Settlement):
+            cost_alone = record.charge and Charge(record.charge.cost, estimated=record.charge.estimated)
+            simpler = (Settlement(record.id, record.ending, charge) for charge in (cost_alone, None))
+            pending.record = next((each for each in simpler if each != record), record)
+            if pending.record is not record and record.charge is not None:
+                self._suspects.append(pending)
+                return
+            self._loop.call_later(_SET_ASIDE_SECONDS, self._suspects.append, pending)  # Its hold stays.
+        pending.resolve(None)
+
+    async def _write(self, records: list[_Pending], tickets: list[Ticket]) -> None:
+        in_doubt = [ticket.may_hold for ticket in tickets]
+        for ticket in tickets:
+            ticket.may_hold = True
+        self._tickets_in_flight, self._committing = tickets, False
+        revision = self._revision
+        try:
+            outcome = await self._view.run(self._transact, records, tickets)
+        except Exception as error:
+            if not self._committing:
+                for ticket, before in zip(tickets, in_doubt, strict=True):
+                    ticket.may_hold = before
+            if isinstance(error, Busy | BrakeError) and not isinstance(error, Unstorable):
+                raise
+            raise _Spoiled from error
+        finally:
+            self._tickets_in_flight = []
+        self._fault = None
+        self._answer(records, tickets, outcome)
+        if self._revision != revision:
+            self.waiting.call_everyone()
+
+    def _transact(self, records: list[_Pending], tickets: list[Ticket]) -> Outcome:
+        view = self._view
+        with view.store.write(wait=False) as tx:
+            view.refresh(tx)
+            revision = view.rules.revision
+            if revision != self._revision:  # It may have been taken for dead, which changes the revision.
+                upkeep.register(tx, self._owner, self._info)
+            entries, requests = [each.record for each in records], [each.request for each in tickets]
+            outcome = batch.apply(tx, view.rules, self._owner, entries, requests)
+            self._committing = True
+        self._revision = revision
         return outcome
 
-    def _answer(self, askings: list[_Asking], verdicts: list[Verdict]) -> list[_Asking]:
-        """Returns the asks that go on waiting."""
-        now = time.monotonic()
-        waiting = []
-        for asking, verdict in zip(askings, verdicts, strict=True):
-            if asking.future.done():
+    def _answer(self, records: list[_Pending], tickets: list[Ticket], outcome: Outcome) -> None:
+        for pending in records:
+            record = pending.record
+            pending.resolve(outcome.remaining.get(record.id) if type(record) is Settlement else None)
+        for ticket, verdict in zip(tickets, outcome.verdicts, strict=True):
+            if ticket.answer.done():
                 continue
-            if not isinstance(verdict, Queued):
-                asking.future.set_result(verdict)
-            elif now >= asking.wait_until:
-                asking.future.set_result(messages.budget_held(verdict.scope))
+            if type(verdict) is Queued:
+                ticket.may_hold = False
+                self.waiting.seat(ticket, verdict.scope)
             else:
-                asking.may_hold = False
-                asking.answer_by = now + ANSWER_SECONDS
-                waiting.append(asking)
-        return waiting
+                self.waiting.remove(ticket)
+                ticket.answer.set_result(verdict)
+        for notice in outcome.notices:
+            log.info("%s. %s", notice.title, notice.text, extra={"event": "alert", "fields": notice.data})
 
-    def _fail(self, error: Exception) -> None:
-        fault = error if isinstance(error, BrakeError) else unavailable("the ledger failed; see Brake's log.")
-        if self.fault is None:
-            log.error("%s", fault.message, exc_info=None if error is fault else error)
-        self.fault = fault
-        self._give_up(float("inf"), fault)
+    def _fail(self, fault: BrakeError) -> None:
+        if self._fault is None:
+            log.error("%s", fault.message)
+        self._fault = fault
+        suspects = (item for item in self._suspects if isinstance(item, Ticket))
+        self._give_up([*self._arrivals, *self.waiting, *suspects], float("inf"), fault)
+        self._arrivals.clear()
 
-    def _give_up(self, before: float, fault: BrakeError) -> None:
-        for asking in self._asks:
-            if asking.answer_by <= before and not asking.future.done():
-                asking.future.set_exception(BrakeError(fault.kind, fault.message))
-        for recording in self._records:
-            if recording.answer_by <= before and not recording.future.done():
-                recording.future.set_result(None)
+    def _give_up(self, tickets: Iterable[Ticket], before: float, fault: BrakeError) -> None:
+        """Stops callers from waiting. Their records stay queued."""
+        for ticket in tickets:
+            if ticket.answer_by <= before and not ticket.answer.done():
+                ticket.answer.set_exception(BrakeError(fault.kind, fault.message))
+        for item in (*self._records, *self._suspects):
+            if isinstance(item, _Pending) and item.answer_by <= before:
+                item.resolve(None)
 
-    def _too_slow(self) -> BrakeError:
-        return unavailable("the ledger is locked or is not answering.")
 
-    async def _tick(self) -> None:
-        """Other processes free money and make kills without telling this one, so it looks."""
-        while True:
-            before = time.monotonic()
-            await asyncio.sleep(TICK_SECONDS)
-            # A long gap means that this process was stopped, not that the ledger was slow.
-            if time.monotonic() - before < ANSWER_SECONDS / 2:
-                self._give_up(before, self._too_slow())
-            if self.running or self._asks or self._records:
-                self._ticked = True
-                self._wake.set()
-
-    async def _sweep(self) -> None:
-        calls = list(self.running.values())
-
-        def barred(tx: Tx) -> tuple[int, dict[Payer, BrakeError | None]]:
-            now = self.rules
-            payers = {payer for payer, _ in calls} if now.revision != self._swept else ()
-            return now.revision, {payer: now.bar(tx, payer, payer.scopes()) for payer in payers}
-
-        self._swept, refusals = await self.look(barred)
-        for payer, stop in calls:
-            if refusal := refusals.get(payer):
-                stop(refusal)
+class _Spoiled(Exception):
+    """Something in a batch, and not the database, made it fail."""

@@ -1,1 +1,5 @@
-"""The proxy. `call` shows the path of one call; every other module is one step of it."""
+"""The path of one call.
+
+`call` shows its six phases on one screen: `identify`, `price`, `admit`, then `relay` to forward and to meter,
+and `endings` to settle. A call comes in through `ingress`, and leaves through `upstream`.
+"""

@@ -1,13 +1,14 @@
-"""One call: identify, price, admit, forward, meter, settle.
+"""One call, from its request to its record. `_phases` is the whole path.
 
-A call outlives a client that leaves. To cut it is to cancel its task, which then settles and answers.
+A call outlives a client that leaves, if reading on gives a better charge. To abort a call is to cancel its
+task, which then settles and answers.
 """
 
 import asyncio
 import logging
 import time
 import traceback
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from aiohttp.web import BaseRequest, Response, StreamResponse
 
@@ -15,147 +16,164 @@ from brake.core import ids
 from brake.core.errors import STOPS, BrakeError
 from brake.core.money import micros_up
 from brake.core.text import printable
-from brake.ledger.settlement import Ending
 from brake.ledger.stops import Stop
 from brake.proxy import refusals
-from brake.proxy.exchange import Exchange
-from brake.proxy.order import Order
+from brake.proxy.admit import admit
+from brake.proxy.endings import Cause
+from brake.proxy.identify import Caller, identify
+from brake.proxy.ingress.inbound import Inbound, Ingress
+from brake.proxy.price import PricedCall, price
+from brake.proxy.relay import Relay
 from brake.proxy.reports import CallReport
-
-if TYPE_CHECKING:
-    from brake.proxy.service import Proxy
+from brake.proxy.state import ProxyState
 
 log = logging.getLogger("brake")
 
 READ_ON_SECONDS = 30.0
-_RELAYPLANE_PATHS = ("/v1/messages", "/v1/chat/completions")
 
 
 class Call:
-    def __init__(self, proxy: "Proxy", request: BaseRequest) -> None:
-        self._proxy = proxy
-        self._request = request
-        self._report = CallReport(ids.new_call_id())
-        self._started = time.monotonic()
-        self._order: Order | None = None
-        self._exchange: Exchange | None = None
-        self._cut_by: BrakeError | None = None
-        self._may_cut = True
-        self._left = False
-        self._patience: asyncio.TimerHandle | None = None
+    def __init__(self, state: ProxyState, request: BaseRequest) -> None:
+        self.id = ids.new_call_id()
         self.task = cast("asyncio.Task[object]", asyncio.current_task())
+        self._state = state
+        self._request = request
+        self._started = time.monotonic()
+        self._admission_seconds = 0.0
+        self._hold = state.ledger.hold()
+        self._left = False
+        self._may_abort = True
+        self._aborted_by: BrakeError | None = None
+        self._read_on: asyncio.TimerHandle | None = None
+        # What each phase has found, once it has run.
+        self._inbound: Inbound | None = None
+        self._caller: Caller | None = None
+        self._priced: PricedCall | None = None
+        self._relay: Relay | None = None
 
-    async def run(self) -> StreamResponse:
-        proxy, ledger = self._proxy, self._proxy.ledger
+    async def _phases(self, ingress: Ingress) -> StreamResponse:
+        state, kill_watch = self._state, self._state.ledger.kill_watch
+        inbound = self._inbound = await ingress(state, self._request)
+        caller = self._caller = await identify(state, inbound)  # 1. Identify.
+        kill_watch.add(self.id, caller.payer, self._barred)
+        await inbound.read_body()
+        read_at, grant = time.monotonic(), None
+        async with self._hold as hold:  # It charges the hold unless it is settled.
+            while grant is None:
+                priced = self._priced = await price(state, inbound, caller)  # 2. Price.
+                grant = await admit(state, self.id, priced, hold)  # 3. Admit.
+            self._admission_seconds = time.monotonic() - read_at
+            relay = self._relay = Relay(state, self.id, priced, hold, grant)
+            try:
+                reply = await relay.forward()  # 4. Forward.
+                cause = await relay.meter(reply)  # 5. Meter.
+            except BaseException as failure:
+                cause = self._cause_of(failure)
+                raise
+            finally:
+                kill_watch.discard(self.id)
+                if cause != "finished":
+                    relay.hang_up()
+                hold.settle(relay.settlement(cause))  # 6. Settle.
+        return await relay.deliver(reply, cause)
+
+    async def run(self, ingress: Ingress) -> StreamResponse:
         response: StreamResponse | None = None
         error: BrakeError | None = None
         try:
-            if self._request.raw_path.startswith("/custom/"):
-                await ledger.look(lambda _: None)  # Its definition is policy, which may just have changed.
-            order = self._order = Order(proxy, self._request, self._report.id)
-            await order.identify()
-            ledger.running[order.id] = (order.payer, self._barred)
-            await order.read()
-            read_at = time.monotonic()
-            grant = await order.admit()
-            self._report.admission_ms = round((time.monotonic() - read_at) * 1000, 3)
-            self._exchange = Exchange(ledger, self._request, order, grant)
-            response = await self._exchange.run(self._past_cutting)
+            response = await self._phases(ingress)
         except BrakeError as refusal:
             error = refusal
         except asyncio.CancelledError:
             self.task.uncancel()
-            error = self._cut_by
+            error = self._aborted_by
         except Exception as bug:
-            # Only the type and place are logged: an exception's text may quote the request.
+            # Only the type and the place are logged: an exception's text may quote the request.
             log.error(
                 "%s in a call:\n%s", type(bug).__name__, "".join(traceback.format_tb(bug.__traceback__))
             )
-            error = BrakeError("failed", "brake: an internal error ended this call.")
-        await self._settle(error)
+            error = BrakeError("failed", "brake: an internal error ended this call; see Brake's log.")
+        self._let_go()
         if response is None:
+            await self._record_refusal(error)
             response = await self._refuse(error)
-        self._tell(response, error)
+        self._report(response, error)
         return response
+
+    def abort(self, reason: BrakeError | None) -> None:
+        if self._may_abort:
+            self._may_abort, self._aborted_by = False, reason
+            self.task.cancel()
 
     def client_left(self) -> None:
         """The provider bills on, so the call goes on too wherever that gives a better charge."""
-        self._left = True
-        exchange = self._exchange
-        if exchange is None or self._order is None:
-            self.cut(None)
-            return
-        exchange.client_left = True
-        if exchange.meter.input_known and exchange.is_streaming:
-            self.cut(None)
-        elif self._order.quote.streamed and self._may_cut:
-            self._patience = asyncio.get_running_loop().call_later(READ_ON_SECONDS, self.cut, None)
+        self._left, relay = True, self._relay
+        if relay is None or relay.can_estimate or self._hold.settlement is not None:
+            self.abort(None)
+        elif relay.call.quote.streamed and self._may_abort:
+            self._read_on = asyncio.get_running_loop().call_later(READ_ON_SECONDS, self.abort, None)
 
-    def cut(self, error: BrakeError | None) -> None:
-        if self._may_cut:
-            self._may_cut = False
-            self._cut_by = error
-            self.task.cancel()
-
-    def _barred(self, error: BrakeError) -> None:
+    def _barred(self, refusal: BrakeError) -> None:
         # A session's key is revoked as its agent exits, and what the agent left behind still settles exactly.
-        if error.kind == "killed" or not self._left:
-            self.cut(error)
+        if refusal.kind != "invalid_key" or not self._left:
+            self.abort(refusal)
 
-    def _past_cutting(self) -> None:
-        self._may_cut = False
+    def _cause_of(self, failure: BaseException) -> Cause:
+        if isinstance(failure, asyncio.CancelledError):
+            return "aborted" if self._aborted_by else "left"
+        if isinstance(failure, BrakeError):
+            return "timeout" if failure.kind == "upstream_timeout" else "broken"
+        return "bug"
 
-    async def _settle(self, error: BrakeError | None) -> None:
-        self._may_cut = False
-        if self._patience is not None:
-            self._patience.cancel()
-        order, exchange, ledger = self._order, self._exchange, self._proxy.ledger
-        if order is None:
+    def _let_go(self) -> None:
+        state, relay, settlement = self._state, self._relay, self._hold.settlement
+        self._may_abort = False
+        state.ledger.kill_watch.discard(self.id)
+        if self._read_on is not None:
+            self._read_on.cancel()
+        if relay is not None:
+            relay.hang_up()
+            if relay.stream is not None:
+                relay.stream.close()
+            if settlement is not None and settlement.ending == "complete":
+                state.truncated.note(relay.call.caller.payer, relay.call.conversation, settlement.truncated)
+
+    async def _record_refusal(self, error: BrakeError | None) -> None:
+        if error is None or self._caller is None:
             return
-        ledger.running.pop(order.id, None)
-        if exchange is not None:
-            ending: Ending = "killed" if self._cut_by else "broken" if error else "left"
-            await exchange.finish(ending)
-            if exchange.settlement is not None and exchange.settlement.ending == "complete":
-                self._proxy.cuts.note(order.payer, order.conversation, exchange.settlement.cut)
-        if error is not None and (
-            error.kind in STOPS or (error.kind == "invalid_key" and order.payer.key_id)
-        ):
-            await ledger.record(Stop(order.payer, error, 0 if exchange else order.projected))
+        if error.kind in STOPS or (error.kind == "invalid_key" and self._caller.key):
+            saved = self._priced.projected if self._priced and not self._relay else 0
+            await self._state.ledger.writer.record(Stop(self._caller.payer, error, saved))
 
     async def _refuse(self, error: BrakeError | None) -> StreamResponse:
-        order = self._order
-        if self._exchange is not None and self._exchange.is_streaming:
-            return await self._exchange.end_stream(error)
+        relay, route = self._relay, self._inbound.route if self._inbound else None
+        if relay is not None and relay.stream is not None:
+            return await relay.end_early(relay.stream, error)
         if error is None:
             return Response(status=503)  # Nobody is there to read it.
-        style = order.route.provider.error_style if order else "plain"
-        as_relayplane = order is not None and order.keyless and order.route.path in _RELAYPLANE_PATHS
-        response = refusals.refusal(error, self._request.headers, style, as_relayplane)
-        response.headers["X-Brake-Request-Id"] = self._report.id
-        if self._exchange is not None:
-            response.headers["X-Brake-Cost-Micros"] = str(micros_up(self._exchange.cost))
-        elif error.kind == "budget_exceeded":
-            response.headers["X-Brake-Remaining-Micros"] = str(
-                max(0, error.fields["cap"] - error.fields["spent"])
-            )
+        is_keyless = self._caller is not None and self._caller.key is None
+        response = refusals.of_call(error, self._request.headers, route, is_keyless)
+        response.headers["X-Brake-Request-Id"] = self.id
+        response.headers["X-Brake-Cost-Micros"] = str(micros_up(self._hold.cost))
         return response
 
-    def _tell(self, response: StreamResponse, error: BrakeError | None) -> None:
-        report, order, exchange = self._report, self._order, self._exchange
-        report.status = 0 if self._left else response.status
+    def _report(self, response: StreamResponse, error: BrakeError | None) -> None:
+        report = CallReport(self.id, status=0 if self._left else response.status)
+        report.admission_ms = round(self._admission_seconds * 1000, 3)
         report.total_ms = round((time.monotonic() - self._started) * 1000, 3)
-        if order is not None:
-            payer = order.payer
-            report.provider, report.agent = payer.provider, payer.agent
-            report.session, report.key_id = payer.session, payer.key_id
-            report.model = printable(order.quote.model, 200) if hasattr(order, "quote") else ""
-        if order is not None and exchange is not None and (settlement := exchange.settlement):
-            report.outcome = "free" if order.quote.free else settlement.ending
-            report.cost_micros = micros_up(exchange.cost)
+        if self._inbound is not None:
+            report.provider = self._inbound.route.provider.id
+        if self._caller is not None:
+            payer = self._caller.payer
+            report.agent, report.session, report.key_id = payer.agent, payer.session, payer.key_id
+        if self._priced is not None:
+            report.model = printable(self._priced.quote.model, 200)
+        if self._relay is not None and (settlement := self._hold.settlement):
+            report.outcome = "free" if self._relay.call.quote.free else settlement.ending
+            report.cost_micros = micros_up(self._hold.cost)
             report.estimated = settlement.charge is None or settlement.charge.estimated
-            report.upstream_ms = round(exchange.upstream_seconds * 1000, 3)
+            report.upstream_ms = round(self._relay.upstream_seconds * 1000, 3)
         elif error is not None:
             report.outcome, report.refused = error.kind, True
-        for listener in self._proxy.listeners:
+        for listener in self._state.listeners:
             listener(report)

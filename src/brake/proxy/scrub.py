@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from multidict import CIMultiDict
 
-from brake.proxy.callers import HOP_BY_HOP
+from brake.proxy.ingress.credentials import HOP_BY_HOP
 
 MASK = "[redacted]"
 # Shorter ones are placeholders, such as "ollama", and masking those would garble a model's words.

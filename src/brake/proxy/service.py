@@ -1,53 +1,29 @@
-"""What the calls of one process share."""
+"""The proxy of one process: it starts a call for each request, and ends them all when the process stops."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from aiohttp.web import BaseRequest, RequestHandler, StreamResponse
 
 from brake.core.errors import BrakeError
-from brake.ledger.keys import Key
-from brake.ledger.writer import Writer
+from brake.ledger.handle import Ledger
 from brake.policy.settings.model import Settings
 from brake.proxy.call import Call
-from brake.proxy.configuration import Configuration
-from brake.proxy.reports import CallReport
-from brake.proxy.truncation import TruncatedConversations
-from brake.proxy.upstream import Upstream
+from brake.proxy.ingress import base_url
+from brake.proxy.ingress.inbound import Ingress
+from brake.proxy.state import ProxyState
 
 
-class Proxy:
-    def __init__(self, ledger: Writer, settings: Settings, environ: Mapping[str, str]) -> None:
-        self.ledger = ledger
-        self.settings = settings
-        self.session: Key | None = None
-        """In an embedded session, the key that every call is charged to."""
-        self.on_loopback = False
-        """This is a standing server that only this machine can reach."""
-        self.upstream = Upstream()
-        self.cuts = TruncatedConversations()
-        self.listeners: list[Callable[[CallReport], None]] = []
-        self._environ = environ
-        self._configuration: Configuration | None = None
+class Proxy(ProxyState):
+    def __init__(self, ledger: Ledger, settings: Settings, environ: Mapping[str, str]) -> None:
+        super().__init__(ledger, settings, environ)
         self._calls: dict[RequestHandler, Call] = {}
 
-    def is_open(self) -> bool:
-        """Whether a local caller needs no key, and no token to read or to kill."""
-        return self.on_loopback and self.ledger.store.local and not self.settings.require_token
-
-    def configuration(self) -> Configuration:
-        known, policy = self._configuration, self.ledger.rules.policy
-        if known is None or known.policy is not policy or known.settings is not self.settings:
-            known = self._configuration = Configuration(
-                policy, self.ledger.catalog, self.settings, self._environ
-            )
-        return known
-
-    async def handle(self, request: BaseRequest) -> StreamResponse:
+    async def handle(self, request: BaseRequest, ingress: Ingress = base_url.accept) -> StreamResponse:
         connection = request.protocol
         call = self._calls[connection] = Call(self, request)
         try:
-            return await call.run()
+            return await call.run(ingress)
         finally:
             del self._calls[connection]
 
@@ -55,17 +31,14 @@ class Proxy:
         if call := self._calls.get(connection):
             call.client_left()
 
-    def cut_all(self) -> None:
-        self.abort_all()
-
     def abort_all(self) -> None:
         for call in self._calls.values():
-            call.cut(BrakeError("upstream_unavailable", "brake: the proxy is shutting down."))
+            call.abort(BrakeError("upstream_unavailable", "brake: the proxy is shutting down."))
 
     async def close(self, patience: float) -> None:
-        """Lets running calls finish for `patience` seconds, then cuts the rest."""
+        """Lets running calls finish for `patience` seconds, then aborts the rest."""
         await self._calls_to_end(patience)
-        self.cut_all()
+        self.abort_all()
         await self._calls_to_end(5)
         await self.upstream.close()
 

@@ -1,6 +1,6 @@
-"""Conversations whose last reply was cut by a limit of ours.
+"""Conversations whose last reply was truncated by an output limit of Brake's.
 
-Their next call waits for all the room there is. Otherwise a long file write would be cut again and again.
+Their next call waits for all the room there is. Otherwise a long file write would be truncated every time.
 """
 
 from collections.abc import Callable
@@ -11,14 +11,16 @@ _MOST = 1000
 
 
 class TruncatedConversations:
+    """A conversation is passed as a function, since its digest is costly and seldom needed."""
+
     def __init__(self) -> None:
         self._conversations: dict[Payer, set[int]] = {}
 
-    def was_cut(self, payer: Payer, conversation: Callable[[], int]) -> bool:
+    def has(self, payer: Payer, conversation: Callable[[], int]) -> bool:
         return payer in self._conversations and conversation() in self._conversations[payer]
 
-    def note(self, payer: Payer, conversation: Callable[[], int], cut: bool) -> None:
-        if cut:
+    def note(self, payer: Payer, conversation: Callable[[], int], truncated: bool) -> None:
+        if truncated:
             if sum(map(len, self._conversations.values())) >= _MOST:
                 self._conversations.clear()
             self._conversations.setdefault(payer, set()).add(conversation())

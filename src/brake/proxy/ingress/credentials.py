@@ -1,4 +1,4 @@
-"""Who is calling, and which of the request's headers may go on to the provider."""
+"""The credentials on a request, and which of its headers may go on to the provider."""
 
 from aiohttp.web import BaseRequest
 from msgspec import Struct

@@ -1,0 +1,94 @@
+"""Phase 3: asks the ledger for a hold, counting the prompt or stepping down a ladder if it says to."""
+
+import asyncio
+
+from msgspec.structs import replace
+
+from brake.core.charges import MOST_COST
+from brake.core.errors import BrakeError, invalid_request, unavailable, unpriced
+from brake.core.money import usd
+from brake.core.text import printable
+from brake.ledger.admission import LAST_STEP, Grant, HoldRequest, StepDown
+from brake.ledger.decision import Count
+from brake.ledger.holds import LiveHold
+from brake.proxy.price import PricedCall
+from brake.proxy.replies import read_whole
+from brake.proxy.state import ProxyState
+from brake.proxy.upstream import Attempt
+
+COUNT_SECONDS = 20
+_PASSING_FAULTS = (408, 409, 429)
+
+
+async def admit(state: ProxyState, call_id: str, call: PricedCall, hold: LiveHold) -> Grant | None:
+    """Returns once the hold is committed, or with None if the call must be priced again. Raises a refusal."""
+    payer, ladders = call.caller.payer, call.configuration.ladders
+    if refusal := _inadmissible(call):
+        await state.ledger.check(payer)  # A kill or a dead key outranks it.
+        raise refusal
+    step = 0 if ladders.place(payer.provider, call.quote.model) else LAST_STEP
+    counter_failed = False
+    while True:
+        match await hold.request(_hold_request(state, call_id, call, step)):
+            case Grant() as grant:
+                return grant
+            case Count():
+                counter_failed = not await _count(state, call)
+            case StepDown(step):
+                call.quote = ladders.step(payer.provider, call.original, step)
+            case BrakeError(kind="budget_exceeded") if call.quote is not call.original:
+                call.quote, step = call.original, LAST_STEP  # The model that was asked for may still fit.
+            case BrakeError(kind="budget_exceeded") if counter_failed:
+                raise unavailable("the provider's token counter failed, and the call needs it. Try again.")
+            case BrakeError() as refusal:
+                raise refusal
+            case _:
+                return None
+
+
+def _inadmissible(call: PricedCall) -> BrakeError | None:
+    demand, key = call.quote.demand, call.caller.key
+    if demand.hold(demand.least) > MOST_COST:
+        return invalid_request(
+            f"this call could cost more than {usd(MOST_COST)}, the limit for one call. Check its numbers."
+        )
+    if demand.open_ended and (call.configuration.settings.strict or (key and key.strict)):
+        return unpriced(
+            "This call's cost has no bound, and strict mode is on",
+            "It uses a tool or feature that the provider runs, such as web search.",
+        )
+    return None
+
+
+def _hold_request(state: ProxyState, call_id: str, call: PricedCall, step: int) -> HoldRequest:
+    configuration, payer, quote, demand = call.configuration, call.caller.payer, call.quote, call.quote.demand
+    if not configuration.settings.fit_output:
+        demand = replace(demand, least=demand.asked)
+    return HoldRequest(
+        call_id,
+        payer,
+        printable(quote.model, 200),
+        demand,
+        configuration.policy.revision,
+        call.fingerprint,
+        call.streak,
+        free=quote.free,
+        greedy=state.truncated.has(payer, call.conversation),
+        step=step,
+        cheapest=configuration.ladders.is_cheapest(payer.provider, quote.model),
+    )
+
+
+async def _count(state: ProxyState, call: PricedCall) -> bool:
+    """Asks the provider's free token counter. False if it failed in a way that may pass."""
+    if call.inbound.is_dry_run:
+        call.quote.counted(None)
+        return True
+    try:
+        async with asyncio.timeout(COUNT_SECONDS):
+            async with await call.send(state, "POST", call.quote.count_request(), Attempt()) as reply:
+                status, body = reply.status, await read_whole(state.upstream, call.provider, reply)
+    except (BrakeError, TimeoutError):
+        status, body = 503, b""
+    call.quote.counted(body if status == 200 else None)
+    return status < 500 and status not in _PASSING_FAULTS

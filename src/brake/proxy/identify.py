@@ -1,0 +1,40 @@
+"""Phase 1: whose call this is, and whose provider key it will carry."""
+
+from msgspec import Struct
+
+from brake.agents import recognition
+from brake.core.scopes import Payer
+from brake.ledger import messages
+from brake.ledger.keys import Key
+from brake.proxy.ingress.inbound import Inbound
+from brake.proxy.state import ProxyState
+
+
+class Caller(Struct, frozen=True, gc=False):
+    payer: Payer
+    key: Key | None = None
+    """None for a keyless call."""
+    borrows: bool = False
+    """It has no provider key of its own, and may use one that Brake has."""
+
+
+async def identify(state: ProxyState, inbound: Inbound) -> Caller:
+    provider, presented, headers = inbound.route.provider, inbound.presented, inbound.request.headers
+    if provider.key_field:
+        await inbound.read_body()
+    key = await state.ledger.key(presented.token) if presented.token else None
+    if (session := state.session) is not None:
+        has_session_key = key is not None and key.id == session.id
+        if not has_session_key and not ((presented.own or not provider.needs_key) and inbound.is_local):
+            raise messages.invalid_key("is not this session's, and the call has no credential of its own")
+        return Caller(session.payer(provider.id), session, has_session_key and not presented.own)
+    if key is not None:
+        session_id = key.session or recognition.session_of(headers)
+        return Caller(
+            Payer(provider.id, key.agent, session_id, key.id, key.parent_id), key, not presented.own
+        )
+    if presented.token:
+        raise messages.invalid_key("is unknown")
+    if state.is_open() and (presented.own or provider.is_model_api) and inbound.is_local:
+        return Caller(Payer(provider.id, recognition.agent_of(headers), recognition.session_of(headers)))
+    raise messages.invalid_key("is missing")

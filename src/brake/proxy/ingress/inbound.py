@@ -1,0 +1,67 @@
+"""What every way into the proxy gives to a call: a provider and its path, credentials, and a body."""
+
+from collections.abc import Awaitable, Callable, Mapping
+
+from aiohttp.web import BaseRequest
+
+from brake.core.errors import invalid_request
+from brake.providers.base import Provider
+from brake.proxy.ingress.bodies import read_body
+from brake.proxy.ingress.credentials import take_credentials, take_from_body
+from brake.proxy.ingress.routes import Route
+from brake.proxy.state import ProxyState
+
+DRY_RUN = "X-Brake-Dry-Run"
+
+Router = Callable[[BaseRequest, Mapping[str, Provider]], Route]
+
+
+class Inbound:
+    def __init__(
+        self, state: ProxyState, request: BaseRequest, router: Router, is_local: Callable[[BaseRequest], bool]
+    ) -> None:
+        self.request = request
+        self.configuration = state.configuration()
+        self.route = router(request, self.configuration.providers)
+        self.presented = take_credentials(request, self.route)
+        self.body = b""
+        self._router = router
+        self._is_local = is_local
+        self._has_body = False
+
+    @property
+    def is_local(self) -> bool:
+        """It comes from a program on this machine, which may call without a virtual key."""
+        return self._is_local(self.request)
+
+    @property
+    def is_dry_run(self) -> bool:
+        """It is priced and admitted like any call, but nothing goes to the provider."""
+        return DRY_RUN in self.request.headers
+
+    async def read_body(self) -> None:
+        """Reads it once. A virtual key in it moves to `presented`."""
+        if self._has_body:
+            return
+        headers, provider = self.request.headers, self.route.provider
+        if "upgrade" in headers and headers["upgrade"].lower() == "websocket":
+            # 426 is the status that makes Codex fall back to plain requests at once.
+            raise invalid_request("WebSockets cannot be metered; use plain HTTP requests.", 426)
+        self.body, self._has_body = await read_body(self.request, provider.max_body), True
+        if provider.key_field:
+            self.body = take_from_body(self.body, provider.key_field, self.presented)
+
+    def follow(self, state: ProxyState) -> bool:
+        """Moves to the current configuration, and says whether that is another one.
+
+        The provider is looked up again, since a new price or key must go with the origin it was made for.
+        """
+        current = state.configuration()
+        if current is self.configuration:
+            return False
+        self.route.provider = self._router(self.request, current.providers).provider
+        self.configuration = current
+        return True
+
+
+Ingress = Callable[[ProxyState, BaseRequest], Awaitable[Inbound]]

@@ -1,0 +1,93 @@
+"""Phase 2: the most that a call can cost, with the key that it will be sent with."""
+
+import aiohttp
+
+from brake.agents import recognition
+from brake.core import ids
+from brake.core.errors import BrakeError
+from brake.core.windows import now_ms
+from brake.formats.base import Outbound, Request
+from brake.policy import loop_detection
+from brake.providers.base import UpstreamRequest
+from brake.proxy.identify import Caller
+from brake.proxy.ingress.inbound import Inbound
+from brake.proxy.state import ProxyState
+from brake.proxy.upstream import Attempt
+
+
+class PricedCall:
+    """A call under one configuration. It is priced afresh if the policy changes before it is admitted."""
+
+    def __init__(self, inbound: Inbound, caller: Caller) -> None:
+        configuration, route, presented = inbound.configuration, inbound.route, inbound.presented
+        provider, payer = route.provider, caller.payer
+        self.inbound = inbound
+        self.caller = caller
+        self.configuration = configuration
+        self.provider = provider
+        self._lent = ""
+        if caller.borrows and caller.key:
+            self._lent = configuration.credentials.secret(provider, caller.key)
+        self.secrets = [self._lent] if self._lent else presented.own
+        self.account = int(ids.digest(self.secrets[0])[:15], 16) if self.secrets else 0
+        request = Request(
+            inbound.request.method,
+            route.path,
+            route.query,
+            presented.headers,
+            inbound.body,
+            now_ms(),
+            self.account,
+            recognition.thread_of(presented.headers),
+            configuration.policy.account_defaults(provider.id, self.account),
+        )
+        self.original = provider.quote(request, configuration.prices)
+        self.quote = self.original
+        """What will be sent, which after a downgrade is not `original`."""
+        can_loop = not self.quote.free and (payer.key_id or payer.session)
+        self.fingerprint = self.quote.fingerprint() if can_loop else 1
+        self.streak = loop_detection.streak(self.quote) if can_loop else None
+        self._conversation: int | None = None
+
+    @property
+    def projected(self) -> int:
+        """What the prompt is likely to cost."""
+        return self.original.demand.projected or self.original.demand.prompt
+
+    def conversation(self) -> int:
+        if self._conversation is None:
+            self._conversation = self.original.conversation()
+        return self._conversation
+
+    async def send(
+        self, state: ProxyState, method: str, outbound: Outbound, attempt: Attempt
+    ) -> aiohttp.ClientResponse:
+        """Sends the call itself, or a request that is made for it, with the call's credential."""
+        query, headers = self.inbound.route.query, self.inbound.presented.headers
+        request = UpstreamRequest(
+            self.provider.base_url, method, outbound.path, query, headers, outbound.body
+        )
+        if self._lent:
+            request.query, request.headers = list(query), headers.copy()
+            await self.configuration.credentials.authorize(self.provider, self._lent, request)
+        return await state.upstream.send(self.provider, request, attempt)
+
+    def release(self) -> None:
+        """Lets go of the prompt once it is sent, as a stream can stay open for many minutes."""
+        self.conversation()
+        self.inbound.body = b""
+        self.original.release()
+        self.quote.release()
+
+
+async def price(state: ProxyState, inbound: Inbound, caller: Caller) -> PricedCall:
+    await inbound.read_body()
+    inbound.follow(state)
+    try:
+        return PricedCall(inbound, caller)
+    except BrakeError:
+        # A kill or a dead key outranks this refusal, and a price or credential may just have been added.
+        await state.ledger.check(caller.payer)
+        if not inbound.follow(state):
+            raise
+    return PricedCall(inbound, caller)
