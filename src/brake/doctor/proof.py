@@ -22,7 +22,7 @@ from brake.core.errors import BrakeError
 from brake.core.http_client import Reply, fetch
 from brake.doctor.findings import Finding
 from brake.ledger.owners import OwnerInfo
-from brake.proxy.order import DRY_RUN
+from brake.proxy.ingress.inbound import DRY_RUN
 from brake.server.node import Node
 
 AGENT = "brake-doctor"

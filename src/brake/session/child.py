@@ -17,6 +17,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from signal import Signals
 from typing import NamedTuple
 
+from brake.core import suspension
 from brake.session.shims import find
 
 STOPS = {Signals.SIGTSTP, Signals.SIGTTIN, Signals.SIGTTOU}
@@ -107,8 +108,9 @@ class Child(NamedTuple):
         """
         if number == Signals.SIGSTOP and not _in_foreground():
             return  # Whoever paused the child will continue the child alone.
-        signal.raise_signal(number)
-        signal.pthread_sigmask(signal.SIG_SETMASK, signal.pthread_sigmask(signal.SIG_UNBLOCK, {number}))
+        with suspension.between_writes():
+            signal.raise_signal(number)
+            signal.pthread_sigmask(signal.SIG_SETMASK, signal.pthread_sigmask(signal.SIG_UNBLOCK, {number}))
         self._send(Signals.SIGCONT)
 
 
