@@ -1,12 +1,16 @@
 """One HTTP request from a command to a Brake server, without aiohttp, which is slow to import."""
 
+import re
+import ssl
 from collections.abc import Mapping
 from email.message import Message
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from brake.core.errors import BrakeError, invalid_input
+from brake.core.outer_proxy import OuterProxy, proxy_for
+from brake.core.trust_roots import explain_tls_failure, tls_context
 from brake.core.urls import check_base_url
 
 # Longer than a call may wait for held money and then for its provider.
@@ -15,6 +19,9 @@ TIMEOUT_SECONDS = 180
 HEALTH = b'{"ok":true,"service":"brake"}'
 DEFAULT_PORTS = {"brake": (8080, 8081), "relayplane": (4100, 4100)}
 """For each command, the proxy's and the admin API's."""
+
+# http.client gives the status of a refused CONNECT only in the text of an OSError.
+_TUNNEL_REFUSED = re.compile(r"Tunnel connection failed: (\d+)")
 
 
 class Reply(NamedTuple):
@@ -44,16 +51,61 @@ def fetch(
         url = urlsplit(check_base_url(base_url))
     except ValueError as error:
         raise invalid_input(f"Brake's address {error}") from None
-    connection = (HTTPSConnection if url.scheme == "https" else HTTPConnection)(url.netloc, timeout=timeout)
+    proxy = plain_proxy_for(url.geturl())
+    connection = _connection(url, proxy, timeout)
+    target, headers = url.path + path, dict(headers)
+    if proxy and url.scheme == "http":
+        target, headers = url.geturl() + path, headers | proxy.headers
     try:
-        connection.request(method, url.path + path, body, dict(headers))
+        connection.request(method, target, body, headers)
         response = connection.getresponse()
+        if proxy and response.status == 407:
+            raise _unreachable(url, ".", proxy.explain_refusal(response.status))
         return Reply(response.status, response.headers, response.read())
     except (OSError, HTTPException) as error:
+        if advice := explain_failure(error, proxy):
+            raise _unreachable(url, ".", advice) from None
         cause = getattr(error, "strerror", None) or type(error).__name__
-        message = f"Brake cannot be reached at {url.scheme}://{url.netloc}: {cause}."
-        raise BrakeError("upstream_unavailable", message, advice="Is `brake start` running there?") from None
+        advice = "Is `brake start` running there?"
+        if proxy:
+            advice += f" To go around the proxy in {proxy.variable}, add {url.hostname} to NO_PROXY."
+        raise _unreachable(url, f": {cause}.", advice) from None
     except ValueError:
         raise invalid_input("A header or key has a character that HTTP does not allow.") from None
     finally:
         connection.close()
+
+
+def plain_proxy_for(url: str) -> OuterProxy | None:
+    """As `proxy_for`, for the standard library's client, which cannot speak TLS to a proxy."""
+    proxy = proxy_for(url)
+    if proxy and proxy.scheme == "https":
+        raise BrakeError(
+            "invalid_input",
+            f"{proxy.variable} names an https:// proxy, which this command cannot use.",
+            advice=f"Set it to an http:// proxy, or add {urlsplit(url).hostname} to NO_PROXY.",
+        )
+    return proxy
+
+
+def explain_failure(error: object, proxy: OuterProxy | None) -> str:
+    """What to set after a TLS failure or a refused CONNECT. Empty for any other error."""
+    if isinstance(error, ssl.SSLError):
+        return explain_tls_failure(error)
+    refused = _TUNNEL_REFUSED.match(str(error))
+    return proxy.explain_refusal(int(refused[1])) if proxy and refused else ""
+
+
+def _connection(url: SplitResult, proxy: OuterProxy | None, timeout: float) -> HTTPConnection:
+    address = proxy.address if proxy else url.netloc
+    if url.scheme == "http":
+        return HTTPConnection(address, timeout=timeout)
+    connection = HTTPSConnection(address, timeout=timeout, context=tls_context())
+    if proxy:
+        connection.set_tunnel(url.netloc, headers=proxy.headers)
+    return connection
+
+
+def _unreachable(url: SplitResult, ending: str, advice: str) -> BrakeError:
+    message = f"Brake cannot be reached at {url.scheme}://{url.netloc}{ending}"
+    return BrakeError("upstream_unavailable", message, advice=advice)

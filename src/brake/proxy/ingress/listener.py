@@ -4,6 +4,9 @@ import logging
 from collections.abc import Awaitable, Callable
 
 from aiohttp import web
+from aiohttp.http_exceptions import BadHttpMessage
+
+from brake.proxy import header_limits
 
 log = logging.getLogger("brake")
 
@@ -15,13 +18,50 @@ _SILENT.propagate = False
 _SILENT.addHandler(logging.NullHandler())
 
 
+class _Connection(web.RequestHandler):
+    __slots__ = ()
+
+    def handle_error(
+        self,
+        request: web.BaseRequest,
+        status: int = 500,
+        exc: BaseException | None = None,
+        message: str | None = None,
+    ) -> web.StreamResponse:
+        """aiohttp's own reply to a request that it cannot parse quotes the request, keys and all."""
+        if status != 400 or not isinstance(exc, BadHttpMessage):
+            return super().handle_error(request, status, exc, message)
+        if header_limits.were_passed(exc.message):
+            status, text = 431, f"brake: the request's headers are over the limit of {header_limits.STATED}."
+        else:
+            text = "brake: the request is not valid HTTP/1.1."
+        # The path is unknown, so this has the fields that every provider's clients show.
+        error = {"type": "invalid_request_error", "message": text}
+        body = {"type": "invalid_request", "message": text, "error": error}
+        response = web.json_response(body, status=status)
+        response.force_close()
+        return response
+
+
 class Listener(web.Server):
     """Says when a client leaves, and doesn't cancel its handler: the call may have to run on for its cost."""
 
     def __init__(self, handler: Handler, on_leave: Callable[[web.RequestHandler], None]) -> None:
-        super().__init__(self._logged, auto_decompress=False, access_log=None, logger=_SILENT)
+        super().__init__(self._logged)
         self._handler = handler
         self._on_leave = on_leave
+
+    def __call__(self) -> web.RequestHandler:
+        return _Connection(
+            self,
+            loop=self._loop,
+            auto_decompress=False,
+            access_log=None,  # type: ignore[arg-type]
+            logger=_SILENT,
+            max_line_size=header_limits.MAX_BYTES,
+            max_field_size=header_limits.MAX_BYTES,
+            max_headers=header_limits.MAX_COUNT,
+        )
 
     def connection_lost(self, handler: web.RequestHandler, exc: BaseException | None = None) -> None:
         self._on_leave(handler)
