@@ -23,7 +23,7 @@ class Ledger:
         with self.store.write() as tx:
             notices.post(tx, notices.kill("org", "", "a test"), owner)
 
-    def courier(self, *urls, owner="", api_url=""):
+    def alert_sender(self, *urls, owner="", api_url=""):
         if owner:
             with self.store.write() as tx:
                 upkeep.register(tx, owner, OwnerInfo(api_url))
@@ -40,18 +40,18 @@ def ledger(tmp_path, monkeypatch):
 
 def test_retries_double_from_ten_seconds_to_an_hour_and_end_after_a_day(ledger, receiver):
     receiver.status = 500
-    courier = ledger.alert_sender(receiver.url)
+    sender = ledger.alert_sender(receiver.url)
     ledger.post()
-    courier.flush(30)
+    sender.flush(30)
     for tries, seconds in enumerate([10, 20, 40, 80, 160, 320, 640, 1280, 2560, 3600, 3600], 1):
         ledger.now += seconds * SECOND - 1
-        courier.flush(30)
+        sender.flush(30)
         assert len(receiver.posts) == tries
         ledger.now += 1
-        courier.flush(30)
+        sender.flush(30)
         assert len(receiver.posts) == tries + 1
     ledger.now += DAY
-    courier.flush(30)
+    sender.flush(30)
     assert len(receiver.posts) == 12
     assert len({post.json["id"] for post in receiver.posts}) == 1
 
@@ -68,7 +68,7 @@ def test_a_retry_that_succeeds_is_the_last(ledger, receiver):
 def test_racing_processes_send_each_alert_once(ledger, receiver):
     for _ in range(20):
         ledger.post()
-    in_parallel(lambda courier: courier.flush(30), [ledger.alert_sender(receiver.url) for _ in range(6)])
+    in_parallel(lambda sender: sender.flush(30), [ledger.alert_sender(receiver.url) for _ in range(6)])
     assert len({post.json["id"] for post in receiver.posts}) == len(receiver.posts) == 20
 
 
@@ -78,16 +78,16 @@ def test_a_dead_senders_delivery_is_taken_up_after_its_lease(ledger, receiver):
         (destination,) = destinations.from_settings([receiver.url])
         outbox.route(tx, outbox.unrouted(tx, "", strays=True), [destination])
         stale = outbox.claim(tx, destination.id)
-    courier = ledger.alert_sender(receiver.url)
+    sender = ledger.alert_sender(receiver.url)
     ledger.now += outbox.LEASE - 1
-    courier.flush(30)
+    sender.flush(30)
     assert receiver.posts == []
     ledger.now += 1
-    courier.flush(30)
+    sender.flush(30)
     with ledger.store.write() as tx:
         outbox.finish(tx, stale, outbox.Outcome(False, error="late"))
     ledger.now += HOUR
-    courier.flush(30)
+    sender.flush(30)
     assert len(receiver.posts) == 1
 
 
@@ -118,14 +118,14 @@ def test_a_new_destination_gets_no_old_alerts(ledger, receiver):
 def test_a_destination_that_hangs_delays_no_other(ledger, receiver):
     with Receiver() as hanging:
         hanging.answering.clear()
-        courier = ledger.alert_sender(hanging.url, receiver.url)
+        sender = ledger.alert_sender(hanging.url, receiver.url)
         ledger.post()
         ledger.post()
-        courier.dispatch()
+        sender.dispatch()
         receiver.wait_for("kill", 2)
         assert len(hanging.posts) <= 1
         hanging.answering.set()
-        courier.flush(30)
+        sender.flush(30)
         assert len(hanging.posts) == 2
 
 

@@ -2,8 +2,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from brake.ledger.stores.sqlite import SqliteStore
 from brake.proxy.reports import CallReport
-from brake.web.dashboard import metrics
-from brake.web.dashboard.tally import MOST_SPENDERS, Tally
+from brake.web.dashboard.metrics import MOST_SPENDERS, Metrics
 from tests.support.client import OK, STANDARD, call, finish, get, model_call, standard
 from tests.support.fake_provider import Gate
 from tests.support.waiting import wait_until
@@ -29,7 +28,7 @@ def test_spend_holds_headroom_refusals_and_timings(brake, provider):
     wait_until(lambda: len(provider.calls) == 2)
 
     found = samples(get(server.api_url, "/metrics").text)
-    assert all(name.startswith("brake_") for name, *_ in found)
+    assert all(name.startswith("brake_") and not name.endswith("_created") for name, *_ in found)
     assert found["brake_spend_usd_total", "claude", "test-model", "anthropic"] == 0.01503
     assert found["brake_calls_total", "complete", "anthropic"] == 1
     assert found["brake_refusals_total", "unpriced_route"] == 1
@@ -49,22 +48,23 @@ def test_spend_holds_headroom_refusals_and_timings(brake, provider):
 
 def test_labels_stay_text_and_are_bounded_with_no_spend_lost(tmp_path):
     hostile = 'x"} 1\nbrake_killed{a="\\'
-    tally = Tally()
+    metrics = Metrics(SqliteStore(tmp_path / "ledger.db"))
     for model in (hostile, *map(str, range(5000))):
-        tally.count(CallReport("id", "openai", model, "agent", outcome="complete", cost_micros=1_000_000))
-    found = samples(metrics.exposition(tally.copy(), SqliteStore(tmp_path / "ledger.db")).decode())
+        metrics.count(CallReport("id", "openai", model, "agent", outcome="complete", cost_micros=1_000_000))
+    found = samples(metrics.exposition().decode())
     spend = {key[2]: value for key, value in found.items() if key[0] == "brake_spend_usd_total"}
     assert (spend[hostile], len(spend), sum(spend.values())) == (1, MOST_SPENDERS + 1, 5001)
     assert [key for key in found if key[0] == "brake_killed"] == [("brake_killed",)]
 
 
 def test_counters_outlast_a_broken_ledger(tmp_path):
-    tally, store = Tally(), SqliteStore(tmp_path / "ledger.db")
-    tally.count(CallReport("id", outcome="budget_held", refused=True, total_ms=120_004))
-    tally.count(CallReport("id", outcome="complete", admission_ms=1, upstream_ms=900, total_ms=902))
+    store = SqliteStore(tmp_path / "ledger.db")
+    metrics = Metrics(store)
+    metrics.count(CallReport("id", outcome="budget_held", refused=True, total_ms=120_004))
+    metrics.count(CallReport("id", outcome="complete", admission_ms=1, upstream_ms=900, total_ms=902))
     with store.write() as tx:
         tx.run("DROP TABLE holds")
-    found = samples(metrics.exposition(tally, store).decode())
+    found = samples(metrics.exposition().decode())
     assert (found["brake_ledger_up",], found["brake_refusals_total", "budget_held"]) == (0, 1)
     assert [found["brake_wait_seconds_bucket", bound] for bound in ("0.0005", "0.001", "+Inf")] == [0, 1, 2]
     assert found["brake_added_latency_seconds_sum",] == 0.002

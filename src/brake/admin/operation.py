@@ -19,11 +19,11 @@ from brake.ledger.keys import Key
 from brake.ledger.store import Store, Tx
 from brake.policy.settings.model import Settings
 
-# `local` has no token, on a server whose /control is open. `guest` is an embedded session's own key.
+# `local` has no token, on a server whose /control is open.
 # A `ticket` is the dashboard's sign-in link, and can only be redeemed.
 Role = Literal["admin", "viewer", "local", "guest", "key", "ticket"]
 ADMIN: tuple[Role, ...] = ("admin",)
-READERS: tuple[Role, ...] = ("admin", "viewer", "guest")
+READERS: tuple[Role, ...] = ("admin", "viewer")
 
 # What an operation can do to the limits on spending. An agent inside a session may run all but `loosens`.
 # `tightens` only stops calls, in a way that a person can undo. Every other change counts as `loosens`:
@@ -108,7 +108,8 @@ class Operation(Generic[In, Out]):
         self.path = path
         self.roles = roles
         self.status = status
-        self.effect = effect
+        # Until every operation declares its own.
+        self.effect: Effect = "reads" if method == "GET" else "tightens" if path.endswith("/kill") else effect
         self.outbound = outbound
         """It waits for another server, which may hang."""
         _, self.input, self.output = function.__annotations__.values()

@@ -1,11 +1,17 @@
 """How commands reach the admin operations."""
 
+import os
+from contextlib import closing, suppress
+
 import click
 
-from brake.admin.client import Client, connect
-from brake.admin.operation import In, Operation, Out
+from brake.admin.client import Client, Local, connect, open_ledger
+from brake.admin.operation import Actor, Context, In, Operation, Out
+from brake.core import paths
 from brake.core.errors import BrakeError
 from brake.core.session_guard import in_session
+from brake.ledger import keys
+from brake.ledger.stores.opening import open_store
 
 
 def program() -> str:
@@ -22,11 +28,29 @@ def refuse_inside_session() -> None:
 
 
 def client(key: str = "") -> Client:
-    return connect(program(), key, tolerant=True)
+    """A session's key gets no reports, so inside a local session commands use the ledger, as they do outside.
+
+    That gives an agent nothing new, since it can open the file itself. A sandbox hides the file.
+    """
+    if key or (session := _local_session()) is None:
+        return connect(program(), key, tolerant=True)
+    path = paths.settings_file(program())
+    store, settings = open_ledger(path, tolerant=True)
+    return Local(Context(store, Actor(session.id, "admin"), path, settings, os.environ, session.owner))
 
 
 def run(operation: Operation[In, Out], value: In) -> Out:
-    """Inside a session, only reads and the kill switch work."""
-    if operation.method != "GET" and operation.path != "/v1/kill":
+    if operation.effect == "loosens":
         refuse_inside_session()
     return client().call(operation, value)
+
+
+def _local_session() -> keys.Key | None:
+    """The key of the embedded session that this command runs in, if its ledger can be reached from here."""
+    env = os.environ
+    at_own_port = env.get("BRAKE_SESSION") and env.get("BRAKE_API_URL") == env.get("BRAKE_URL")
+    if at_own_port and os.path.exists(paths.ledger_file()):
+        with suppress(BrakeError), closing(open_store(migrate=False)) as store, store.read() as tx:
+            key = keys.by_token(tx, env.get("BRAKE_KEY", ""))
+            return key if key and key.owner else None
+    return None

@@ -1,9 +1,7 @@
 """`brake start`."""
 
 import os
-import resource
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +12,7 @@ from brake.admin.status import StatusQuery, status
 from brake.cli.access import program, refuse_inside_session
 from brake.cli.output import print_json, say
 from brake.cli.status import print_caps
-from brake.core import paths
+from brake.core import open_files, paths
 from brake.core.errors import invalid_input
 from brake.core.http_client import DEFAULT_PORTS
 from brake.core.money import parse_usd
@@ -26,7 +24,6 @@ if TYPE_CHECKING:
 _PORT = click.IntRange(0, 65535)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OVERRIDES = ("BRAKE_DAILY_CAP_USD", "RELAYPLANE_DAILY_CAP_USD")
-_OPEN_FILES = 65_536
 
 
 @click.command()
@@ -52,7 +49,7 @@ _OPEN_FILES = 65_536
     type=click.IntRange(0),
     default=25,
     show_default=True,
-    help="How long running calls get after SIGTERM.",
+    help="How long running calls get after SIGTERM or SIGHUP.",
 )
 def start(
     host: str,
@@ -92,7 +89,7 @@ def run(options: "Options", announce: Callable[["Standing"], None]) -> None:
 
     from brake.server.standing import serve
 
-    _allow_many_connections()
+    open_files.raise_limit()
     uvloop.run(serve(options, announce))
 
 
@@ -111,14 +108,6 @@ def daily_override() -> int | None:
             except ValueError as error:
                 raise invalid_input(str(error), name) from None
     return min(amounts, default=None)
-
-
-def _allow_many_connections() -> None:
-    """Each stream takes two descriptors, and macOS starts a process with 256."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        most = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))
 
 
 def _announce_json(server: "Standing") -> None:

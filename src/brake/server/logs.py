@@ -57,9 +57,10 @@ class Log(logging.Handler):
             stopping = self._stopping.wait(_FLUSH_SECONDS)
             lines = [self._line(*self._pending.popleft()) for _ in range(len(self._pending))]
             if lines:
-                with suppress(OSError):  # A closed pipe or a full disk must not stop the proxy.
-                    sys.stdout.buffer.write(b"".join(lines))
-                    sys.stdout.buffer.flush()
+                # A closed terminal or a full disk must not stop the proxy. With a buffer of its own,
+                # nothing is left in sys.stdout's to fail again at exit.
+                with suppress(OSError), open(sys.stdout.fileno(), "wb", closefd=False) as out:
+                    out.write(b"".join(lines))
 
     def _line(self, at: int, entry: CallReport | dict[str, Any]) -> bytes:
         if self.as_json:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -21,6 +22,7 @@ from brake.policy.settings.model import Settings
 from brake.proxy.ingress.listener import Handler, Listener
 from brake.proxy.service import Proxy
 from brake.server import node_consistency
+from brake.web.api import Api
 
 log = logging.getLogger("brake")
 
@@ -46,6 +48,7 @@ class Node:
         self.ledger = Ledger(store, info)
         self.proxy = Proxy(self.ledger, self._with_base_urls(settings), environ)
         self.alert_sender = AlertSender(store, lambda: self.proxy.settings, self.ledger.owner, info.api_url)
+        self.api = Api(self.proxy, self.context)
         self._servers: list[Listener] = []
         self._chores: list[asyncio.Task[None]] = []
         self.every(0.5, lambda: store.keep_alive(self.ledger.owner))
@@ -70,13 +73,17 @@ class Node:
         return server
 
     def every(self, seconds: float, chore: Callable[[], None]) -> None:
-        """Runs a blocking chore in a thread, again and again. A fault is logged once, until it changes."""
+        """Runs a blocking chore again and again. A fault is logged once, until it changes.
+
+        Each chore has a thread of its own, so that nothing can make the renewal of the lease wait.
+        """
+        thread = ThreadPoolExecutor(1, "chore")
 
         async def repeat() -> None:
             reported = ""
             while True:
                 await asyncio.sleep(seconds)
-                running = asyncio.ensure_future(asyncio.to_thread(chore))
+                running = asyncio.get_running_loop().run_in_executor(thread, chore)
                 try:
                     await asyncio.shield(running)
                     reported = ""
@@ -99,6 +106,7 @@ class Node:
             await server.shutdown(0.5)
 
     async def close(self) -> None:
+        self.api.lanes.close()
         for chore in self._chores:
             chore.cancel()
         await asyncio.gather(*self._chores, return_exceptions=True)

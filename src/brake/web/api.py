@@ -1,10 +1,8 @@
 """Serves the operations over HTTP. They run in threads, so that none holds up a call."""
 
-import asyncio
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, get_origin
-from urllib.parse import unquote
 
 import msgspec
 from aiohttp.web import BaseRequest, Response
@@ -19,75 +17,72 @@ from brake.proxy.ingress.bodies import read_raw
 from brake.proxy.ingress.local import is_local
 from brake.proxy.refusals import refusal
 from brake.proxy.service import Proxy
+from brake.web.lanes import Lanes, lane_of
+from brake.web.router import Names, Route
 
 MAX_BODY = 16 * 1024 * 1024
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
 class Api:
-    def __init__(
-        self, proxy: Proxy, context_for: Callable[[Actor], Context], operations: Iterable[Operation[Any, Any]]
-    ) -> None:
-        self._proxy = proxy
-        self._context_for = context_for
-        self._routes: dict[re.Pattern[str], dict[str, Operation[Any, Any]]] = {}
-        for each in operations:
-            pattern = re.compile(re.sub(r"{(\w+)}", r"(?P<\1>[^/]+)", each.path) + "/?")
-            self._routes.setdefault(pattern, {})[each.method] = each
+    def __init__(self, proxy: Proxy, context_for: Callable[[Actor], Context], _: object = None) -> None:
+        self.proxy = proxy
+        self.context_for = context_for
+        self.lanes = Lanes()
 
-    async def handle(self, request: BaseRequest) -> Response | None:
-        """None if the path is no operation's."""
-        path = request.raw_path.partition("?")[0]
-        for pattern, methods in self._routes.items():
-            if match := pattern.fullmatch(path):
-                try:
-                    return await self._serve(request, methods, match.groupdict())
-                except BrakeError as error:
-                    response = error_response(error)
-                    if error.status == 405:
-                        response.headers["Allow"] = ", ".join(methods)
-                    return response
-        return None
+    async def handle(self, request: BaseRequest) -> Any:
+        """Until a session's port uses `ports.session_port`."""
+        import importlib
+
+        return await importlib.import_module("brake.web.ports").session_port(self).handle(request)
+
+    def routes(self, operations: Iterable[Operation[Any, Any]]) -> Iterator[Route]:
+        by_path: dict[str, list[Operation[Any, Any]]] = {}
+        for each in operations:
+            # By default aiohttp would give a name with braces a 404, where the operation says what is wrong.
+            by_path.setdefault(each.path.replace("}", ":[^/]+}"), []).append(each)
+        for path, served in by_path.items():
+            for spelling in (path, f"{path}/"):
+                yield from (Route(each.method, spelling, partial(self._serve, each)) for each in served)
+                yield Route("*", spelling, partial(_wrong_method, [each.method for each in served]))
 
     async def actor(self, request: BaseRequest, secret: str = "") -> Actor:
         """Who is asking, by `secret` or the request's headers. Raises if it is nobody that Brake knows."""
         scheme, _, bearer = request.headers.get("Authorization", "").strip().partition(" ")
         secret = secret or (bearer.strip() if scheme.lower() == "bearer" else "")
         if secret := secret or request.headers.get("X-Brake-Key", "").strip():
-            return await asyncio.to_thread(self._holder, secret)
-        if self._proxy.is_open() and is_local(request):
+            return await self.lanes.run("identity", lambda: self._holder(secret))
+        if self.proxy.is_open() and is_local(request):
             return Actor("local", "local")
-        if self._proxy.is_open():
+        if self.proxy.is_open():
             raise BrakeError(
                 "forbidden", "A request from a web page or through a proxy needs an admin token."
             )
         raise BrakeError("unauthorized", "This needs an admin token, which `brake init` makes.")
 
-    async def _serve(
-        self, request: BaseRequest, methods: dict[str, Operation[Any, Any]], names: dict[str, str]
-    ) -> Response:
-        operation = methods.get(request.method)
-        if operation is None:
-            raise BrakeError("invalid_input", f"This route takes {', '.join(methods)}.", status=405)
-        actor = await self.actor(request)
-        operation.authorize(actor)
-        values = await _body(request) if operation.has_body else _query(request, operation)
-        values |= {name: unquote(value) for name, value in names.items()}
-        context = self._context_for(actor)
-        body = await asyncio.to_thread(lambda: msgspec.json.encode(operation.run(context, values)))
+    async def _serve(self, operation: Operation[Any, Any], request: BaseRequest, names: Names) -> Response:
+        try:
+            actor = await self.actor(request)
+            operation.authorize(actor)
+            values = await _body(request) if operation.has_body else _query(request, operation)
+            values.update(names)
+            context = self.context_for(actor)
+            body = await self.lanes.run(
+                lane_of(operation), lambda: msgspec.json.encode(operation.run(context, values))
+            )
+        except BrakeError as error:
+            return error_response(error)
         return json_response(body, operation.status)
 
     def _holder(self, secret: str) -> Actor:
-        with self._proxy.ledger.store.read() as tx:
+        with self.proxy.ledger.store.read() as tx:
             if not secret.startswith(ids.KEY_PREFIX):
                 if actor := tokens.holder(tx, secret):
                     return actor
                 raise BrakeError("unauthorized", "The admin token is unknown, revoked or expired.")
-            session = self._proxy.session
             # A dead key is known here, so that an expired session can still be summed up. See `live_key`.
             if key := keys.by_token(tx, secret):
-                alive = not key.revoked and key.expires_at > tx.now
-                return Actor(key.id, "guest" if alive and session and session.id == key.id else "key", key)
+                return Actor(key.id, "key", key)
         raise messages.invalid_key("is unknown")
 
 
@@ -99,6 +94,13 @@ def error_response(error: BrakeError) -> Response:
     response = refusal(error, {}, "plain", as_relayplane=False)
     del response.headers["X-Brake-Cost-Micros"]
     response.headers.update(_HEADERS)
+    return response
+
+
+async def _wrong_method(methods: list[str], request: BaseRequest, names: Names) -> Response:
+    allowed = ", ".join(methods)
+    response = error_response(BrakeError("invalid_input", f"This route takes {allowed}.", status=405))
+    response.headers["Allow"] = allowed
     return response
 
 

@@ -1,7 +1,6 @@
 """The OpenAPI document, made from the operations' own types."""
 
 from functools import cache
-from importlib.metadata import version
 from typing import Any
 
 import msgspec
@@ -23,6 +22,8 @@ class Error(msgspec.Struct):
 
 @cache
 def document() -> bytes:
+    from importlib.metadata import version  # Slow to import, and a session has no use for it.
+
     types = [Error, *(kind for each in OPERATIONS for kind in (each.input, each.output))]
     references, schemas = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
     reference = dict(zip(types, references, strict=True))

@@ -1,5 +1,5 @@
 """The dashboard and the metrics.
 
-`site` routes their requests and `tally` counts calls: a server loads only these until somebody looks.
-`pages` fills the templates, with `charts` and `wording`. `actions` runs the forms, and `metrics` the scrape.
+`site` serves them. `pages` fills the templates, with `charts` and `wording`, and is loaded only once somebody
+looks. `actions` runs the forms, and `metrics` counts calls and answers a scrape.
 """

@@ -1,24 +1,28 @@
 """/metrics. Counters and histograms are this process's. Gauges come from the ledger, which all share."""
 
-from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from collections.abc import Iterator
+from functools import cache
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4 as CONTENT_TYPE
-from prometheus_client import Metric, generate_latest
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+from prometheus_client import Counter, Histogram, Metric, disable_created_metrics, generate_latest
+from prometheus_client.core import GaugeMetricFamily
 
 from brake.admin.overview import Overview
 from brake.core.errors import STOPS, BrakeError
 from brake.core.money import MICRO, dollars
 from brake.core.scopes import ORG
 from brake.ledger.store import Store
-from brake.web.dashboard.tally import BOUNDS_MS, Tally, Timings
+from brake.proxy.reports import CallReport
 
-__all__ = ["CONTENT_TYPE", "exposition"]
+__all__ = ["CONTENT_TYPE", "Metrics"]
 
 MOST_SCOPES = 50
+MOST_SPENDERS = 200
+"""Callers choose a model's and an agent's name, so those beyond this many share one series."""
+_OTHER = "(other)"
+_BUCKETS = [ms / 1000 for ms in (0.25, 0.5, 1, 2.5, 5, 10, 25, 100, 250, 1000, 5000, 15_000, 60_000, 120_000)]
 # These start at zero, since Prometheus sees no increase in a series that first appears at one.
-_CAUSES = dict.fromkeys(sorted({*STOPS, "invalid_key", "budget_held", "budget_unavailable"}), 0)
+_CAUSES = sorted({*STOPS, "invalid_key", "budget_held", "budget_unavailable"})
 _CAP_GAUGES = {
     "hard": ("brake_cap_usd", "A cap, with this window's top-ups."),
     "spent": ("brake_cap_spent_usd", "What is spent in a cap's window."),
@@ -27,32 +31,59 @@ _CAP_GAUGES = {
 }
 
 
-class _Scrape:
-    def __init__(self, metrics: list[Metric]) -> None:
-        self._metrics = metrics
+class Metrics:
+    def __init__(self, store: Store) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self._store = store
+        self._spend = _counter("brake_spend_usd", "What calls cost.", "provider", "model", "agent")
+        """Counts whole micro-dollars, so that no rounding adds up. A scrape shows dollars."""
+        self._calls = _counter("brake_calls", "Calls, by how they ended.", "provider", "ending")
+        self._refusals = _counter("brake_refusals", "Calls that Brake refused.", "cause")
+        self._waiting = _histogram("brake_wait_seconds", "Time to admission, with any wait for held money.")
+        self._added = _histogram("brake_added_latency_seconds", "A call's time, less the provider's.")
+        # `labels` costs more than the counting does, so each call's series are looked up here.
+        self._calls_of = cache(self._calls.labels)
+        self._spenders: dict[tuple[str, str, str], Counter] = {}
+        for cause in _CAUSES:
+            self._refusals.labels(cause)
 
-    def collect(self) -> Iterable[Metric]:
-        return self._metrics
+    def count(self, call: CallReport) -> None:
+        if call.refused:
+            self._refusals.labels(call.outcome).inc()
+            if call.outcome == "budget_held":
+                self._waiting.observe(call.total_ms / 1000)
+            return
+        self._calls_of(call.provider, call.outcome).inc()
+        if call.upstream_ms:
+            self._waiting.observe(call.admission_ms / 1000)
+            self._added.observe(max(0.0, call.total_ms - call.upstream_ms) / 1000)
+        if call.cost_micros:
+            self._spend_of(call).inc(call.cost_micros)
 
+    def exposition(self) -> bytes:
+        return generate_latest(self)
 
-def exposition(tally: Tally, store: Store) -> bytes:
-    try:
-        with store.read() as tx:
-            gauges = list(_gauges(Overview(tx)))
-    except BrakeError:
-        gauges = []
-    up = GaugeMetricFamily("brake_ledger_up", "1 if the ledger could be read.", int(bool(gauges)))
-    return generate_latest(_Scrape([*_counts(tally), up, *gauges]))
+    def collect(self) -> Iterator[Metric]:
+        for family in self._spend.collect():
+            family.samples = [each._replace(value=_usd(int(each.value))) for each in family.samples]
+            yield family
+        for metric in (self._calls, self._refusals, self._waiting, self._added):
+            yield from metric.collect()
+        try:
+            with self._store.read() as tx:
+                gauges = list(_gauges(Overview(tx)))
+        except BrakeError:
+            gauges = []
+        yield GaugeMetricFamily("brake_ledger_up", "1 if the ledger could be read.", int(bool(gauges)))
+        yield from gauges
 
-
-def _counts(tally: Tally) -> Iterator[Metric]:
-    spent = {labels: _usd(micros) for labels, micros in tally.spent.items()}
-    refusals = {(cause,): count for cause, count in (_CAUSES | tally.refusals).items()}
-    yield _counter("brake_spend_usd", "What calls cost.", ("provider", "model", "agent"), spent.items())
-    yield _counter("brake_calls", "Calls, by how they ended.", ("provider", "ending"), tally.calls.items())
-    yield _counter("brake_refusals", "Calls that Brake refused.", ("cause",), refusals.items())
-    yield _histogram("brake_wait_seconds", "Time to admission, with any wait for held money.", tally.waiting)
-    yield _histogram("brake_added_latency_seconds", "A call's time, less the provider's.", tally.added)
+    def _spend_of(self, call: CallReport) -> Counter:
+        spender = (call.provider, call.model, call.agent)
+        if spender not in self._spenders:
+            if len(self._spenders) >= MOST_SPENDERS:
+                return self._spend.labels(call.provider, _OTHER, _OTHER)
+            self._spenders[spender] = self._spend.labels(*spender)
+        return self._spenders[spender]
 
 
 def _gauges(overview: Overview) -> Iterator[Metric]:
@@ -71,19 +102,12 @@ def _gauges(overview: Overview) -> Iterator[Metric]:
         yield family
 
 
-def _counter(
-    name: str, meaning: str, labels: tuple[str, ...], samples: Iterable[tuple[tuple[str, ...], float]]
-) -> Metric:
-    family = CounterMetricFamily(name, meaning, labels=labels)
-    for names, value in samples:
-        family.add_metric(names, value)
-    return family
+def _counter(name: str, meaning: str, *labels: str) -> Counter:
+    return Counter(name, meaning, labels, registry=None)
 
 
-def _histogram(name: str, meaning: str, timings: Timings) -> Metric:
-    bounds = [*(str(bound / 1000) for bound in BOUNDS_MS), "+Inf"]
-    buckets = list(zip(bounds, accumulate(timings.counts), strict=True))
-    return HistogramMetricFamily(name, meaning, buckets, timings.sum_ms / 1000)
+def _histogram(name: str, meaning: str) -> Histogram:
+    return Histogram(name, meaning, buckets=_BUCKETS, registry=None)
 
 
 def _usd(micros: int) -> float:

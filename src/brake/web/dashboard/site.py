@@ -4,24 +4,21 @@ There is no cookie, as a browser sends a host's cookies to all of its ports, and
 of them. The page's script keeps its token in the tab and sends it as a header, which no other site can do.
 """
 
-import asyncio
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
 
 import msgspec
-from aiohttp.web import BaseRequest, Response
+from aiohttp.web import BaseRequest, Response, StreamResponse
 
-from brake.admin.operation import Actor, Context
+from brake.admin.operation import Actor
 from brake.core.errors import BrakeError
 from brake.proxy.ingress.bodies import read_raw
-from brake.proxy.service import Proxy
 from brake.web.api import Api, error_response, json_response
 from brake.web.dashboard.actions import ACTIONS
-from brake.web.dashboard.tally import Tally
+from brake.web.dashboard.metrics import CONTENT_TYPE, Metrics
+from brake.web.router import Handler, Names, Route
 
 if TYPE_CHECKING:
     from brake.web.dashboard.pages import Pages
@@ -40,38 +37,20 @@ _HEADERS = {
 
 
 class Site:
-    def __init__(
-        self, proxy: Proxy, api: Api, context_for: Callable[[Actor], Context], proxy_url: str
-    ) -> None:
-        self._proxy = proxy
+    def __init__(self, api: Api, proxy_url: str) -> None:
         self._api = api
-        self._context_for = context_for
         self._proxy_url = proxy_url
-        self._tally = Tally()
-        proxy.listeners.append(self._tally.count)
-        # However many tabs are open, they share one thread, and a kill never queues behind them.
-        self._page_thread = ThreadPoolExecutor(1, "dashboard")
-        self._metrics_thread = ThreadPoolExecutor(1, "metrics")
+        self._metrics = Metrics(api.proxy.ledger.store)
+        api.proxy.listeners.append(self._metrics.count)
 
-    async def handle(self, request: BaseRequest, path: str) -> Response | None:
-        """None if the request is not for the dashboard or the metrics."""
-        name = path.removeprefix("/dashboard/")
-        try:
-            if request.method == "GET" and path in ("/", "/dashboard", "/dashboard/"):
-                response = await self._page(request)
-            elif request.method == "GET" and path == "/metrics":
-                response = await self._metrics(request)
-            elif request.method == "GET" and name in _FILES:
-                body = await asyncio.to_thread((Path(__file__).parent / "static" / name).read_bytes)
-                response = Response(body=body, content_type=_FILES[name], charset="utf-8")
-            elif request.method == "POST" and name in ACTIONS:
-                response = await self._act(request, name)
-            else:
-                return None
-        except BrakeError as error:
-            response = error_response(error)
-        response.headers.update(_HEADERS)
-        return response
+    def routes(self) -> list[Route]:
+        routes = [
+            *(Route("GET", path, self._page) for path in ("/", "/dashboard", "/dashboard/")),
+            Route("GET", "/metrics", self._scrape),
+            *(Route("GET", f"/dashboard/{name}", partial(_file, name)) for name in _FILES),
+            *(Route("POST", f"/dashboard/{name}", partial(self._act, name)) for name in ACTIONS),
+        ]
+        return [route._replace(handler=partial(_guarded, route.handler)) for route in routes]
 
     async def _reader(self, request: BaseRequest) -> Actor:
         actor = await self._api.actor(request)
@@ -85,36 +64,50 @@ class Site:
 
         return Pages(self._proxy_url)
 
-    async def _page(self, request: BaseRequest) -> Response:
-        run = asyncio.get_running_loop().run_in_executor
-        span, keyless = request.query.get("last", ""), self._proxy.is_open()
+    async def _page(self, request: BaseRequest, names: Names) -> Response:
+        run = self._api.lanes.run
+        span, keyless = request.query.get("last", ""), self._api.proxy.is_open()
         try:
             actor = await self._reader(request)
-            context = self._context_for(Actor(actor.name, "viewer"))
-            html = await run(self._page_thread, lambda: self._pages.home(context, actor.role, span, keyless))
+            context = self._api.context_for(Actor(actor.name, "viewer"))
+            html = await run("pages", lambda: self._pages.home(context, actor.role, span, keyless))
             return Response(text=html, content_type="text/html")
         except BrakeError as error:
-            html = await run(self._page_thread, lambda cause: self._pages.refusal(cause), error)
-            return Response(status=error.status, text=html, content_type="text/html")
+            refusal = error
+        html = await run("pages", lambda: self._pages.refusal(refusal))
+        return Response(status=refusal.status, text=html, content_type="text/html")
 
-    async def _metrics(self, request: BaseRequest) -> Response:
+    async def _scrape(self, request: BaseRequest, names: Names) -> Response:
         await self._reader(request)
-        tally = self._tally.copy()
+        body = await self._api.lanes.run("metrics", self._metrics.exposition)
+        return Response(body=body, headers={"Content-Type": CONTENT_TYPE})
 
-        def scrape() -> Response:
-            from brake.web.dashboard import metrics
-
-            body = metrics.exposition(tally, self._proxy.ledger.store)
-            return Response(body=body, headers={"Content-Type": metrics.CONTENT_TYPE})
-
-        return await asyncio.get_running_loop().run_in_executor(self._metrics_thread, scrape)
-
-    async def _act(self, request: BaseRequest, name: str) -> Response:
-        context = self._context_for(await self._reader(request))
+    async def _act(self, name: str, request: BaseRequest, names: Names) -> Response:
+        context = self._api.context_for(await self._reader(request))
         body = await read_raw(request, _MAX_FORM)
-        message = await asyncio.to_thread(
-            lambda: ACTIONS[name](context, dict(parse_qsl(body.decode(errors="replace"))))
+        message = await self._api.lanes.run(
+            "tightens" if name == "kill" else "loosens",
+            lambda: ACTIONS[name](context, dict(parse_qsl(body.decode(errors="replace")))),
         )
         if "text/html" in request.headers.get("Accept", ""):  # A browser with no script sent the form itself.
             return Response(status=303, headers={"Location": "/"})
         return json_response(msgspec.json.encode({"message": message}))
+
+
+async def _guarded(handler: Handler, request: BaseRequest, names: Names) -> StreamResponse:
+    """Every reply has the headers that confine a browser, and that includes a refusal."""
+    try:
+        response = await handler(request, names)
+    except BrakeError as error:
+        response = error_response(error)
+    response.headers.update(_HEADERS)
+    return response
+
+
+async def _file(name: str, request: BaseRequest, names: Names) -> Response:
+    return Response(body=_contents(name), content_type=_FILES[name], charset="utf-8")
+
+
+@cache
+def _contents(name: str) -> bytes:
+    return (Path(__file__).parent / "static" / name).read_bytes()
