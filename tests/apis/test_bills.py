@@ -11,9 +11,9 @@ from multidict import CIMultiDict
 from brake.core.errors import BrakeError
 from brake.formats.base import Request
 from brake.pricing import PriceBook
-from brake.providers.apis.registry import paid_apis
+from brake.providers.registry import by_prefix
 
-APIS = paid_apis(())
+APIS = by_prefix({}, {})
 TEXT, NEARBY = "POST google-places/v1/places:searchText", "POST google-places/v1/places:searchNearby"
 DETAILS, GEOCODE = "GET google-places/v1/places/ChIJ", "GET google-maps/maps/api/geocode/json"
 ROUTE = "POST google-routes/directions/v2:computeRoutes"
@@ -211,7 +211,9 @@ VALUES = st.recursive(
 )
 OBJECTS = st.dictionaries(st.sampled_from(NAMES.split()), VALUES, max_size=3)
 POSTS = [
-    f"POST {name}{it.path}" for name in ("tavily", "exa", "google-routes") for it in APIS[name].endpoints
+    f"POST {name}{it.path}"
+    for name in ("tavily", "exa", "google-routes")
+    for it in APIS[name].descriptor.endpoints
 ]
 
 

@@ -6,9 +6,10 @@ from decimal import Decimal
 
 from multidict import CIMultiDict
 
+from brake.core.charges import AccountDefaults
 from brake.formats.base import Request
 from brake.pricing import PriceBook
-from brake.providers.registry import model_providers
+from brake.providers.registry import by_prefix
 
 NOW = int(datetime(2026, 12, 25, 12, tzinfo=UTC).timestamp() * 1000)
 RATES = {"input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 3.75, "cacheWrite1h": 6}
@@ -17,6 +18,7 @@ PRICES = PriceBook(
     {f"{provider}/test": RATES | {"context": 1_000_000, "maxOutput": 64_000} for provider in PROVIDERS}
     | {"local/bare": {"input": 1, "output": 2}}
 )
+UNKNOWN = AccountDefaults()
 SHAPES = ("messages", "chat", "responses", "gemini")
 USER = {"role": "user", "content": "hi"}
 ROUTES = {
@@ -38,13 +40,15 @@ def nanos(usd):
     return int(Decimal(usd) * 10**9)
 
 
-def providers():
-    return model_providers({"local": "http://127.0.0.1:11434"})
+def providers(**base_urls):
+    return by_prefix({"local": "http://127.0.0.1:11434"}, base_urls)
 
 
-def send(prefix, path, body=b"", *, method="POST", query=(), headers=(), account=0, via=None, prices=PRICES):
+def send(
+    prefix, path, body=b"", *, method="POST", query=(), headers=(), defaults=UNKNOWN, via=None, prices=PRICES
+):
     data = body if isinstance(body, bytes) else json.dumps(body).encode()
-    request = Request(method, path, list(query), CIMultiDict(headers), data, NOW, account)
+    request = Request(method, path, list(query), CIMultiDict(headers), data, NOW, defaults=defaults)
     return (via or providers())[prefix].quote(request, prices)
 
 

@@ -1,7 +1,9 @@
+import json
+
 import pytest
 
-from brake.core.charges import OPEN_ENDED_ALLOWANCE, Charge
-from tests.providers.calls import SHAPES, event, events, nanos, providers, quote, relay, reply, send, settle
+from brake.core.charges import OPEN_ENDED_ALLOWANCE, AccountDefaults, Charge
+from tests.providers.calls import SHAPES, event, events, nanos, quote, relay, reply, send, settle
 
 SEARCH = {"type": "web_search_20250305", "name": "web_search", "max_uses": 8}
 OPUS = {"model": "claude-opus-5-6"}
@@ -175,25 +177,41 @@ def test_the_tier_that_ran_is_charged(served, usd, estimated):
     assert (charge.cost, charge.estimated) == (nanos(usd), estimated)
 
 
-def test_an_account_is_held_at_the_dearer_defaults_that_it_has_shown():
-    via = providers()
+SOL = {"model": "gpt-6.2-sol"}
+PRIORITY, REGIONAL = AccountDefaults(tier="priority"), AccountDefaults(regional=True)
 
-    def rate(shape, fields, account):
-        return quote(shape, fields, via=via, account=account).demand.output_rate
 
-    sol = {"model": "gpt-6.2-sol"}
-    settle(quote("chat", sol | {"service_tier": "priority"}, via=via, account=2), reply("chat"))
-    for tier in ("priority", "flex", "default"):
-        settle(quote("chat", sol, via=via, account=1), reply("chat") | {"service_tier": tier})
-    assert [rate("responses", sol, 1), rate("responses", sol, 2)] == [20_000_000, 10_000_000]
-    assert rate("chat", sol | {"service_tier": "default"}, 1) == 10_000_000
+def learned(quoted, body):
+    meter = quoted.meter(quoted.demand.asked)
+    meter.read(200, {}, json.dumps(body).encode())
+    meter.charge()
+    return meter.learned
+
+
+def test_a_reply_teaches_only_defaults_that_are_dearer_than_those_known():
+    def served_at(tier, fields=SOL, **options):
+        return learned(quote("chat", fields, **options), reply("chat") | {"service_tier": tier})
+
+    assert [served_at(tier) for tier in ("priority", "flex", "default")] == [PRIORITY, None, None]
+    assert [served_at(tier, defaults=PRIORITY) for tier in ("priority", "flex", "default")] == [None] * 3
+    assert served_at("priority", defaults=REGIONAL) == AccountDefaults("priority", True)
+    assert served_at("priority", SOL | {"service_tier": "priority"}) is None
 
     body = reply("messages")
     body["usage"]["inference_geo"] = "us"
-    settle(quote("messages", OPUS, via=via, account=1), body)
-    settle(quote("messages", OPUS | {"inference_geo": "us"}, via=via, account=2), body)
-    assert [rate("messages", OPUS, 1), rate("messages", OPUS, 2)] == [22_000_000, 20_000_000]
-    assert rate("messages", OPUS | {"inference_geo": "global"}, 1) == 20_000_000
+    assert learned(quote("messages", OPUS), body) == REGIONAL
+    assert learned(quote("messages", OPUS, defaults=REGIONAL), body) is None
+    assert learned(quote("messages", OPUS | {"inference_geo": "us"}), body) is None
+
+
+def test_a_call_is_held_at_its_accounts_defaults_unless_it_names_its_own():
+    def rate(shape, fields, **options):
+        return quote(shape, fields, **options).demand.output_rate
+
+    assert [rate("responses", SOL, defaults=PRIORITY), rate("responses", SOL)] == [20_000_000, 10_000_000]
+    assert rate("chat", SOL | {"service_tier": "default"}, defaults=PRIORITY) == 10_000_000
+    assert [rate("messages", OPUS, defaults=REGIONAL), rate("messages", OPUS)] == [22_000_000, 20_000_000]
+    assert rate("messages", OPUS | {"inference_geo": "global"}, defaults=REGIONAL) == 20_000_000
 
 
 @pytest.mark.parametrize(("category", "usd"), [("cyber", "0"), (None, "0"), ("bio", "0.00003")])

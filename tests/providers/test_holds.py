@@ -71,8 +71,7 @@ def test_deepseek_is_held_at_its_peak_and_charged_by_the_hour():
 
 
 def test_a_regional_openai_host_costs_more():
-    via = providers()
-    via["openai"].base_url = "https://eu.api.openai.com/v1"
+    via = providers(openai="https://eu.api.openai.com/v1")
     assert quote("chat", via=via).demand.output_rate == 16_500_000
 
 
@@ -307,19 +306,18 @@ def test_gemini_limits_keep_the_clients_spelling():
 
 
 def test_a_gemini_continuation_counts_its_earlier_hops():
-    via = providers()
     fields = {"model": "gemini-4-neon", "generationConfig": {"maxOutputTokens": 100_000}}
     for hops, (token, issued) in enumerate([(None, "a+/="), ("a-_=", "b")], 1):
         body = reply("gemini", 10, 32_768) | {
             "candidates": [{"finishReason": "CONTINUATION", "continuationToken": issued}]
         }
-        quoted = quote("gemini", fields | {"continuationToken": token}, via=via)
+        quoted = quote("gemini", fields | {"continuationToken": token})
         assert quoted.demand.asked == 100_000 - (hops - 1) * 32_768
         settle(quoted, body)
-    third = quote("gemini", fields | {"continuationToken": "b"}, via=via)
+    third = quote("gemini", fields | {"continuationToken": "b"})
     assert 65_536 < third.prompt_tokens < 66_000
     assert sent(third, 2000)["generationConfig"] == {"maxOutputTokens": 67_536}
 
-    stranger = quote("gemini", fields | {"continuationToken": "b"})
+    stranger = quote("gemini", fields | {"continuationToken": "issued-elsewhere"})
     assert stranger.prompt_tokens > 100_000
     assert stranger.demand.least == stranger.demand.asked == 32_768

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import shlex
 import tracemalloc
@@ -10,7 +11,8 @@ from brake.core.charges import Charge
 from brake.core.errors import BrakeError
 from brake.formats.fields import Fields
 from brake.pricing import PriceBook
-from brake.providers.registry import model_providers
+from brake.providers import auth
+from brake.providers.registry import by_prefix
 from tests.providers.calls import ROUTES, SHAPES, nanos, providers, quote, reply, send, sent, settle
 
 SEEDED = settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -126,16 +128,16 @@ def test_counting_and_model_lists_are_free(prefix, method, path, upstream):
     [("http://h:1", "/v1"), ("http://v1.h/x/", "/v1"), ("http://h/v1/", ""), ("http://h/v1beta/openai", "")],
 )
 def test_a_base_url_works_with_or_without_its_version(base_url, root):
-    via = model_providers({"local": base_url})
+    via = by_prefix({"local": base_url}, {})
     assert not via["local"].needs_key
     assert quote("chat", to="local", via=via).outbound(1000).path == f"{root}/chat/completions"
 
 
 def test_each_provider_gets_its_key_in_its_own_header():
     def headers(prefix, secret="k"):
-        found = {}
-        providers()[prefix].authorize(secret, found, [])
-        return found
+        request = auth.UpstreamRequest("", "POST", "/", [], {}, b"")
+        asyncio.run(auth.authorize(providers()[prefix].descriptor, secret, request, as_bearer=False))
+        return request.headers
 
     assert headers("anthropic") == {"x-api-key": "k"}
     assert headers("anthropic", "sk-ant-oat01-k") == {"Authorization": "Bearer sk-ant-oat01-k"}
@@ -241,6 +243,5 @@ def test_a_huge_body_takes_little_extra_memory():
     [("messages", "anthropic", "/v1/messages"), ("chat", "openai", "/chat/completions")],
 )
 def test_a_gateway_with_a_version_inside_its_path_gets_what_the_sdk_would_send(shape, prefix, expected):
-    quoted = quote(shape)
-    quoted.provider.base_url = f"https://gateway.example/v1/account/{prefix}"
+    quoted = quote(shape, via=providers(**{prefix: f"https://gateway.example/v1/account/{prefix}"}))
     assert quoted.outbound(1000).path == expected

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from brake.core.charges import Charge
 from brake.core.errors import BrakeError
 from brake.formats.framing import sse
-from brake.providers import metering
 from tests.providers.calls import SHAPES, event, events, nanos, quote, relay, reply, sent
 
 KILLED = BrakeError("killed", "brake: STOP.")
@@ -21,7 +20,7 @@ LOOKALIKES = [
 
 
 def data_of(stream):
-    return [json.loads(data) for _, data in sse.split(stream)]
+    return [json.loads(data) for _, data in sse.ServerSentEvents().split(stream)]
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -52,7 +51,7 @@ def test_each_event_passes_at_once_and_deltas_are_not_parsed(shape, monkeypatch)
     stream = events(shape, ["word"] * 50)
     meter, _ = relay(quote(shape, stream=True), stream[:3])
     parsed = []
-    monkeypatch.setattr(metering.sse, "split", lambda events: parsed.append(events) or ())
+    monkeypatch.setattr(sse.ServerSentEvents, "split", lambda _, events: parsed.append(events) or ())
     assert [meter.feed(each) for each in stream[3:45]] == stream[3:45]
     assert parsed == []
 

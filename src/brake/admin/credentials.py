@@ -67,7 +67,7 @@ def add_credential(context: Context, asked: CredentialRequest) -> CredentialView
     return _view(credential)
 
 
-@operation("GET", "/v1/providers/credentials", READERS)
+@operation("GET", "/v1/providers/credentials", READERS, effect="reads")
 def list_credentials(context: Context, _: Nothing) -> Credentials:
     """The stored credentials, without their secrets."""
     with context.store.read() as tx:

@@ -26,14 +26,14 @@ class CustomApis(Output):
     items: list[CustomApi]
 
 
-@operation("GET", "/v1/custom-apis", READERS)
+@operation("GET", "/v1/custom-apis", READERS, effect="reads")
 def list_custom_apis(context: Context, _: Nothing) -> CustomApis:
     """The custom APIs' definitions."""
     with context.store.read() as tx:
         return CustomApis(definition.stored(rules.current(tx).policy))
 
 
-@operation("GET", "/v1/custom-apis/{id}", READERS)
+@operation("GET", "/v1/custom-apis/{id}", READERS, effect="reads")
 def show_custom_api(context: Context, asked: ById) -> CustomApi:
     """One custom API's definition."""
     with context.store.read() as tx:

@@ -40,7 +40,7 @@ class Published(Input):
     """The text of genai-prices' published data file."""
 
 
-@operation("GET", "/v1/prices", READERS)
+@operation("GET", "/v1/prices", READERS, effect="reads")
 def list_prices(context: Context, query: PricesQuery) -> Prices:
     """The prices in force."""
     with context.store.read() as tx:

@@ -9,14 +9,23 @@ import click
 import msgspec
 
 from brake.cli.capped import pretty_flag, send
+from brake.providers.builtin import BUILT_IN
 
 _MOST_BYTES = 64 * 1024 * 1024
 _PREFIX = re.compile(r"(?:custom/)?[A-Za-z0-9][A-Za-z0-9_.-]*")
 _HEADER = re.compile(r"\s*([\w.-]+)\s*:\s*(.*?)\s*", re.ASCII)
 _OWN_HEADERS = ("x-brake-", "host", "content-length", "transfer-encoding")
+_PAID_APIS = ", ".join(each.prefix for each in BUILT_IN if not each.is_model_api)
+_HELP = f"""Call any priced route, within the budget of BRAKE_KEY. Prints JSON with the cost.
+
+PROVIDER is {_PAID_APIS}, custom/ID or a model provider. PATH is the provider's own.
+
+\b
+brake call tavily POST /extract -d '{{"urls": ["https://example.com"]}}'
+"""
 
 
-@click.command()
+@click.command(help=_HELP)
 @click.argument("provider")
 @click.argument(
     "method",
@@ -37,14 +46,6 @@ def call(
     query: tuple[str, ...],
     pretty: bool,
 ) -> None:
-    """Call any priced route, within the budget of BRAKE_KEY. Prints JSON with the cost.
-
-    PROVIDER is google-maps, google-places, google-routes, tavily, exa, brave, serpapi, custom/ID or a model
-    provider. PATH is the provider's own.
-
-    \b
-    brake call tavily POST /extract -d '{"urls": ["https://example.com"]}'
-    """
     if not _PREFIX.fullmatch(provider := provider.strip("/")):
         raise click.BadParameter("give a prefix such as tavily or custom/ID.", param_hint="PROVIDER")
     path = "/" + path.removeprefix("/")

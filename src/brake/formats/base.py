@@ -71,7 +71,7 @@ class Meter(ABC):
     hit_limit = False
     """The reply stopped at its output limit."""
     overran = False
-    """The stream has passed a limit that could not be put in the request, so the proxy must cut it."""
+    """The stream has passed a limit that could not be put in the request, so the proxy must abort it."""
     rejected = False
     """The reply is an error that the provider doesn't bill, whatever its status says."""
     bills_timeouts = True
@@ -107,7 +107,7 @@ class Meter(ABC):
         return None
 
     def stop_events(self, error: BrakeError, message: str) -> bytes:
-        """The end of a cut stream, in the form that makes agents show `message` and not retry."""
+        """The end of an aborted stream, in the form that makes agents show `message` and not retry."""
         return b""
 
 

@@ -7,22 +7,22 @@ from brake.core.text import command
 from brake.ledger.keys import Key
 from brake.ledger.policy import Policy
 from brake.policy import vault
-from brake.providers.base import Provider, UpstreamRequest
+from brake.providers import auth
+from brake.providers.provider import Provider
 
 
 class Credentials:
     def __init__(self, policy: Policy, providers: Mapping[str, Provider], environ: Mapping[str, str]) -> None:
         self._stored = vault.credentials(policy)
         self._unsealed: dict[str, str] = {}
-        self._bearer_token = environ.get("ANTHROPIC_AUTH_TOKEN", "").strip()
-        self._from_environment = {
-            provider.id: secret
-            for provider in providers.values()
-            for name in reversed(provider.key_variables)
-            if (secret := environ.get(name, "").strip())
-        }
-        if self._bearer_token:  # As in Claude Code, a gateway's token outranks an API key.
-            self._from_environment["anthropic"] = self._bearer_token
+        self._from_environment: dict[str, str] = {}
+        self._bearer_tokens: set[str] = set()
+        for descriptor in (provider.descriptor for provider in providers.values()):
+            for name in (descriptor.bearer_variable, *descriptor.key_variables):
+                if secret := environ.get(name, "").strip():
+                    self._from_environment.setdefault(descriptor.id, secret)
+                    if name == descriptor.bearer_variable:
+                        self._bearer_tokens.add(secret)
 
     def lendable(self) -> list[str]:
         """The providers whose real key Brake can lend."""
@@ -40,15 +40,14 @@ class Credentials:
                 return self._unsealed[credential.id]
         if not provider.needs_key:
             return ""
-        variable = f"set {provider.key_variables[0]} for Brake, or " if provider.key_variables else ""
+        names = provider.descriptor.key_variables
+        variable = f"set {names[0]} for Brake, or " if names else ""
         raise BrakeError(
             "invalid_request",
             f"brake: Brake holds no credential for {provider.id}.",
             advice=f"The user can {variable}store one with: {command('credentials', 'add', provider.id)}",
         )
 
-    async def authorize(self, provider: Provider, secret: str, request: UpstreamRequest) -> None:
-        if secret == self._bearer_token:  # The user's gateway may take it in no other header.
-            request.headers["Authorization"] = f"Bearer {secret}"
-        else:
-            provider.authorize(secret, request.headers, request.query)
+    async def authorize(self, provider: Provider, secret: str, request: auth.UpstreamRequest) -> None:
+        """The last step before a request is sent, as a scheme may sign its bytes."""
+        await auth.authorize(provider.descriptor, secret, request, as_bearer=secret in self._bearer_tokens)

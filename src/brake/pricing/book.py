@@ -113,7 +113,7 @@ class PriceBook:
         wanted = (model or "").strip().lower()
         usual = overlay().providers.keys()
         if not wanted:
-            direct = usual - {"openrouter"}
+            direct = {name for name, terms in overlay().providers.items() if not terms.resells}
             return self._rows([k for k in keys if _provider(k) in direct or k in self._overrides], at_ms)
         providers = sorted({*usual, *map(_provider, self._overrides)})
         exact = self._rows([wanted], at_ms) or self._rows([f"{each}/{wanted}" for each in providers], at_ms)

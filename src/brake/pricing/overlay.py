@@ -40,6 +40,8 @@ class Terms(Sourced):
     tier_percent: dict[str, int] = {}
     guessed_tier_percent: dict[str, int] = {}
     fees: dict[str, Decimal] = {}
+    resells: bool = False
+    """It hosts other makers' models, which are listed only when asked for."""
 
 
 class TraitRule(Sourced):

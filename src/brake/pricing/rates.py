@@ -9,7 +9,7 @@ PEAK = "peak"
 """Not a tier that a request can name: the dearest hours of a model whose price follows the clock."""
 
 
-class Usage(Struct, gc=False):
+class Usage(Struct, frozen=True, gc=False):
     """What one pass of a model used. No token is in two counts."""
 
     input: int = 0

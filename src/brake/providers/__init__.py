@@ -1,4 +1,5 @@
-"""One module for each API: where its key goes, what a request may cost, and what a reply did cost.
+"""The upstream origins: what each is called, which routes it has, and how a key goes on its requests.
 
-Nothing here does I/O. `base` is the contract with the proxy, and `registry` finds a path's provider.
+`builtin` lists a `descriptor` for each, and is cheap to import. `registry` makes from a descriptor the
+`provider` that the proxy uses: a `model_api`, whose routes speak wire formats, or one of the paid `apis`.
 """

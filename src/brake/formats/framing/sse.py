@@ -4,14 +4,12 @@ from collections.abc import Iterator
 
 import msgspec
 
-MAX_EVENT_BYTES = 16 * 1024 * 1024
+from brake.formats.framing.base import MAX_EVENT_BYTES, Event, Framing
 
 _BLANK_LINES = (b"\n\n", b"\n\r\n", b"\r\r")
 
 
-class Framer:
-    """Keeps back the unfinished event at the end of each chunk, so that a cut falls between events."""
-
+class ServerSentEvents(Framing):
     __slots__ = ("_kept",)
 
     def __init__(self) -> None:
@@ -34,22 +32,28 @@ class Framer:
         rest, self._kept = bytes(self._kept), bytearray()
         return rest
 
+    def text(self, events: bytes) -> bytes:
+        return events
 
-def split(events: bytes) -> Iterator[tuple[bytes, bytes]]:
-    """Each event as it was written, with its data."""
-    lines: list[bytes] = []
-    for line in events.splitlines(keepends=True):
-        lines.append(line)
-        if line[0] in b"\r\n":
+    def split(self, events: bytes) -> Iterator[tuple[bytes, bytes]]:
+        lines: list[bytes] = []
+        for line in events.splitlines(keepends=True):
+            lines.append(line)
+            if line[0] in b"\r\n":
+                yield _event(lines)
+                lines = []
+        if lines:
             yield _event(lines)
-            lines = []
-    if lines:
-        yield _event(lines)
 
+    def is_stream(self, body: bytes) -> bool:
+        return body.startswith((b"data:", b"event:"))
 
-def encode(data: object, name: str = "") -> bytes:
-    head = f"event: {name}\n".encode() if name else b""
-    return head + b"data: " + msgspec.json.encode(data) + b"\n\n"
+    def encode(self, event: Event) -> bytes:
+        data = msgspec.json.encode(event.data)
+        if event.bare:
+            return data + b"\n"
+        head = f"event: {event.name}\n".encode() if event.name else b""
+        return head + b"data: " + data + b"\n\n"
 
 
 def _event(lines: list[bytes]) -> tuple[bytes, bytes]:

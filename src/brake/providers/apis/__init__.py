@@ -1,5 +1,6 @@
 """The paid APIs: maps, search, and those that users define.
 
-Each is a `PaidApi` (in `api`) with a table of endpoints. An endpoint reads a request into a `Bill` (in
-`bill`): the most that it can cost, and how to find what it did cost in the reply. Any other route is refused.
+A `PaidApi` (in `api`) finds a request's endpoint in its descriptor. The endpoint's pricer (see `registry`)
+reads the request into a `Bill` (in `bill`): the most that it can cost, and how to find what it did cost in
+the reply. Any other route is refused.
 """

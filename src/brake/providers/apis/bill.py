@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from brake.core.charges import Charge
+from brake.core.money import MAX_AMOUNT
 from brake.formats.base import Meter
 
 T = TypeVar("T")
@@ -59,7 +60,8 @@ class BillMeter(Meter):
             self._charge = Charge(bill.hold) if bill.settle is None else bill.settle(reply)
 
     def charge(self) -> Charge | None:
-        return self._charge
+        """A reply that states more than any bill could be has no exact charge."""
+        return self._charge if self._charge and self._charge.cost <= MAX_AMOUNT else None
 
     def feed(self, chunk: bytes) -> bytes:
         """Passes on whole lines, so that an echoed key is never split where the scrubber would miss it."""

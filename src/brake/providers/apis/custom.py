@@ -13,44 +13,36 @@ from brake.core.errors import invalid_request
 from brake.core.text import command
 from brake.formats.base import Request
 from brake.pricing.skus import Tariff
-from brake.providers.apis.api import Endpoint, PaidApi
+from brake.providers.apis.api import PaidApi
 from brake.providers.apis.bill import Bill, Reply, cost_of
-from brake.providers.apis.definition import CustomApi, CustomRoute, HeaderAuth, QueryAuth, Reported
-from brake.providers.base import MAX_BODY
+from brake.providers.apis.definition import CustomApi, HeaderAuth, QueryAuth, Reported
+from brake.providers.apis.rules import RequestRules
+from brake.providers.builtin.paid_apis import paid_api
+from brake.providers.descriptor import MAX_BODY, Auth, Descriptor, Endpoint
 
 _EXACT_JSON = Decoder(float_hook=Decimal)
 
 
-class Custom(PaidApi):
-    max_body = MAX_BODY
-
-    def __init__(self, definition: CustomApi) -> None:
-        self._definition = definition
-        self.id = definition.id
-        self.base_url = definition.origin
-        self.link_origins = (definition.origin,)
-        self.silence_seconds = definition.timeout_sec
-        self.endpoints = [Endpoint(it.method, it.path, partial(self._bill, it)) for it in definition.routes]
-        auth = definition.auth
-        if isinstance(auth, HeaderAuth):
-            self.key_headers, self.key_prefix = (auth.name.lower(),), auth.value_prefix
-        elif isinstance(auth, QueryAuth):
-            self.key_parameters = (auth.name,)
-        else:
-            self.needs_key = False
-
+class _NoMethodOverride(RequestRules):
     def check(self, request: Request) -> None:
-        super().check(request)
         if any(name == "_method" for name, _ in request.query):
             raise invalid_request("the query parameter _method would run another route than the one priced.")
+
+
+class Custom(PaidApi):
+    def __init__(self, definition: CustomApi, base_url: str = "") -> None:
+        super().__init__(_descriptor(definition), base_url)
+        self._definition = definition
+        self.rules = _NoMethodOverride()
 
     def how_to_price(self) -> str:
         return f"The user can add the route with: {command('custom-apis', 'update', self.id, 'FILE')}"
 
-    def pattern(self, path: str) -> str:
+    def pattern(self, path: str) -> re.Pattern[str]:
         return _loosely(path)
 
-    def _bill(self, route: CustomRoute, request: Request, tariff: Tariff) -> Bill:
+    def bill(self, endpoint: Endpoint, request: Request, tariff: Tariff) -> Bill:
+        route = self._definition.routes[self.descriptor.endpoints.index(endpoint)]
         own, pricing = tariff.own(route.name), route.pricing
         price = route.nanos if own is None else own
         bill = Bill(route.name, price, timeout_billed=self._definition.timeout_billed)
@@ -61,10 +53,26 @@ class Custom(PaidApi):
         return bill
 
 
+def _descriptor(api: CustomApi) -> Descriptor:
+    endpoints = (Endpoint(route.method, route.path, "custom") for route in api.routes)
+    descriptor = paid_api(api.id, api.origin, *endpoints)._replace(
+        prefix=f"custom/{api.id}",
+        max_body=MAX_BODY,
+        silence_seconds=api.timeout_sec,
+        link_origins=(api.origin,),
+    )
+    if isinstance(api.auth, HeaderAuth):
+        name = api.auth.name.lower()
+        return descriptor._replace(auth=Auth("header", name, api.auth.value_prefix), key_headers=(name,))
+    if isinstance(api.auth, QueryAuth):
+        return descriptor._replace(auth=Auth("query", api.auth.name, ""), key_parameters=(api.auth.name,))
+    return descriptor._replace(auth=Auth("none"), needs_key=False)
+
+
 @lru_cache(maxsize=4096)
-def _loosely(path: str) -> str:
+def _loosely(path: str) -> re.Pattern[str]:
     """Many servers ignore case, a last slash and `;parameters`, so none of them may reach a cheaper route."""
-    return f"(?i){''.join(_segment(each) for each in path.split('/') if each)}/?"
+    return re.compile(f"(?i){''.join(_segment(each) for each in path.split('/') if each)}/?")
 
 
 def _segment(glob: str) -> str:

@@ -14,7 +14,7 @@ from brake.core.text import printable
 from brake.core.urls import check_base_url
 from brake.ledger.policy import Policy
 from brake.pricing.skus import Sku
-from brake.providers.base import API_SILENCE_SECONDS, MODEL_SILENCE_SECONDS
+from brake.providers.descriptor import API_SILENCE_SECONDS, MODEL_SILENCE_SECONDS
 
 DOCUMENT = "custom_apis"
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "*")

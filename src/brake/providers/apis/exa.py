@@ -11,7 +11,6 @@ from brake.core.money import DOLLAR
 from brake.formats.base import Request
 from brake.formats.fields import Fields
 from brake.pricing.skus import Tariff
-from brake.providers.apis.api import SLOW_SILENCE_SECONDS, Endpoint, PaidApi
 from brake.providers.apis.bill import Bill, Reply, cost_of
 
 _TYPES = ("auto", "fast", "instant", "lite", "neural", "deep-lite", "deep", "deep-reasoning")
@@ -28,12 +27,12 @@ class _Reply(Struct, rename="camel"):
     results: list[Raw] | None = None
 
 
-def _search(request: Request, tariff: Tariff) -> Bill:
+def search(request: Request, tariff: Tariff) -> Bill:
     body = Fields.of_body(request.body)
     return _results(body, tariff, body.string("type") or "auto")
 
 
-def _find_similar(request: Request, tariff: Tariff) -> Bill:
+def find_similar(request: Request, tariff: Tariff) -> Bill:
     """It has no list price, so it is held as the dearest search."""
     return _results(Fields.of_body(request.body), tariff, "")
 
@@ -49,14 +48,14 @@ def _results(body: Fields, tariff: Tariff, kind: str) -> Bill:
     return _bill(body, tariff, {sku: 1, "result": max(0, results - _INCLUDED_RESULTS), "contents": pages})
 
 
-def _contents(request: Request, tariff: Tariff) -> Bill:
+def contents(request: Request, tariff: Tariff) -> Bill:
     body = Fields.of_body(request.body)
     named = (body.get(name, _URLS) or [] for name in ("urls", "ids"))
     urls = max(1, sum(1 if isinstance(each, str) else len(each) for each in named))
     return _bill(body, tariff, {"contents": urls * (1 + _count(body, "subpages")) * _content_types(body)})
 
 
-def _answer(request: Request, tariff: Tariff) -> Bill:
+def answer(request: Request, tariff: Tariff) -> Bill:
     return _bill(Fields.of_body(request.body), tariff, {"answer": 1})
 
 
@@ -89,17 +88,3 @@ def _stated(reply: Reply) -> Charge | None:
     if found is None or (cost := cost_of(found.cost_dollars.total, DOLLAR)) is None:
         return None
     return Charge(cost) if cost or found.results == [] else None
-
-
-class Exa(PaidApi):
-    id = "exa"
-    base_url = "https://api.exa.ai"
-    key_variables = ("EXA_API_KEY",)
-    key_headers = ("x-api-key", "authorization")
-    silence_seconds = SLOW_SILENCE_SECONDS
-    endpoints = (
-        Endpoint("POST", "/search", _search),
-        Endpoint("POST", "/findSimilar", _find_similar),
-        Endpoint("POST", "/contents", _contents),
-        Endpoint("POST", "/answer", _answer),
-    )

@@ -1,27 +1,42 @@
-"""The paid APIs, by the path prefix that reaches each."""
+"""The paid APIs' pricers and rules, under the names that their descriptors use."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 
-from brake.providers.apis.brave import Brave
-from brake.providers.apis.custom import Custom
-from brake.providers.apis.definition import CustomApi
-from brake.providers.apis.exa import Exa
-from brake.providers.apis.google.geocoding import Geocoding
-from brake.providers.apis.google.places import Places
-from brake.providers.apis.google.routes import Routes
-from brake.providers.apis.serpapi import SerpApi
-from brake.providers.apis.tavily import Tavily
-from brake.providers.base import Provider
+from brake.formats.base import Request
+from brake.pricing.skus import Tariff
+from brake.providers.apis import exa, tavily
+from brake.providers.apis.bill import Bill
+from brake.providers.apis.google import geocoding, places, routes
+from brake.providers.apis.google.rules import GoogleRules
+from brake.providers.apis.rules import RequestRules
+
+Pricer = Callable[[Request, Tariff], Bill]
+
+RULES = {"": RequestRules(), "google": GoogleRules()}
+
+_PRICERS: dict[str, Pricer] = {
+    "exa.answer": exa.answer,
+    "exa.contents": exa.contents,
+    "exa.find_similar": exa.find_similar,
+    "exa.search": exa.search,
+    "google.autocomplete": places.autocomplete,
+    "google.details": places.details,
+    "google.geocode": geocoding.geocode,
+    "google.matrix": routes.matrix,
+    "google.nearby_search": places.nearby_search,
+    "google.photo": places.photo,
+    "google.route": routes.route,
+    "google.text_search": places.text_search,
+    "tavily.crawl": tavily.crawl,
+    "tavily.extract": tavily.extract,
+    "tavily.map": tavily.map_site,
+    "tavily.search": tavily.search,
+}
 
 
-def paid_apis(custom: Iterable[CustomApi]) -> dict[str, Provider]:
-    return {
-        "google-maps": Geocoding(),
-        "google-places": Places(),
-        "google-routes": Routes(),
-        "tavily": Tavily(),
-        "exa": Exa(),
-        "brave": Brave(),
-        "serpapi": SerpApi(),
-        **{f"custom/{definition.id}": Custom(definition) for definition in custom},
-    }
+def pricer(name: str) -> Pricer:
+    """`flat:SKU` charges one unit of that SKU for each request."""
+    kind, _, sku = name.partition(":")
+    if kind == "flat":
+        return lambda request, tariff: Bill(sku, tariff[sku])
+    return _PRICERS[name]

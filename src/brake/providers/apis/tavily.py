@@ -12,7 +12,6 @@ from brake.core.money import ceil_div
 from brake.formats.base import Request
 from brake.formats.fields import Fields
 from brake.pricing.skus import Tariff
-from brake.providers.apis.api import SLOW_SILENCE_SECONDS, Endpoint, PaidApi
 from brake.providers.apis.bill import Bill, Reply, cost_of
 
 _SKU = "credit"
@@ -32,7 +31,7 @@ class _Reply(Struct):
     usage: _Usage | None = None
 
 
-def _search(request: Request, tariff: Tariff) -> Bill:
+def search(request: Request, tariff: Tariff) -> Bill:
     body = Fields.of_body(request.body)
     depth = body.string("search_depth")
     if not depth and body.flag("auto_parameters"):
@@ -41,18 +40,18 @@ def _search(request: Request, tariff: Tariff) -> Bill:
     return _bill(tariff, 1, lambda _: credits)
 
 
-def _extract(request: Request, tariff: Tariff) -> Bill:
+def extract(request: Request, tariff: Tariff) -> Bill:
     body = Fields.of_body(request.body)
     urls = body.get("urls", _URLS)
     return _bill(tariff, len(urls) if urls and isinstance(urls, list) else 1, _extracting(body))
 
 
-def _map(request: Request, tariff: Tariff) -> Bill:
+def map_site(request: Request, tariff: Tariff) -> Bill:
     body = Fields.of_body(request.body)
     return _bill(tariff, _limit(body), _mapping(body))
 
 
-def _crawl(request: Request, tariff: Tariff) -> Bill:
+def crawl(request: Request, tariff: Tariff) -> Bill:
     body = Fields.of_body(request.body)
     limit, extracting = _limit(body), _extracting(body)
     mapped = _mapping(body)(limit)  # The reply lists the pages that were extracted, not all that were mapped.
@@ -90,19 +89,3 @@ def _bill(tariff: Tariff, most_results: int, credits: Callable[[int], int], exac
         return Charge(credits(len(found.results)) * price, estimated=not exact)
 
     return Bill(_SKU, credits(most_results) * price, settle)
-
-
-class Tavily(PaidApi):
-    id = "tavily"
-    base_url = "https://api.tavily.com"
-    key_variables = ("TAVILY_API_KEY",)
-    key_headers = ("authorization",)
-    key_prefix = "Bearer "
-    key_field = "api_key"
-    silence_seconds = SLOW_SILENCE_SECONDS
-    endpoints = (
-        Endpoint("POST", "/search", _search),
-        Endpoint("POST", "/extract", _extract),
-        Endpoint("POST", "/map", _map),
-        Endpoint("POST", "/crawl", _crawl),
-    )

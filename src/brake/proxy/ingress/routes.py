@@ -11,10 +11,9 @@ from brake.core.errors import BrakeError, invalid_request
 from brake.core.ids import BRAKE_SECRET
 from brake.core.text import printable
 from brake.formats.base import Query
-from brake.providers.base import Provider
+from brake.providers.provider import Provider
 
 _UNSAFE = re.compile(r"/\.\.?(?:[/;]|$)|//|[\\%?#\x00-\x1f\x7f\ufffd]")
-_OPENAI = ("/v1/chat/completions", "/v1/responses", "/v1/embeddings", "/v1/models")
 
 
 class Route(Struct, gc=False):
@@ -33,30 +32,31 @@ def find_route(request: BaseRequest, providers: Mapping[str, Provider]) -> Route
         )
     prefix, own_path = _split(request, path, providers)
     query = parse_qsl(raw_query, keep_blank_values=True) if raw_query else []
-    on_chatgpt = prefix == "openai" and _has_chatgpt_login(request.headers)
-    return Route(providers["chatgpt" if on_chatgpt else prefix], prefix, own_path, query)
+    return Route(_origin(prefix, request.headers, providers), prefix, own_path, query)
 
 
-def _has_chatgpt_login(headers: Mapping[str, str]) -> bool:
-    """Only a login of the caller's own goes to ChatGPT's origin, never a key that Brake lends."""
-    if "chatgpt-account-id" not in headers:
-        return False
-    login = headers.get("authorization", "").removeprefix("Bearer").strip()
-    return bool(login) and not BRAKE_SECRET.search(login)
+def _origin(prefix: str, headers: Mapping[str, str], providers: Mapping[str, Provider]) -> Provider:
+    """Only a login of the caller's own goes to a subscribers' origin, never a key that Brake lends."""
+    for provider in providers.values():
+        login = provider.descriptor.login
+        if login is not None and login.prefix == prefix and login.header in headers:
+            token = headers.get("authorization", "").removeprefix("Bearer").strip()
+            if token and not BRAKE_SECRET.search(token):
+                return provider
+    return providers[prefix]
 
 
 def _split(request: BaseRequest, path: str, providers: Mapping[str, Provider]) -> tuple[str, str]:
     parts = path.split("/", 3)
     prefix = "/".join(parts[1:3]) if parts[1] == "custom" else parts[1]
-    if prefix in providers and prefix != "chatgpt":
+    if prefix in providers and providers[prefix].descriptor.login is None:
         return prefix, path[len(prefix) + 1 :] or "/"
-    if path.startswith(("/v1/messages", "/messages")) or (
-        prefix == "v1" and "anthropic-version" in request.headers
-    ):
-        return "anthropic", path
-    if path.startswith(_OPENAI) or (prefix == "v1" and request.method == "POST"):
-        return "openai", path
-    known = ", ".join(name for name in providers if name != "chatgpt")
+    for name, provider in providers.items():
+        bare = provider.descriptor.bare_paths
+        claims_v1 = request.method == bare.method or (bare.header and bare.header in request.headers)
+        if path.startswith(bare.starts) or (prefix == "v1" and claims_v1):
+            return name, path
+    known = ", ".join(name for name, provider in providers.items() if provider.descriptor.login is None)
     raise BrakeError(
         "unknown_route",
         f"brake: no provider is served at /{printable(prefix, 60)}.",

@@ -6,9 +6,8 @@ from msgspec import Struct
 
 from brake.formats.base import Request
 from brake.pricing.skus import Tariff
-from brake.providers.apis.api import Endpoint
 from brake.providers.apis.bill import Bill, Reply
-from brake.providers.apis.google.platform import NOT_FOUND, GoogleApi
+from brake.providers.apis.google.rules import NOT_FOUND
 
 # INVALID_REQUEST is not among them: a bad value is billed.
 _UNBILLED = ("OVER_QUERY_LIMIT", "OVER_DAILY_LIMIT", "REQUEST_DENIED", "UNKNOWN_ERROR")
@@ -19,7 +18,7 @@ class _Reply(Struct):
     status: str
 
 
-def _geocode(request: Request, tariff: Tariff) -> Bill:
+def geocode(request: Request, tariff: Tariff) -> Bill:
     return Bill("geocoding", tariff["geocoding"], billed_errors=NOT_FOUND, is_error=_is_unbilled)
 
 
@@ -28,12 +27,3 @@ def _is_unbilled(reply: Reply) -> bool:
         return found.status in _UNBILLED
     status = _XML_STATUS.search(reply.body[:200])
     return status is not None and status[1].decode() in _UNBILLED
-
-
-class Geocoding(GoogleApi):
-    base_url = "https://maps.googleapis.com"
-    key_headers = ()
-    endpoints = (
-        Endpoint("GET", "/maps/api/geocode/json", _geocode),
-        Endpoint("GET", "/maps/api/geocode/xml", _geocode),
-    )

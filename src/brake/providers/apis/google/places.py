@@ -5,9 +5,8 @@ from collections.abc import Mapping
 
 from brake.formats.base import Request
 from brake.pricing.skus import Tariff
-from brake.providers.apis.api import Endpoint
 from brake.providers.apis.bill import Bill
-from brake.providers.apis.google.platform import NOT_FOUND, GoogleApi, field_mask
+from brake.providers.apis.google.rules import NOT_FOUND, field_mask
 
 _TIERS = ("ids_only", "essentials", "pro", "enterprise", "enterprise_atmosphere")
 _IDS, _ESSENTIALS, _PRO, _ENTERPRISE, _TOP = range(len(_TIERS))
@@ -65,39 +64,28 @@ def _search_tier(request: Request) -> int:
     return max(tiers, default=_TOP)
 
 
-def _text_search(request: Request, tariff: Tariff) -> Bill:
+def text_search(request: Request, tariff: Tariff) -> Bill:
     return _bill(f"places.text_search.{_TIERS[_search_tier(request)]}", tariff)
 
 
-def _nearby_search(request: Request, tariff: Tariff) -> Bill:
+def nearby_search(request: Request, tariff: Tariff) -> Bill:
     return _bill(f"places.nearby_search.{_TIERS[max(_PRO, _search_tier(request))]}", tariff)
 
 
-def _details(request: Request, tariff: Tariff) -> Bill:
+def details(request: Request, tariff: Tariff) -> Bill:
     tier = max((_tier_of(path, _DETAILS) for path in field_mask(request)), default=_TOP)
     if tier >= _PRO and any(_fold(name) == "sessiontoken" for name, _ in request.query):
         tier = _TOP  # The price of ending an autocomplete session, whatever the fields.
     return _bill(f"places.details.{_TIERS[tier]}", tariff)
 
 
-def _autocomplete(request: Request, tariff: Tariff) -> Bill:
+def autocomplete(request: Request, tariff: Tariff) -> Bill:
     return _bill("places.autocomplete", tariff)
 
 
-def _photo(request: Request, tariff: Tariff) -> Bill:
+def photo(request: Request, tariff: Tariff) -> Bill:
     return Bill("places.photo", tariff["places.photo"], billed_errors=(*_REDIRECTS, *NOT_FOUND))
 
 
 def _bill(sku: str, tariff: Tariff) -> Bill:
     return Bill(sku, tariff[sku], billed_errors=NOT_FOUND)
-
-
-class Places(GoogleApi):
-    base_url = "https://places.googleapis.com"
-    endpoints = (
-        Endpoint("POST", "/v1/places:searchText", _text_search),
-        Endpoint("POST", "/v1/places:searchNearby", _nearby_search),
-        Endpoint("POST", "/v1/places:autocomplete", _autocomplete),
-        Endpoint("GET", "/v1/places/*", _details),
-        Endpoint("GET", "/v1/places/*/photos/*/media", _photo),
-    )

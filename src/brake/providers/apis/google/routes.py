@@ -10,9 +10,8 @@ from brake.core.charges import Charge
 from brake.formats.base import Request
 from brake.formats.fields import Fields
 from brake.pricing.skus import Tariff
-from brake.providers.apis.api import Endpoint
 from brake.providers.apis.bill import Bill, Reply
-from brake.providers.apis.google.platform import NOT_FOUND, GoogleApi
+from brake.providers.apis.google.rules import NOT_FOUND
 
 _PLAIN_MODES = (None, "TRAVEL_MODE_UNSPECIFIED", 0, "DRIVE", 1, "BICYCLE", 2, "WALK", 3, "TRANSIT", 7)
 _WITHOUT_TRAFFIC = (None, "ROUTING_PREFERENCE_UNSPECIFIED", 0, "TRAFFIC_UNAWARE", 1)
@@ -27,7 +26,7 @@ _ENUM: Decoder[str | int] = Decoder(str | int)
 _ENUMS = Decoder(list[str | int])
 
 
-def _route(request: Request, tariff: Tariff) -> Bill:
+def route(request: Request, tariff: Tariff) -> Bill:
     body = Fields.of_body(request.body, proto=True)
     stops = body.children("intermediates")
     is_long = len(stops) > _PLAIN_INTERMEDIATES or bool(body.flag("optimizeWaypointOrder"))
@@ -36,7 +35,7 @@ def _route(request: Request, tariff: Tariff) -> Bill:
     return Bill(sku, tariff[sku], billed_errors=NOT_FOUND)
 
 
-def _matrix(request: Request, tariff: Tariff) -> Bill:
+def matrix(request: Request, tariff: Tariff) -> Bill:
     body = Fields.of_body(request.body, proto=True)
     origins, destinations = body.children("origins"), body.children("destinations")
     tier = _tier(body, [end.child("waypoint") for end in (*origins, *destinations)])
@@ -66,11 +65,3 @@ def _tier(body: Fields, waypoints: list[Fields], is_long: bool = False) -> str:
 def _has_modifier(waypoint: Fields) -> bool:
     flags = (waypoint.flag("sideOfRoad"), waypoint.flag("vehicleStopover"))
     return any(flags) or "heading" in waypoint.child("location")
-
-
-class Routes(GoogleApi):
-    base_url = "https://routes.googleapis.com"
-    endpoints = (
-        Endpoint("POST", "/directions/v2:computeRoutes", _route),
-        Endpoint("POST", "/distanceMatrix/v2:computeRouteMatrix", _matrix),
-    )

@@ -1,9 +1,9 @@
-"""What Google's three origins share."""
+"""What Google's three origins ask of a request, and which of their errors are billed."""
 
 from brake.core.errors import invalid_request
 from brake.core.text import printable
 from brake.formats.base import Request
-from brake.providers.apis.api import PaidApi
+from brake.providers.apis.rules import RequestRules
 
 NOT_FOUND = (404,)  # Billed like a success.
 _MASK_PARAMETERS = ("fields", "$fields")
@@ -14,14 +14,8 @@ _SYSTEM_PARAMETERS = (
 )
 
 
-class GoogleApi(PaidApi):
-    id = "google-maps"
-    key_variables = ("GOOGLE_MAPS_KEY", "GOOGLE_MAPS_API_KEY")
-    key_headers: tuple[str, ...] = ("x-goog-api-key", "authorization")
-    key_parameters = ("key", "access_token")
-
+class GoogleRules(RequestRules):
     def check(self, request: Request) -> None:
-        super().check(request)
         if request.method == "GET" and request.body:
             raise invalid_request("a GET request to Google takes no body.")
         for name, _ in request.query:

@@ -5,13 +5,14 @@ from collections import Counter
 
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
+from msgspec.structs import replace
 
 from brake.core.errors import BrakeError
+from brake.formats.facts import Count, ReplyFacts, RequestFacts
 from brake.formats.fields import ABSENT, parse
-from brake.formats.framing import sse
-from brake.providers.metering import ModelMeter, strings_under
-from brake.providers.openai.shared import InputDetails, OpenAIQuote, stream_error, usage_of
-from brake.providers.quoting import Count
+from brake.formats.format import Context, ReplyReader, strings_under
+from brake.formats.framing.base import Event
+from brake.formats.openai.shared_reply import InputDetails, stream_error, usage_of
 
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 _UNPRICED_CALLS = ("image_generation_call", "code_interpreter_call", "container")
@@ -20,7 +21,6 @@ _REJECTIONS = frozenset(
     {"rate_limit_exceeded", "insufficient_quota", "usage_not_included", "usage_limit_reached"}
     | {"context_length_exceeded", "invalid_prompt", "server_is_overloaded", "slow_down"}
 )
-_BYTES_PER_TOKEN = 3
 
 
 class _Typed(Struct):
@@ -75,78 +75,71 @@ _EVENT = Decoder(_Event)
 _TYPED = Decoder(_Typed)
 
 
-class ResponsesMeter(ModelMeter[OpenAIQuote]):
+class ResponsesReader(ReplyReader):
     notable = re.compile(rb'"type": ?"response\.(?:created|completed|incomplete|failed|output_item\.)')
     generated = strings_under("delta")
-    _id = ""
-    _sequence = 0
-    _begun = False
 
-    def __init__(self, quote: OpenAIQuote, limit: int) -> None:
-        super().__init__(quote, limit)
+    def __init__(self, request: RequestFacts, context: Context) -> None:
+        super().__init__(request, context)
+        self._id = ""
+        self._sequence = 0
+        self._begun = False
         self._calls: Counter[str] = Counter()
 
-    def on_reply(self, body: bytes) -> None:
-        if response := parse(_RESPONSE, body):
-            self._on_response(response)
+    def on_reply(self, facts: ReplyFacts, body: bytes) -> ReplyFacts:
+        response = parse(_RESPONSE, body)
+        return self._on_response(facts, response) if response else facts
 
-    def on_event(self, data: bytes) -> bool:
+    def on_event(self, facts: ReplyFacts, data: bytes) -> ReplyFacts:
         event = parse(_EVENT, data)
         if event is None:
-            return True
+            return facts
         self._sequence = event.sequence_number
         if event.item:
-            kind = _billed_as(event.item)
             self._begun = True
-            self.tools_ran |= kind in _HOSTED_CALLS
-            if event.type == "response.output_item.done" and kind in _HOSTED_CALLS:
-                self._calls[kind] += 1
+            if (kind := _billed_as(event.item)) in _HOSTED_CALLS:
+                self._calls[kind] += event.type == "response.output_item.done"
+                return replace(facts, tools_ran=True)
         elif event.response:
             self._id = event.response.id or self._id
             if event.type in _ENDINGS:
-                self._on_response(event.response)
-                self.finished = self.final or self.unbilled or event.type != "response.failed"
-        return True
+                facts = self._on_response(facts, event.response)
+                return replace(
+                    facts, finished=facts.final or facts.unbilled or event.type != "response.failed"
+                )
+        return facts
 
-    def _on_response(self, response: _Response) -> None:
-        self.model = response.model or self.model
-        if len(self.quote.price.tiers) > 1:
-            self.report_tier(response.service_tier)
-        cut = response.incomplete_details
-        self.hit_limit = cut is not None and cut.reason in ("max_output_tokens", "max_tokens")
-        # Each source of tool counts can be incomplete, so the highest is taken.
-        calls = self._calls | Counter(map(_billed_as, response.output or ()))
-        self.unpriced_tools = any(calls[kind] for kind in _UNPRICED_CALLS)
-        if reported := response.usage:
-            details = reported.input_tokens_details
-            usage = usage_of(reported.input_tokens, reported.output_tokens, details, self.quote.caching)
-            searches = response.tool_usage.web_search if response.tool_usage else None
-            usage.web_searches = max(
-                calls["web_search_call"], (searches.num_requests or 0) if searches else 0
-            )
-            usage.file_searches = calls["file_search_call"]
-            self.report(usage, final=True)
-        if response.error and not (self.final or self._begun):
-            self.unbilled = response.error.code in _REJECTIONS
-
-    def stop_events(self, error: BrakeError, message: str) -> bytes:
+    def stop_events(self, error: BrakeError, message: str, deltas: int) -> list[Event]:
         """Codex acts on the first event, and the SDKs raise only on the second."""
         cause = stream_error(error, message)
-        sequence = self._sequence + self.streamed_deltas + 1
+        sequence = self._sequence + deltas + 1
         response = {"id": self._id, "object": "response", "status": "failed", "output": [], "error": cause}
         failed = {"type": "response.failed", "sequence_number": sequence, "response": response}
         raised = {**cause, "type": "error", "sequence_number": sequence + 1, "error": cause}
-        return sse.encode(failed, "response.failed") + sse.encode(raised, "error")
+        return [Event(failed, "response.failed"), Event(raised, "error")]
 
-
-class CuttingMeter(ResponsesMeter):
-    """For a limit that is not in the request. A delta has at least one token; reasoning is not seen."""
-
-    def feed(self, chunk: bytes) -> bytes:
-        events = super().feed(chunk)
-        tokens = max(self.streamed_deltas, self.streamed_bytes // _BYTES_PER_TOKEN)
-        self.overran = tokens > self.limit and not self.finished
-        return events
+    def _on_response(self, facts: ReplyFacts, response: _Response) -> ReplyFacts:
+        # Each source of tool counts can be incomplete, so the highest is taken.
+        calls = self._calls | Counter(map(_billed_as, response.output or ()))
+        cause = response.incomplete_details
+        facts = replace(
+            facts,
+            model=response.model or facts.model,
+            hit_limit=cause is not None and cause.reason in ("max_output_tokens", "max_tokens"),
+            unpriced_tools=any(calls[kind] for kind in _UNPRICED_CALLS),
+        )
+        if len(self.context.price.tiers) > 1:
+            facts = facts.with_tier(response.service_tier)
+        if reported := response.usage:
+            details, caching = reported.input_tokens_details, self.request.uses.caching
+            usage = usage_of(reported.input_tokens, reported.output_tokens, details, caching)
+            stated = response.tool_usage.web_search if response.tool_usage else None
+            searches = max(calls["web_search_call"], (stated.num_requests or 0) if stated else 0)
+            usage = replace(usage, web_searches=searches, file_searches=calls["file_search_call"])
+            facts = facts.with_usage(usage, final=True)
+        if response.error and not (facts.final or self._begun):
+            facts = replace(facts, unbilled=response.error.code in _REJECTIONS)
+        return facts
 
 
 def _billed_as(item: _Item) -> str:

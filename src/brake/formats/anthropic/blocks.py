@@ -6,9 +6,9 @@ from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from brake.formats.base import ToolStep
+from brake.formats.common import Mark
 from brake.formats.digests import digest, steady, text_of
 from brake.formats.fields import ABSENT
-from brake.providers.quoting import Mark
 
 
 class Source(Struct, gc=False):

@@ -1,0 +1,108 @@
+"""What a model call did cost, from its reply's facts."""
+
+from collections.abc import Callable, Iterable
+
+from msgspec import Struct, structs
+
+from brake.core.charges import OPEN_ENDED_ALLOWANCE, AccountDefaults, Charge, Demand
+from brake.core.money import MAX_AMOUNT, PICOS_PER_NANO, ceil_div, nanos_up
+from brake.formats.facts import ReplyFacts
+from brake.formats.hold import Terms
+from brake.pricing import Model, Usage
+from brake.pricing.rates import STANDARD
+
+
+class Admitted(Struct, frozen=True, gc=False):
+    """What a call was sent under."""
+
+    terms: Terms
+    demand: Demand
+    limit: int
+    choices: int
+    prompt_tokens: int
+    price_of: Callable[[str], Model]
+    """For a name in the reply. It gives `terms.price` itself unless the name is another model's."""
+
+
+def exact(reply: ReplyFacts, call: Admitted) -> Charge | None:
+    """None if the reply doesn't say, or says more than any bill could be."""
+    if reply.unbilled:
+        charge = Charge(0)
+    elif reply.usage is None or not reply.final:
+        return None
+    else:
+        charge = _priced(reply.passes or [(reply.model, reply.usage)], reply, call)
+        if reply.unpriced_tools:
+            charge.cost += OPEN_ENDED_ALLOWANCE
+            charge.estimated = True
+    if stated := reply.stated_cost:
+        charge.cost = stated.nanos if stated.whole else charge.cost + stated.nanos
+        charge.estimated = not stated.whole
+    return charge if max(charge.cost, charge.saved) <= MAX_AMOUNT else None
+
+
+def estimate(reply: ReplyFacts, call: Admitted, streamed_bytes: int, elapsed_ms: int) -> Charge:
+    """A high estimate for a stream that ended early. It is never above the hold."""
+    demand = call.demand
+    by_time = ceil_div(elapsed_ms * call.terms.price.traits.tokens_per_second, 1_000) * call.choices
+    output = max(streamed_bytes, by_time)
+    if not demand.open_ended:  # An open-ended call can write past its limit.
+        output = min(output, call.limit * call.choices)
+    if reply.usage:
+        usage = structs.replace(reply.usage, output=max(output, reply.usage.output))
+        charge = _priced([(reply.model, usage)], reply, call)
+    else:
+        cost = demand.prompt + nanos_up(ceil_div(output * demand.output_rate, call.choices))
+        charge = Charge(cost, input_tokens=call.prompt_tokens, output_tokens=output)
+    charge.cost = min(charge.cost + (demand.fees if reply.tools_ran else 0), demand.hold(call.limit))
+    charge.estimated = True
+    return charge
+
+
+def ceiling(reply: ReplyFacts, call: Admitted) -> int | None:
+    """The most that the call can still cost in all, or None if that is unknown."""
+    if reply.usage is None or reply.prompt_may_grow or call.demand.open_ended:
+        return None
+    usage = structs.replace(reply.usage, output=call.limit * call.choices)
+    return _priced([(reply.model, usage)], reply, call).cost + call.demand.fees
+
+
+def dearer_defaults(reply: ReplyFacts, terms: Terms, known: AccountDefaults) -> AccountDefaults | None:
+    """The account's defaults, if the reply shows dearer ones than were known."""
+    price, tier = terms.price, known.tier
+    if terms.tier_is_default and reply.tier and reply.tier in price.tiers:
+        known_rates = price.rates(0, tier if tier in price.tiers else STANDARD)
+        if price.rates(0, reply.tier).output > known_rates.output:
+            tier = reply.tier
+    shown = AccountDefaults(tier, known.regional or bool(reply.regional and not terms.regional))
+    return None if shown == known else shown
+
+
+def _priced(passes: Iterable[tuple[str, Usage]], reply: ReplyFacts, call: Admitted) -> Charge:
+    terms = call.terms
+    regional = terms.regional if reply.regional is None else reply.regional
+    charge = Charge(0)
+    picos = saved = 0
+    for name, usage in passes:
+        model = call.price_of(name)
+        tier = terms.tier if reply.tier is None else reply.tier
+        if tier not in model.tiers:
+            tier = _dearest_tier(model)
+            charge.estimated = True
+        rates = model.rates(usage.prompt, tier)
+        percent = model.regional_percent if regional else 100
+        picos += ceil_div(rates.token_picos(usage) * percent, 100) + rates.fee_picos(usage)
+        saved += usage.cache_read * max(rates.input - rates.cache_read, 0) * percent // 100
+        charge.estimated |= tier in model.guessed
+        charge.input_tokens += usage.input + usage.audio
+        charge.cache_read_tokens += usage.cache_read + usage.audio_cache_read
+        charge.cache_write_tokens += usage.cache_write + usage.cache_write_long
+        charge.output_tokens += usage.output
+    charge.cost, charge.saved = nanos_up(picos), saved // PICOS_PER_NANO
+    if call.price_of(reply.model) is not terms.price:
+        charge.model = reply.model
+    return charge
+
+
+def _dearest_tier(model: Model) -> str:
+    return max(model.tiers, key=lambda tier: model.rates(0, tier).output)

@@ -1,0 +1,43 @@
+"""The pieces of a request that several formats have."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from brake.core.errors import BrakeError, invalid_request, unpriced
+from brake.formats import bound
+from brake.formats.facts import Uses
+from brake.formats.fields import Fields
+
+MAX_CHOICES = 128
+
+TOOLS = Uses(overhead=bound.TOOLS_OVERHEAD)
+PROVIDER_TOOL = Uses(overhead=bound.TOOLSET_OVERHEAD, provider_tools=True)
+OPEN_ENDED = Uses(open_ended=True)
+UNSEEN = Uses(unseen=True)
+UNSEEN_MEDIA = Uses(unseen=True, audio=True)
+"""Input that may be of any kind, of which audio is the dearest."""
+
+
+class Mark(Struct, gc=False):
+    """A request's mark that asks for caching."""
+
+    ttl: str | None = None
+
+
+class ShortMark(Struct, gc=False):
+    """Fits only a mark of the usual lifetime."""
+
+    ttl: Literal["5m"] | None = None
+
+
+def choices(where: Fields, name: str) -> int:
+    count = where.whole(name) or 1
+    if not 0 < count <= MAX_CHOICES:
+        raise invalid_request(f"{name} must be from 1 to {MAX_CHOICES}")
+    return count
+
+
+def unmetered(what: str) -> BrakeError:
+    detail = "Its cost cannot be bounded by the request or read from the reply, so no price can be added."
+    return unpriced(f"Brake cannot meter {what}", detail)

@@ -1,0 +1,149 @@
+"""Reads a generateContent reply."""
+
+import re
+
+import msgspec
+from msgspec import Struct
+from msgspec.json import Decoder
+from msgspec.structs import replace
+
+from brake.core.errors import STOPS, BrakeError
+from brake.formats.facts import Count, ReplyFacts, RequestFacts
+from brake.formats.fields import parse
+from brake.formats.format import Context, ReplyReader, strings_under
+from brake.formats.framing.base import Event
+from brake.formats.gemini import continuations
+from brake.pricing import Usage
+
+
+class _Share(Struct, rename="camel"):
+    modality: str = ""
+    token_count: Count = 0
+
+
+class _Usage(Struct, rename="camel"):
+    prompt_token_count: Count = 0
+    cached_content_token_count: Count = 0
+    tool_use_prompt_token_count: Count = 0
+    candidates_token_count: Count = 0
+    thoughts_token_count: Count = 0
+    prompt_tokens_details: list[_Share] = []
+    cache_tokens_details: list[_Share] = []
+    service_tier: str = ""
+
+
+class _Grounding(Struct, rename="camel"):
+    web_search_queries: list[str] = []
+    image_search_queries: list[str] = []
+    grounding_chunks: list[dict[str, msgspec.Raw]] = []
+
+
+class _Candidate(Struct, rename="camel"):
+    finish_reason: str | None = None
+    continuation_token: str | None = None
+    grounding_metadata: _Grounding | None = None
+
+
+class _Feedback(Struct, rename="camel"):
+    block_reason: str | None = None
+
+
+class _Reply(Struct, rename="camel"):
+    candidates: list[_Candidate] | None = None
+    usage_metadata: _Usage | None = None
+    prompt_feedback: _Feedback | None = None
+    model_version: str | None = None
+
+
+_REPLY = Decoder(_Reply)
+_REPLIES: Decoder[list[_Reply] | _Reply] = Decoder(list[_Reply] | _Reply)
+_ENDING = re.compile(rb'"(?:finishReason|blockReason|groundingMetadata|continuationToken)"')
+_ANY_EVENT = re.compile(rb"\{")
+
+
+class GenerateReader(ReplyReader):
+    """Every event restates the usage. So only the first is parsed, and those at the end."""
+
+    notable = _ANY_EVENT
+    generated = strings_under("text")
+    skipped_usage = True
+
+    def __init__(self, request: RequestFacts, context: Context) -> None:
+        super().__init__(request, context)
+        self._ended = 0
+        self._token = ""
+        self._queries: set[str] = set()
+
+    def on_reply(self, facts: ReplyFacts, body: bytes) -> ReplyFacts:
+        replies = parse(_REPLIES, body) or []
+        for reply in replies if isinstance(replies, list) else [replies]:
+            facts = self._on_chunk(facts, reply)
+            if facts.usage and reply.usage_metadata:
+                facts = replace(facts, final=True)
+        return facts
+
+    def on_event(self, facts: ReplyFacts, data: bytes) -> ReplyFacts:
+        if reply := parse(_REPLY, data):
+            facts = self._on_chunk(facts, reply)
+        self.notable = _ANY_EVENT if self._ended else _ENDING
+        self.skipped_usage = not self._ended
+        return facts
+
+    def on_end(self, facts: ReplyFacts) -> ReplyFacts:
+        """A reply whose candidates have all ended is whole, even if it never gave its usage."""
+        return replace(facts, finished=facts.finished or self._ended >= self.request.choices)
+
+    def stop_events(self, error: BrakeError, message: str, deltas: int) -> list[Event]:
+        """Google's clients raise on a chunk that is a bare error object, and retry after an error event."""
+        code, status = (402, "FAILED_PRECONDITION") if error.kind in STOPS else (error.status, "UNAVAILABLE")
+        return [Event({"error": {"code": code, "message": message, "status": status}}, bare=True)]
+
+    def _on_chunk(self, facts: ReplyFacts, reply: _Reply) -> ReplyFacts:
+        if reply.prompt_feedback and reply.prompt_feedback.block_reason:
+            self._ended = self.request.choices
+        for candidate in reply.candidates or ():
+            facts = self._on_candidate(facts, candidate)
+        if reported := reply.usage_metadata:
+            facts = facts.with_tier(reported.service_tier.lower().removeprefix("service_tier_"))
+            facts = facts.with_usage(_counts(reported), final=self._ended >= self.request.choices)
+            facts = replace(facts, finished=facts.final)
+        if usage := facts.usage:
+            # An early event's prompt count can still grow, unless it reports a cache hit.
+            usage = replace(usage, web_searches=self._searches())
+            facts = replace(facts, usage=usage, prompt_may_grow=not usage.cache_read)
+            if self._token and self.request.earlier_output is not None:
+                continuations.remember(self._token, self.request.earlier_output + usage.output)
+        return replace(facts, model=reply.model_version or facts.model)
+
+    def _on_candidate(self, facts: ReplyFacts, candidate: _Candidate) -> ReplyFacts:
+        self._ended += bool(candidate.finish_reason)
+        self._token = candidate.continuation_token or self._token
+        if grounding := candidate.grounding_metadata:
+            self._queries.update(grounding.web_search_queries, grounding.image_search_queries)
+            used_maps = any("maps" in chunk for chunk in grounding.grounding_chunks)
+            facts = replace(facts, tools_ran=True, unpriced_tools=facts.unpriced_tools or used_maps)
+        return replace(facts, hit_limit=True) if candidate.finish_reason == "MAX_TOKENS" else facts
+
+    def _searches(self) -> int:
+        """Before Gemini 3, the fee is for a grounded prompt and not for each query."""
+        queries = len(self._queries - {""})
+        return min(queries, 1) if self.context.model < "gemini-3" else queries
+
+
+def _counts(usage: _Usage) -> Usage:
+    """The prompt's count includes the cached tokens, and the candidates' count leaves out the thoughts."""
+    cached = min(usage.cached_content_token_count, usage.prompt_token_count)
+    cached_audio = min(_audio(usage.cache_tokens_details), cached)
+    fresh = usage.prompt_token_count - cached
+    audio = min(max(_audio(usage.prompt_tokens_details) - cached_audio, 0), fresh)
+    return Usage(
+        input=fresh - audio + usage.tool_use_prompt_token_count,
+        output=usage.candidates_token_count + usage.thoughts_token_count,
+        cache_read=cached - cached_audio,
+        audio=audio,
+        audio_cache_read=cached_audio,
+    )
+
+
+def _audio(shares: list[_Share]) -> int:
+    return sum(share.token_count for share in shares if share.modality == "AUDIO")

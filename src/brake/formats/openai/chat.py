@@ -1,0 +1,148 @@
+"""Reads a Chat Completions request."""
+
+from collections.abc import Iterator
+from itertools import chain, takewhile
+from typing import Literal
+
+from msgspec import Raw, Struct, structs
+from msgspec.json import Decoder
+
+from brake.formats.base import ToolStep
+from brake.formats.common import OPEN_ENDED, TOOLS, UNSEEN_MEDIA, Mark, ShortMark, choices, unmetered
+from brake.formats.digests import text_of
+from brake.formats.facts import RequestFacts, Uses, total
+from brake.formats.fields import ABSENT, Fields, parse, present
+from brake.formats.format import Context, Downgrade, Edits, ParsedRequest
+from brake.formats.openai import shared
+from brake.formats.openai.shared import Part, result_text, texts
+
+_MIN_REASONING_BUDGET = 1_024
+_PLAIN_FIELDS = frozenset({"model", "messages", "stream", "stream_options", "max_completion_tokens", "user"})
+
+
+class _Function(Struct, gc=False):
+    name: Raw = ABSENT
+    arguments: Raw = ABSENT
+    input: Raw = ABSENT
+
+
+class _Call(Struct, gc=False):
+    id: Raw = ABSENT
+    function: _Function | None = None
+    custom: _Function | None = None
+
+
+class _Message(Struct, gc=False):
+    role: str = ""
+    content: list[Part] | str | None = None
+    tool_calls: list[_Call] | None = None
+    tool_call_id: Raw = ABSENT
+    audio: Raw = ABSENT
+    cache_control: Mark | None = None
+
+
+class _OwnTool(Struct, gc=False):
+    type: Literal["function", "custom"] = "function"
+    cache_control: ShortMark | None = None
+
+
+_MESSAGES = Decoder(list[_Message])
+_OWN_TOOLS = Decoder(list[_OwnTool])
+_NAMES = Decoder(list[str])
+
+
+class ChatRequest(ParsedRequest):
+    def __init__(self, body: Fields, context: Context) -> None:
+        quirks = context.quirks
+        self._body = body
+        self._usual_limit = quirks.chat_limits[0]
+        # Local servers take 0 or -1 for no limit. With both fields set, a server may obey either.
+        limits = self._limits = {
+            name: n for name in quirks.chat_limits if (n := body.whole(name)) is not None
+        }
+        if set(body.get("modalities", _NAMES) or ()) - {"text"}:
+            raise unmetered("audio or image output")
+        self._messages = body.get("messages", _MESSAGES) or []
+        streamed = context.is_streamed(body)
+        must_ask = streamed and not quirks.always_reports_usage
+        self.facts = RequestFacts(
+            uses=total(chain(shared.caching(body), _content(self._messages), _tools(body, context.model))),
+            streamed=streamed,
+            hides_usage=must_ask and not body.child("stream_options").flag("include_usage"),
+            named_limit=max(limits.values()) if limits and min(limits.values()) > 0 else None,
+            least=shared.MIN_OUTPUT,
+            choices=max(choices(body, "n"), choices(body, "best_of")),
+            tier=shared.service_tier(body, context),
+        )
+        if quirks.is_router:
+            self.facts = _routed(self.facts, body)
+
+    def limited(self, limit: int) -> Edits:
+        limits = self._limits or {self._usual_limit: 0}
+        return {name: limit for name, named in limits.items() if not 0 < named <= limit}
+
+    def metered(self) -> Edits:
+        if not self.facts.hides_usage:
+            return {}
+        return {"stream_options": Raw(self._body.child("stream_options").edited({"include_usage": True}))}
+
+    def opening(self) -> Iterator[str]:
+        for message in takewhile(lambda each: each.role != "assistant", self._messages):
+            yield from texts(message.content)
+
+    def tool_steps(self) -> Iterator[ToolStep]:
+        results: dict[bytes, list[_Message]] = {}  # Some servers give every call of a turn the same id.
+        for message in reversed(self._messages):
+            if message.role == "tool":
+                results.setdefault(bytes(message.tool_call_id), []).append(message)
+            for call in reversed(message.tool_calls or ()):
+                if (tool := call.function or call.custom) and (answers := results.get(bytes(call.id))):
+                    arguments = text_of(tool.arguments) + text_of(tool.input)
+                    yield ToolStep(text_of(tool.name), arguments, result_text, answers.pop(0).content)
+
+    def downgraded(self, move: Downgrade) -> Edits | None:
+        is_plain = self._body.members.keys() <= _PLAIN_FIELDS | {self._usual_limit}
+        if not shared.suits(move, self.facts, self._body.string("reasoning_effort"), is_plain=is_plain):
+            return None
+        edits, most = shared.without_tier(move), move.target.traits.max_output
+        return edits | self.limited(most) if (self.facts.named_limit or 0) > most else edits
+
+
+def _content(messages: list[_Message]) -> Iterator[Uses]:
+    parts: list[Part] = []
+    for message in messages:
+        if type(message.content) is list:
+            parts += message.content
+        if message.cache_control is not None:
+            yield shared.cached(message.cache_control.ttl)
+        if len(message.audio) and present(message.audio):
+            yield UNSEEN_MEDIA
+    yield from shared.part_uses(parts)
+
+
+def _tools(body: Fields, model: str) -> Iterator[Uses]:
+    tools = body.raw("tools")
+    if tools is not None or "functions" in body or "response_format" in body:
+        yield TOOLS
+    if tools is not None and parse(_OWN_TOOLS, tools) is None:
+        for tool in body.children("tools"):
+            yield shared.cached(tool.child("cache_control").string("ttl"))
+            if tool.string("type") not in ("", "function", "custom"):
+                yield OPEN_ENDED
+    if "web_search_options" in body or "-search-" in model:
+        yield Uses(open_ended=True, web_searches=1)
+    # A prediction's rejected tokens are billed as output, and the limit is not known to count them.
+    if "prediction" in body:
+        yield OPEN_ENDED
+
+
+def _routed(facts: RequestFacts, body: Fields) -> RequestFacts:
+    """With the fields by which a router lets a request widen the choice of model and host."""
+    # Plugins have fees, and a chosen host may charge more than the model's listed price.
+    chooses_host = any(name in body.child("provider") for name in ("order", "only", "sort"))
+    if body.children("plugins") or "preset" in body or chooses_host:
+        facts = structs.replace(facts, uses=total([facts.uses, OPEN_ENDED]))
+    if "reasoning" in body:  # The limit must stay above the budget that the router passes on.
+        budget = max(body.child("reasoning").whole("max_tokens") or 0, _MIN_REASONING_BUDGET)
+        facts = structs.replace(facts, least=budget + 1)
+    return structs.replace(facts, fallbacks=tuple(dict.fromkeys(body.get("models", _NAMES) or ())))

@@ -1,0 +1,30 @@
+"""The formats and framings, under the names that providers' descriptors use."""
+
+from brake.core.errors import BrakeError
+from brake.core.quirks import ErrorShape
+from brake.formats import anthropic, gemini, openai
+from brake.formats.format import Format
+from brake.formats.framing.base import Framing
+from brake.formats.framing.sse import ServerSentEvents
+
+FORMATS: dict[str, Format] = {
+    "anthropic.messages": anthropic.MESSAGES,
+    "gemini.generate": gemini.GENERATE,
+    "openai.chat": openai.CHAT,
+    "openai.embeddings": openai.EMBEDDINGS,
+    "openai.responses": openai.RESPONSES,
+}
+FRAMINGS: dict[str, type[Framing]] = {"sse": ServerSentEvents}
+
+_ERROR_OBJECTS = {
+    "anthropic": anthropic.error_object,
+    "gemini": gemini.error_object,
+    "openai": openai.error_object,
+}
+
+
+def error_object(
+    shape: ErrorShape, error: BrakeError, status: int, text: str, code: str = ""
+) -> dict[str, object]:
+    """The `error` of a refusal on a model API. `code` replaces the error's kind in a shape with codes."""
+    return _ERROR_OBJECTS[shape](error, status, text, code)

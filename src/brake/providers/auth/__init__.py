@@ -1,0 +1,28 @@
+"""Puts a credential that Brake lends on a request.
+
+A scheme runs after every other edit, so it may sign the request's bytes. It is async, since it may first
+have to fetch a token.
+"""
+
+from collections.abc import Awaitable, Callable
+
+from brake.providers.auth import keys
+from brake.providers.auth.request import UpstreamRequest
+from brake.providers.descriptor import Auth, Descriptor
+
+__all__ = ["SCHEMES", "UpstreamRequest", "authorize"]
+
+SCHEMES: dict[str, Callable[[Auth, str, UpstreamRequest], Awaitable[None]]] = {
+    "header": keys.in_header,
+    "query": keys.in_query,
+    "none": keys.nowhere,
+}
+
+
+async def authorize(
+    descriptor: Descriptor, secret: str, request: UpstreamRequest, *, as_bearer: bool
+) -> None:
+    """`as_bearer` sends the secret as a bearer token, whatever the provider's own scheme is."""
+    request.query = [pair for pair in request.query if pair[0] not in descriptor.key_parameters]
+    auth = Auth() if as_bearer or secret.startswith(descriptor.auth.bearer_keys) else descriptor.auth
+    await SCHEMES[auth.scheme](auth, secret, request)
