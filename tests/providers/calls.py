@@ -45,10 +45,22 @@ def providers(**base_urls):
 
 
 def send(
-    prefix, path, body=b"", *, method="POST", query=(), headers=(), defaults=UNKNOWN, via=None, prices=PRICES
+    prefix,
+    path,
+    body=b"",
+    *,
+    method="POST",
+    query=(),
+    headers=(),
+    thread=(),
+    defaults=UNKNOWN,
+    via=None,
+    prices=PRICES,
 ):
     data = body if isinstance(body, bytes) else json.dumps(body).encode()
-    request = Request(method, path, list(query), CIMultiDict(headers), data, NOW, defaults=defaults)
+    request = Request(
+        method, path, list(query), CIMultiDict(headers), data, NOW, thread=thread, defaults=defaults
+    )
     return (via or providers())[prefix].quote(request, prices)
 
 

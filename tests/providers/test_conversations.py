@@ -62,7 +62,7 @@ def test_a_conversation_keeps_its_digest_and_subagents_differ(shape):
     first = conversation(shape, "task").conversation()
     assert conversation(shape, "task", [("ls", "a"), ("pwd", "b")]).conversation() == first
     assert conversation(shape, "other task").conversation() != first
-    assert conversation(shape, "task", headers={"Thread-Id": "2"}).conversation() != first
+    assert conversation(shape, "task", thread=["2"]).conversation() != first
 
 
 def test_a_rewritten_history_is_the_same_conversation():

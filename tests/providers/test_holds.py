@@ -5,7 +5,7 @@ import pytest
 
 from brake.core.charges import OPEN_ENDED_ALLOWANCE
 from brake.core.errors import BrakeError
-from tests.providers.calls import SHAPES, USER, nanos, providers, quote, reply, send, sent, settle
+from tests.providers.calls import ROUTES, SHAPES, USER, nanos, providers, quote, reply, send, sent, settle
 
 WINDOW = 1_000_000
 PNG = "A" * 500_000
@@ -242,8 +242,10 @@ def test_a_count_that_cannot_be_read_keeps_the_bound(answer):
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_request_that_fits_is_sent_untouched(shape):
-    quoted = quote(shape)
-    assert quoted.outbound(1000).body is quoted.request.body
+    prefix, path, fields = ROUTES[shape]
+    body = json.dumps(fields, indent=1).encode()
+    quoted = send(prefix, path, body)
+    assert quoted.outbound(1000).body is body
 
 
 def test_a_lowered_limit_leaves_every_other_value_as_it_was_written():

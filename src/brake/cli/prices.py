@@ -69,16 +69,14 @@ def set_(name: str, as_json: bool, **values: Any) -> None:
 @json_flag
 def update(url: str, as_json: bool) -> None:
     """Fetch the latest list prices that genai-prices has published."""
-    from urllib.request import urlopen
+    from brake.core.download import download
 
     refuse_inside_session()
     try:
-        with urlopen(url, timeout=30) as reply:
-            data = reply.read(_MOST_BYTES + 1)
-    except (OSError, ValueError) as error:
-        raise BrakeError(
-            "failed", f"The prices could not be fetched, and are unchanged: {printable(str(error))}"
-        ) from None
+        data = download(url, _MOST_BYTES + 1)
+    except BrakeError as error:
+        message = f"The prices could not be fetched, and are unchanged: {error.message}"
+        raise BrakeError("failed", message, advice=error.advice) from None
     if len(data) > _MOST_BYTES:
         raise BrakeError("failed", f"The price data is over the limit of {_MOST_BYTES >> 20} MB.")
     found = run(operations.update_prices, Published(data.decode(errors="replace")))
