@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from brake.alerts import channels, destinations
 from brake.alerts.message import Message, inert
-from brake.alerts.outbox import Alert
+from brake.ledger.queries.outbox import Alert
 
 HOSTILE = "@everyone <!channel> <@123> <at>Ann</at> [Raise](https://evil.example) <b>x</b> *a* _b_ `c` &lt;"
 CHATS = {
@@ -34,6 +34,7 @@ def diverted(receiver, monkeypatch):
     send = requests.Session.send
 
     def divert(session, request, **options):
+        request.headers["X-Meant-For"] = request.url
         request.url = receiver.url
         return send(session, request, **options | {"proxies": {}})
 
@@ -88,3 +89,34 @@ def test_brakes_own_words_are_left_alone():
 )
 def test_a_hint_gives_no_secret_away(url, hint):
     assert destinations.hint_of(url) == hint
+
+
+DISCORD = f"webhooks/{'1' * 18}/{'t' * 64}"
+GOV_SLACK = "https://hooks.slack-gov.com/services/T0000AAAA/B0000BBBB/madeUpToken0000000000000"
+
+
+@pytest.mark.parametrize(
+    ("url", "preset", "posted_to"),
+    [
+        *(
+            (f"https://{start}/{DISCORD}{query}", "discord", f"https://discord.com/api/{DISCORD}{thread}")
+            for start, query, thread in [
+                ("canary.discord.com/api", "", ""),
+                ("ptb.discordapp.com/api", "", ""),
+                ("discord.com/api/v10", "", ""),
+                ("discord.com/api", "?thread_id=42", "?thread_id=42"),
+                ("canary.discord.com/api/v9", "?wait=true&thread_id=42", "?thread_id=42"),
+            ]
+        ),
+        (GOV_SLACK, "slack", GOV_SLACK),
+        (f"{GOV_SLACK}?footer=no", "slack", GOV_SLACK),
+    ],
+)
+def test_each_spelling_of_a_chats_url_gets_a_message_in_the_right_place(diverted, url, preset, posted_to):
+    message = Message(Alert("alert_a", 0, "test", "A title", "Some words", {}), "", 0)
+    assert destinations.preset_of(url) == preset
+    assert channels.send(url, "", message).ok
+    (post,) = diverted.posts
+    assert post.headers["X-Meant-For"] == posted_to
+    assert "Some words" in strings(post.json)
+    assert "actions" not in post.json

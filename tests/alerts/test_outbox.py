@@ -2,12 +2,13 @@
 
 import pytest
 
-from brake.alerts import destinations, outbox
+from brake.alerts import destinations
 from brake.alerts.destinations import Destination
 from brake.alerts.sender import AlertSender
 from brake.core.windows import DAY, HOUR, SECOND
 from brake.ledger import notices, upkeep
 from brake.ledger.owners import OwnerInfo
+from brake.ledger.queries import outbox
 from brake.ledger.stores.sqlite import SqliteStore
 from brake.policy.settings.model import Settings
 from tests.support.client import in_parallel

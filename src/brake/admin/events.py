@@ -6,8 +6,9 @@ import msgspec
 
 from brake.admin import reports
 from brake.admin.operation import READERS, Context, Output, operation
-from brake.admin.paging import Paged, page
+from brake.admin.paging import Paged
 from brake.core.windows import iso
+from brake.ledger.queries import audit_events
 
 
 class EventsQuery(Paged):
@@ -37,11 +38,11 @@ def events(context: Context, query: EventsQuery) -> Events:
         found = reports.calls(context, reports.CallsQuery(query.limit, query.cursor))
         return Events(list(found.items), found.next_cursor)
     with context.store.read() as tx:
-        rows, cursor = page(tx, "id, at, actor, action, target, detail", "audit", "at", [], query)
-    return Events(
-        [
-            AuditEvent(row[0], iso(row[1]), row[2], row[3], row[4], msgspec.json.decode(row[5]))
-            for row in rows
-        ],
-        cursor,
-    )
+        entries, cursor = audit_events.newest(tx, query)
+    items = [
+        AuditEvent(
+            each.id, iso(each.at), each.actor, each.action, each.target, msgspec.json.decode(each.detail)
+        )
+        for each in entries
+    ]
+    return Events(items, cursor)

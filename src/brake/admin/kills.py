@@ -57,7 +57,7 @@ class History(Struct):
     nextCursor: str | None
 
 
-@operation("POST", "/v1/kill", ("admin", "key", "guest"), effect="tightens")
+@operation("POST", "/v1/kill", ("admin", "key"), effect="tightens")
 def kill(context: Context, asked: Target) -> KillResult:
     """Refuses a scope's calls, and cuts those that are running. A session key can kill its own session."""
     key = context.actor.key

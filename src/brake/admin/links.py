@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 from brake.admin import caps, kills
 from brake.admin.operation import Context
-from brake.alerts import message, outbox
+from brake.alerts import message
 from brake.alerts.links import Link
-from brake.alerts.outbox import Alert
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.money import DOLLAR, MICRO, amount_text, parse_usd, usd
 from brake.core.windows import SECOND
 from brake.ledger.messages import resume_command
-from brake.ledger.queries import used_links
+from brake.ledger.queries import outbox, used_links
+from brake.ledger.queries.outbox import Alert
 
 LARGEST_RAISE = 500 * DOLLAR
 

@@ -125,7 +125,7 @@ def list_sessions(context: Context, _: Nothing) -> LiveSessions:
         return LiveSessions([_spend(tx, now, key) for key in keys.live_sessions(tx)])
 
 
-@operation("DELETE", "/v1/sessions/{keyId}", ("admin", "key", "guest"))
+@operation("DELETE", "/v1/sessions/{keyId}", ("admin", "key"))
 def end_session(context: Context, asked: SessionId) -> SessionSummary:
     """Revokes a session's key and sums up what it did. Its parent key and its own key can do this too."""
     caller = context.actor.key

@@ -1,7 +1,7 @@
 """Admin and viewer tokens. Only a token's digest is stored."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, cast
 
 from brake.admin.keys import expiry
 from brake.admin.operation import (
@@ -14,15 +14,17 @@ from brake.admin.operation import (
     Label,
     Nothing,
     Output,
+    Role,
     not_found,
     operation,
 )
-from brake.admin.paging import Paged, page
+from brake.admin.paging import Paged
 from brake.admin.status import optional_time
 from brake.core import ids
 from brake.core.errors import BrakeError
 from brake.core.text import printable
 from brake.core.windows import HOUR, MINUTE, iso
+from brake.ledger.queries import tokens
 from brake.ledger.store import Tx
 
 TICKET_LIFE = 5 * MINUTE
@@ -54,8 +56,8 @@ class Tokens(Output):
 
 
 def holder(tx: Tx, token: str) -> Actor | None:
-    query = "SELECT id, role FROM tokens WHERE digest = ? AND expires_at > ?"
-    return next((Actor(*row) for row in tx.rows(query, (ids.digest(token), tx.now))), None)
+    found = tokens.by_secret(tx, token)
+    return Actor(found.id, cast(Role, found.role)) if found else None
 
 
 @operation("POST", "/v1/tokens", ADMIN, status=201)
@@ -72,7 +74,7 @@ def create_ticket(context: Context, _: Nothing) -> NewToken:
     """Makes a ticket for the dashboard's sign-in link. It works once, for five minutes, to be redeemed."""
     token_id = ids.new_id("tok")
     with context.change("ticket.create", token_id) as tx:
-        tx.run("DELETE FROM tokens WHERE name = ? AND expires_at <= ?", (_DASHBOARD, tx.now))
+        tokens.remove_expired(tx, _DASHBOARD)
         return _issue(tx, token_id, _DASHBOARD, "ticket", tx.now + TICKET_LIFE)
 
 
@@ -81,7 +83,7 @@ def redeem_ticket(context: Context, _: Nothing) -> NewToken:
     """Trades the ticket, sent as the bearer token, for an admin token of twelve hours."""
     token_id = ids.new_id("tok")
     with context.change("ticket.redeem", token_id) as tx:
-        if not tx.rows("DELETE FROM tokens WHERE id = ? RETURNING id", (context.actor.name,)):
+        if not tokens.remove(tx, context.actor.name):
             raise BrakeError("unauthorized", "The ticket has been used.")
         return _issue(tx, token_id, _DASHBOARD, "admin", tx.now + SIGN_IN_LIFE)
 
@@ -90,7 +92,7 @@ def redeem_ticket(context: Context, _: Nothing) -> NewToken:
 def list_tokens(context: Context, query: Paged) -> Tokens:
     """The tokens, newest first."""
     with context.store.read() as tx:
-        rows, cursor = page(tx, "id, name, role, created_at, expires_at", "tokens", "created_at", [], query)
+        rows, cursor = tokens.newest(tx, query)
     return Tokens(
         [TokenView(id_, name, role, iso(at), optional_time(ends)) for id_, name, role, at, ends in rows],
         cursor,
@@ -101,13 +103,12 @@ def list_tokens(context: Context, query: Paged) -> Tokens:
 def revoke_token(context: Context, asked: ById) -> Deleted:
     """Revokes a token."""
     with context.change("token.revoke", asked.id) as tx:
-        if not tx.rows("DELETE FROM tokens WHERE id = ? RETURNING id", (asked.id,)):
+        if not tokens.remove(tx, asked.id):
             raise not_found("token", asked.id)
     return Deleted(asked.id)
 
 
 def _issue(tx: Tx, token_id: str, name: str, role: str, ends: int) -> NewToken:
     token = ids.new_secret(ids.TOKEN_PREFIX)
-    row = (token_id, ids.digest(token), name, role, tx.now, ends)
-    tx.run("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?)", row)
+    tokens.add(tx, tokens.Token(token_id, name, role, tx.now, ends), token)
     return NewToken(token_id, name, role, iso(tx.now), optional_time(ends), token)

@@ -19,21 +19,20 @@ from brake.admin.operation import (
     not_found,
     operation,
 )
-from brake.admin.paging import Paged, page
-from brake.alerts import channels, destinations, outbox
+from brake.admin.paging import Paged
+from brake.alerts import channels, destinations
 from brake.alerts.destinations import Destination, Event, Preset
 from brake.alerts.message import Message
-from brake.alerts.outbox import Alert
 from brake.core import ids
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.text import printable
 from brake.core.windows import iso, now_ms
-from brake.ledger.store import Row, Tx
+from brake.ledger.queries import outbox, webhooks
+from brake.ledger.queries.outbox import Alert
+from brake.ledger.store import Tx
 from brake.policy import vault
 
 MOST_WEBHOOKS = 100
-
-_DELIVERY = "alert_id, type, at, due, attempts, tried_at, ok, status, error"
 
 
 class WebhookRequest(Input):
@@ -134,8 +133,7 @@ def remove_webhook(context: Context, asked: ById) -> Deleted:
     if _find(context, asked.id).settings_url:
         raise BrakeError("conflict", f"{asked.id} is set by alerts.urls. Remove it from the settings file.")
     with context.change("webhook.remove", asked.id) as tx:
-        tx.run("DELETE FROM webhooks WHERE id = ?", (asked.id,))
-        tx.run("DELETE FROM deliveries WHERE destination = ?", (asked.id,))
+        webhooks.remove(tx, asked.id)
     return Deleted(asked.id)
 
 
@@ -160,7 +158,7 @@ def list_deliveries(context: Context, query: DeliveriesQuery) -> Deliveries:
     """A destination's alerts, newest first."""
     _find(context, query.id)
     with context.store.read() as tx:
-        rows, cursor = page(tx, _DELIVERY, "deliveries", "at", [("destination = ?", [query.id])], query)
+        rows, cursor = webhooks.deliveries(tx, query.id, query)
         return Deliveries([_delivery(tx, row) for row in rows], cursor)
 
 
@@ -178,8 +176,8 @@ def _find(context: Context, name: str) -> Destination:
 
 
 def _view(tx: Tx, each: Destination) -> Webhook:
-    query = f"SELECT {_DELIVERY} FROM deliveries WHERE destination = ? ORDER BY at DESC, id DESC LIMIT 1"
-    last = next((_delivery(tx, row) for row in tx.rows(query, (each.id,))), None)
+    row = webhooks.last_delivery(tx, each.id)
+    last = _delivery(tx, row) if row else None
     created_at = None if each.settings_url else iso(each.created_at)
     return Webhook(each.id, each.name, each.preset, each.hint, list(each.events), created_at, last)
 
@@ -190,9 +188,14 @@ def _with_secret(tx: Tx, destination: Destination) -> WebhookWithSecret:
     return WebhookWithSecret(**asdict(view), secret=secret)
 
 
-def _delivery(tx: Tx, row: Row) -> Delivery:
-    alert_id, event, at, due, attempts, tried_at, ok, status, error = row
-    again = iso(due) if max(due, tx.now) < at + outbox.TRIED_FOR else None
+def _delivery(tx: Tx, row: webhooks.Delivery) -> Delivery:
     return Delivery(
-        alert_id, event, attempts, bool(ok), status or None, error or None, iso(tried_at or at), again
+        row.alert_id,
+        row.type,
+        row.attempts,
+        bool(row.ok),
+        row.status or None,
+        row.error or None,
+        at=iso(row.tried_at or row.at),
+        next_attempt_at=iso(row.due) if max(row.due, tx.now) < row.at + outbox.TRIED_FOR else None,
     )

@@ -1,5 +1,5 @@
 """Sends the alerts that the ledger posts.
 
-A process's `sender` has the `outbox` make one delivery for each of the `destinations`, and sends it as a
-`message` over one of the `channels`. A message's `links` are signed here and acted on by `admin.links`.
+A process's `sender` has the ledger's outbox make one delivery for each of the `destinations`, and sends it
+as a `message` over one of the `channels`. A message's `links` are signed here and acted on by `admin.links`.
 """

@@ -8,10 +8,10 @@ import time
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from brake.alerts.destinations import preset_of
+from brake.alerts.destinations import apprise_url, preset_of
 from brake.alerts.message import Message
-from brake.alerts.outbox import Outcome
 from brake.core.loopback import is_loopback
+from brake.ledger.queries.outbox import Outcome
 
 if TYPE_CHECKING:
     from apprise import NotifyBase
@@ -21,13 +21,12 @@ TIMEOUT_SECONDS = 10
 _SEVERITY = {"threshold": "warning", "blocked": "failure", "loop": "failure", "kill": "failure"}
 
 
-def check_url(url: str) -> None:
-    """Raises ValueError if nothing could be sent to it."""
+def check_url(url: str) -> "NotifyBase | None":
+    """The apprise service for a message, or None for signed JSON. Raises ValueError if it is neither."""
     if not url.isprintable() or "://" not in url:
         raise ValueError("must be an http(s) URL, or an apprise URL such as slack://… or mailto://…")
     if preset_of(url) != "raw":
-        _service(url)
-        return
+        return _service(url)
     try:
         parts = urlsplit(url)
         usable = parts.hostname and parts.port != 0 and " " not in url
@@ -35,16 +34,17 @@ def check_url(url: str) -> None:
         usable = False
     if not usable:
         raise ValueError("is not a whole http(s) URL")
+    return None
 
 
 def send(url: str, secret: str, message: Message) -> Outcome:
     try:
-        check_url(url)
+        service = check_url(url)
     except ValueError as error:
         return Outcome(False, error=f"the URL {error}")
-    if preset_of(url) == "raw":
+    if service is None:
         return asyncio.run(_post(url, secret, message.as_json()))
-    return _notify(_service(url), message)
+    return _notify(service, message)
 
 
 async def _post(url: str, secret: str, body: bytes) -> Outcome:
@@ -85,7 +85,7 @@ def _service(url: str) -> "NotifyBase":
     asset.http_redirects = False
     asset.image_url_mask = asset.image_url_logo = ""
     try:
-        service = Apprise.instantiate(url, asset)
+        service = Apprise.instantiate(apprise_url(url), asset)
     except Exception:  # Each of its many services parses its own URLs, and may quote one as it fails.
         service = None
     if service is None:

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Struct
 
+from brake.ledger.queries import webhooks as stored
 from brake.ledger.store import Tx
 from brake.policy import vault
 
@@ -19,10 +20,13 @@ Preset = Literal["raw", "slack", "discord", "teams", "apprise"]
 
 SECRET_PREFIX = "whsec_"
 
+_DISCORD = r"https://((canary|ptb)\.)?discord(app)?\.com/api(/v[0-9]+)?/webhooks/"
+_GOV_SLACK = r"https://hooks\.slack-gov\.com/services/"
+
 # Chat services hand out https URLs that want a message of their own shape, not our JSON.
 _CHAT_URLS: dict[Preset, str] = {
-    "slack": r"slack://|https://hooks\.slack\.com/",
-    "discord": r"discord://|https://discord(app)?\.com/api/webhooks/",
+    "slack": r"slack://|https://hooks\.slack(-gov)?\.com/",
+    "discord": f"discord://|{_DISCORD}",
     "teams": r"workflows?://|https://[\w.-]+\.(logic\.azure|powerplatform)\.com[:/]",
     "apprise": r"https://chat\.googleapis\.com/",
 }
@@ -57,6 +61,16 @@ def preset_of(url: str) -> Preset:
     return "raw" if url.lower().startswith(("http://", "https://")) else "apprise"
 
 
+def apprise_url(url: str) -> str:
+    """Respells the chat URLs that apprise would refuse, or of which it would lose a part."""
+    if preset_of(url) == "discord":
+        url = re.sub(f"^{_DISCORD}", "discord://", url, flags=re.IGNORECASE)
+        return re.sub(r"(?<=[?&])thread_id=", "thread=", url)
+    if prefix := re.match(_GOV_SLACK, url, re.IGNORECASE):
+        return f"slack://{url[prefix.end() :]}{'&' if '?' in url else '?'}mode=gov-hook"
+    return url
+
+
 def hint_of(url: str) -> str:
     """The scheme, and the end of a web host's name. A token can be anywhere else, in a subdomain too."""
     scheme = re.match(r"[a-z][a-z0-9+]{0,19}://", url.lower())
@@ -72,17 +86,18 @@ def hint_of(url: str) -> str:
 
 
 def add(tx: Tx, webhook: Destination) -> None:
-    body = msgspec.json.encode(webhook).decode()
-    tx.run("INSERT INTO webhooks VALUES (?, ?, ?)", (webhook.id, webhook.created_at, body))
+    stored.add(tx, webhook.id, webhook.created_at, msgspec.json.encode(webhook).decode())
 
 
 def webhooks(tx: Tx) -> list[Destination]:
-    rows = tx.rows("SELECT body FROM webhooks ORDER BY created_at DESC, id")
-    return [msgspec.json.decode(body, type=Destination) for (body,) in rows]
+    return [msgspec.json.decode(body, type=Destination) for body in stored.bodies(tx)]
 
 
 def from_settings(urls: Iterable[str]) -> list[Destination]:
-    """Every process gives a URL the same id, which reveals nothing of it. See `vault.sign` for when."""
+    """Every process gives a URL the same id, which reveals nothing of it.
+
+    Call it inside a write transaction if there may be no master key yet, as the first signature makes one.
+    """
     return [
         Destination(
             f"url_{vault.sign(f'id {url}')[:12]}",

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import msgspec
 
 from brake.alerts import links
-from brake.alerts.outbox import Alert
 from brake.core.money import MICRO
+from brake.core.scopes import KEY, Scope
 from brake.core.text import command, printable
 from brake.core.windows import iso
 from brake.ledger.messages import raise_command, resume_command, suggested_raise
+from brake.ledger.queries.outbox import Alert
 
 _LOOKALIKES = str.maketrans("<>[]*`~|\\", "‹›()∗ˋ∼¦⧵")
 _EMPHASIS = re.compile(r"(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
@@ -28,7 +29,7 @@ def actions(alert: Alert) -> list[Action]:
     data = alert.data
     if alert.type == "loop":
         target = data["target"]
-        label = "Kill key" if target.startswith("key:") else "Kill session"
+        label = "Kill key" if Scope.of(target).kind == KEY else "Kill session"
         return [
             Action("kill", label, command("kill", target)),
             Action("reset", "Reset circuit", resume_command(target)),
@@ -53,7 +54,7 @@ def inert(text: str) -> str:
 
 class Message:
     def __init__(self, alert: Alert, base_url: str, now: int) -> None:
-        """With no `base_url` there are no links. See `vault.sign` for when one can be made."""
+        """With no `base_url` there are no links. Links are signed, so the master key must exist by then."""
         self.alert = alert
         self.title = inert(alert.title)
         self.text = inert(alert.text)

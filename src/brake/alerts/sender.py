@@ -9,12 +9,13 @@ import threading
 import time
 from collections.abc import Callable
 
-from brake.alerts import channels, destinations, outbox
+from brake.alerts import channels, destinations
 from brake.alerts.destinations import Destination
 from brake.alerts.message import Message
-from brake.alerts.outbox import Outcome
 from brake.core.errors import BrakeError
 from brake.ledger.owners import owners
+from brake.ledger.queries import outbox
+from brake.ledger.queries.outbox import Outcome
 from brake.ledger.store import Store, Tx
 from brake.policy.settings.model import Settings
 

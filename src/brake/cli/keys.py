@@ -11,6 +11,7 @@ from brake.cli.access import run
 from brake.cli.options import DOLLARS, DURATION, from_now, json_flag
 from brake.cli.output import print_json, print_table, say, when
 from brake.cli.status import print_caps
+from brake.core.scopes import KEY, Scope
 
 
 @click.group()
@@ -71,7 +72,7 @@ def show(key_id: str, as_json: bool) -> None:
     if as_json:
         return print_json(key)
     _print_keys([key])
-    if caps := run(status, StatusQuery([f"key:{key.id}"])).scopes:
+    if caps := run(status, StatusQuery([Scope(KEY, key.id).text])).scopes:
         print_caps(caps)
 
 

@@ -10,7 +10,7 @@ from prometheus_client.core import GaugeMetricFamily
 from brake.admin.overview import Overview
 from brake.core.errors import STOPS, BrakeError
 from brake.core.money import MICRO, dollars
-from brake.core.scopes import ORG
+from brake.core.scopes import ALL_TRAFFIC, SESSION, Scope
 from brake.ledger.store import Store
 from brake.proxy.reports import CallReport
 
@@ -92,9 +92,9 @@ def _gauges(overview: Overview) -> Iterator[Metric]:
     yield GaugeMetricFamily("brake_spent_today_usd", "Today's spend.", _usd(overview.today().spent))
     yield GaugeMetricFamily("brake_holds", "Calls that are running.", running)
     yield GaugeMetricFamily("brake_held_usd", "What running calls hold.", _usd(held))
-    yield GaugeMetricFamily("brake_killed", "1 while all traffic is killed.", int(ORG in kills))
+    yield GaugeMetricFamily("brake_killed", "1 while all traffic is killed.", int(ALL_TRAFFIC in kills))
     yield GaugeMetricFamily("brake_killed_targets", "How many scopes are killed.", len(kills))
-    caps = [each.cap for each in overview.caps(MOST_SCOPES).items if not each.cap.scope.startswith("sess:")]
+    caps = [each.cap for each in overview.caps(MOST_SCOPES).items if Scope.of(each.cap.scope).kind != SESSION]
     for field, (name, meaning) in _CAP_GAUGES.items():
         family = GaugeMetricFamily(name, meaning, labels=("scope", "period"))
         for cap in caps:

@@ -7,12 +7,11 @@
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 from msgspec import Struct
 
-from brake.alerts.destinations import Destination
 from brake.core import ids
 from brake.core.windows import DAY, FOREVER, HOUR, MINUTE, SECOND
 from brake.ledger.store import Row, Tx
@@ -24,6 +23,13 @@ TRIED_FOR = DAY
 
 _BATCH = 500
 _DUE = "ok = 0 AND due <= ? AND at > ?"
+
+
+class Destination(Protocol):
+    @property
+    def id(self) -> str: ...
+
+    def wants(self, event: str, at: int) -> bool: ...
 
 
 class Alert(Struct, frozen=True):
@@ -71,7 +77,9 @@ def route(tx: Tx, alerts: Sequence[Row], destinations: Sequence[Destination]) ->
         for destination in destinations:
             if destination.wants(event, at):
                 tx.run(
-                    "INSERT INTO deliveries VALUES (?, ?, ?, ?, ?, ?, 0, 0, 0, 0, '')",
+                    "INSERT INTO deliveries "
+                    "(id, alert_id, type, destination, at, due, attempts, tried_at, ok, status, error) "
+                    "VALUES (?, ?, ?, ?, ?, ?, 0, 0, 0, 0, '')",
                     (ids.new_call_id(), alert_id, event, destination.id, at, tx.now),
                 )
         tx.run("UPDATE alerts SET routed = 1 WHERE id = ?", (alert_id,))

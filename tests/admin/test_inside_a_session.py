@@ -1,0 +1,63 @@
+"""What a local session's key may do on its port, and what commands may do inside the session."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from brake.admin.registry import OPERATIONS
+from tests.support.client import Request, bearer, get, post
+from tests.support.needs import require
+from tests.support.sessions import summary
+
+WAIT = "import json, os; print(json.dumps(dict(os.environ)), flush=True); input()"
+
+
+def test_only_kills_tighten_and_only_gets_read():
+    tightening = {each.path for each in OPERATIONS if each.effect == "tightens"}
+    assert tightening == {"/v1/kill", "/control/kill"}
+    assert [each.path for each in OPERATIONS if (each.effect == "reads") != (each.method == "GET")] == []
+
+
+def test_the_key_reads_and_stops_only_its_own_session(brake):
+    other = brake.json("keys", "create", "--name", "other")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    process = brake.popen("session", "--", sys.executable, "-c", WAIT, **pipes)
+    env = json.loads(process.stdout.readline())
+    url, key = env["BRAKE_API_URL"], bearer(env["BRAKE_KEY"])
+
+    def status(each):
+        path = each.path.format(**dict.fromkeys(each.path_fields, other["id"]))
+        return Request(url, path, None, key, each.method).send().status
+
+    assert {each.path for each in OPERATIONS if status(each) not in (401, 403, 404, 405)} == {"/v1/me"}
+    assert get(url, "/v1/keys", key).status == 403
+    assert post(url, "/v1/kill", {"target": f"key:{other['id']}"}, key).status == 403
+    own = f"sess:{env['BRAKE_SESSION']}"
+    assert post(url, "/v1/kill", {"target": own}, key).json["killed"] == [own]
+    assert Request(url, f"/v1/sessions/{env['BRAKE_SESSION']}", None, key, "DELETE").send().status == 200
+    process.communicate("\n")
+
+
+def test_commands_read_and_kill_but_loosen_nothing(brake):
+    commands = ["status", "status --scope org", "spend", "calls", "kill", "resume", "cap set --day 1"]
+    each_exit_code = "for each; do brake $each >/dev/null; echo $?; done"
+    result = brake.run("session", "--", "sh", "-c", each_exit_code, "sh", *commands)
+    assert result.stdout.split() == ["0", "0", "0", "0", "0", "3", "3"], result.stderr
+    assert brake.json("status")["killed"] == ["org"]
+    (kill,) = (event for event in brake.json("org", "audit")["items"] if event["action"] == "kill")
+    assert kill["actor"].startswith("key_")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the sandbox needs Linux")
+def test_in_the_sandbox_commands_have_only_the_keys_rights(brake):
+    require("bwrap", "install bubblewrap")
+    commands = (
+        'for each in status spend kill "kill sess:$BRAKE_SESSION"; do brake $each >&2 && echo $each; done'
+    )
+    result = brake.run("session", "--isolate", "--", "sh", "-c", commands)
+    own = f"sess:{summary(result.stderr)['session']}"
+    assert result.stdout == f"status\nkill {own}\n", result.stderr
+    assert f"It can kill its own session: brake kill {own}" in result.stderr
+    assert brake.json("status")["killed"] == [own]
