@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from brake.admin.registry import OPERATIONS
-from tests.support.client import Request, bearer, get, post
+from tests.support.client import Request, bearer, post
 from tests.support.needs import require
 from tests.support.sessions import summary
 
@@ -31,8 +31,9 @@ def test_the_key_reads_and_stops_only_its_own_session(brake):
         path = each.path.format(**dict.fromkeys(each.path_fields, other["id"]))
         return Request(url, path, None, key, each.method).send().status
 
-    assert {each.path for each in OPERATIONS if status(each) not in (401, 403, 404, 405)} == {"/v1/me"}
-    assert get(url, "/v1/keys", key).status == 403
+    served = [each for each in OPERATIONS if each.path.startswith("/v1/")]
+    assert {each.path for each in served if status(each) != 403} == {"/v1/me"}
+    assert post(url, "/v1/unkill", None, bearer(brake.json("init")["adminToken"])).status == 403
     assert post(url, "/v1/kill", {"target": f"key:{other['id']}"}, key).status == 403
     own = f"sess:{env['BRAKE_SESSION']}"
     assert post(url, "/v1/kill", {"target": own}, key).json["killed"] == [own]
@@ -53,9 +54,7 @@ def test_commands_read_and_kill_but_loosen_nothing(brake):
 @pytest.mark.skipif(sys.platform != "linux", reason="the sandbox needs Linux")
 def test_in_the_sandbox_commands_have_only_the_keys_rights(brake):
     require("bwrap", "install bubblewrap")
-    commands = (
-        'for each in status spend kill "kill sess:$BRAKE_SESSION"; do brake $each >&2 && echo $each; done'
-    )
+    commands = 'for it in status spend kill "kill sess:$BRAKE_SESSION"; do brake $it >&2 && echo $it; done'
     result = brake.run("session", "--isolate", "--", "sh", "-c", commands)
     own = f"sess:{summary(result.stderr)['session']}"
     assert result.stdout == f"status\nkill {own}\n", result.stderr

@@ -71,7 +71,7 @@ def test_every_way_to_kill_is_answered_while_other_requests_hang(brake, receiver
 
 
 def test_a_lease_is_renewed_while_requests_hang(brake, postgres, jam):
-    url = brake.env["BRAKE_DATABASE_URL"] = postgres.database()
+    url = brake.env["BRAKE_DATABASE_URL"] = postgres.url(postgres.new_database())
     brake.env["BRAKE_MASTER_KEY"] = "a made-up master key"
     _, _, still_jammed = jam()
     with closing(PostgresStore(url)) as store:

@@ -5,6 +5,7 @@ import pytest
 from brake.alerts import destinations
 from brake.alerts.destinations import Destination
 from brake.alerts.sender import AlertSender
+from brake.core.scopes import ALL_TRAFFIC
 from brake.core.windows import DAY, HOUR, SECOND
 from brake.ledger import notices, upkeep
 from brake.ledger.owners import OwnerInfo
@@ -22,7 +23,7 @@ class Ledger:
 
     def post(self, owner=""):
         with self.store.write() as tx:
-            notices.post(tx, notices.kill("org", "", "a test"), owner)
+            notices.post(tx, notices.kill(ALL_TRAFFIC, "", "a test"), owner)
 
     def alert_sender(self, *urls, owner="", api_url=""):
         if owner:

@@ -2,7 +2,11 @@
 
 import json
 
+import pytest
+
+from tests.support.certificates import Authority
 from tests.support.client import OK, Request, bearer, call, get, post
+from tests.support.origin import Origin
 from tests.support.receiver import TOKEN
 from tests.support.sessions import caller, summary
 from tests.support.waiting import wait_until
@@ -106,3 +110,13 @@ def test_a_session_with_nothing_to_send_loads_nothing_to_send_it_with(alerting):
     assert "brake.alerts.sender" in imported
     assert "apprise" not in imported
     assert "cryptography" not in imported
+
+
+@pytest.mark.parametrize("scheme", ["https", "jsons"])
+def test_a_destination_under_a_companys_ca_is_trusted_once_a_variable_names_it(brake, tmp_path, scheme):
+    authority = Authority(tmp_path)
+    with Origin(tls=authority.server_context("127.0.0.1")) as origin:
+        added = brake.json("webhooks", "add", f"{scheme}://127.0.0.1:{origin.port}/hook")
+        assert (brake.run("webhooks", "test", added["id"]).returncode, origin.requests) == (1, [])
+        brake.ok("webhooks", "test", added["id"], env={"NODE_EXTRA_CA_CERTS": str(authority.path)})
+        assert len(origin.requests) == 1

@@ -136,3 +136,11 @@ def test_a_file_that_is_no_ledger_is_refused_and_left_alone(brake):
     result = brake.run("start", "--port", 0, "--api-port", 0, timeout=30)
     assert (result.returncode, "ledger" in result.stderr, "Traceback" in result.stderr) == (1, True, False)
     assert brake.ledger_path.read_text() == "not a database " * 100
+
+
+def test_a_proxy_that_cannot_be_used_is_refused_at_start_only_if_a_provider_needs_it(brake):
+    socks = {"ALL_PROXY": "socks5://127.0.0.1:1"}
+    assert call(brake.start(env=socks).url).outcome == OK
+    brake.configure(providers={"anthropic": {"baseUrl": "https://api.acme.test"}}, prices={})
+    result = brake.run("start", "--port", 0, "--api-port", 0, env=socks, timeout=30)
+    assert (result.returncode, "ALL_PROXY names a SOCKS proxy" in result.stderr) == (2, True), result

@@ -109,7 +109,7 @@ class Operation(Generic[In, Out]):
         self.roles = roles
         self.status = status
         # Until every operation declares its own.
-        self.effect: Effect = "reads" if method == "GET" else "tightens" if path.endswith("/kill") else effect
+        self.effect: Effect = "reads" if method == "GET" else effect
         self.outbound = outbound
         """It waits for another server, which may hang."""
         _, self.input, self.output = function.__annotations__.values()
@@ -118,6 +118,10 @@ class Operation(Generic[In, Out]):
     @property
     def has_body(self) -> bool:
         return self.method in ("POST", "PUT")
+
+    def closed(self) -> "Operation[In, Out]":
+        """The same route, refused to every caller."""
+        return Operation(self.function, self.method, self.path, (), self.status, self.effect, self.outbound)
 
     def authorize(self, actor: Actor) -> None:
         if actor.role not in self.roles:

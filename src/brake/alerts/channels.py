@@ -4,13 +4,16 @@ import asyncio
 import hmac
 import os
 import re
+import tempfile
 import time
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from brake.alerts.destinations import apprise_url, preset_of
 from brake.alerts.message import Message
-from brake.core.loopback import is_loopback
+from brake.core.errors import BrakeError
+from brake.core.outer_proxy import proxy_for
+from brake.core.trust_roots import explain_tls_failure, roots_pem, tls_context
 from brake.ledger.queries.outbox import Outcome
 
 if TYPE_CHECKING:
@@ -58,18 +61,26 @@ async def _post(url: str, secret: str, body: bytes) -> Outcome:
         "X-Brake-Timestamp": timestamp,
         "X-Brake-Signature": f"sha256={signature}",
     }
-    use_https_proxy = not is_loopback(urlsplit(url).hostname or "")
+    try:
+        proxy = proxy_for(url)
+    except BrakeError as error:
+        return Outcome(False, error=error.cause.rstrip("."))
+    via = proxy.url if proxy else None
     try:
         async with (
             asyncio.timeout(TIMEOUT_SECONDS),
-            aiohttp.ClientSession(trust_env=use_https_proxy) as session,
-            session.post(url, data=body, headers=headers, allow_redirects=False) as reply,
+            aiohttp.ClientSession(connector=aiohttp.TCPConnector(ssl=tls_context())) as session,
+            session.post(url, data=body, headers=headers, allow_redirects=False, proxy=via) as reply,
         ):
             return Outcome(True, reply.status) if reply.status < 300 else _refused(reply.status)
     except TimeoutError:
         return Outcome(False, error=f"no answer in {TIMEOUT_SECONDS} seconds")
-    except aiohttp.ClientSSLError:
-        return Outcome(False, error="its TLS certificate or handshake was refused")
+    except aiohttp.ClientConnectorCertificateError as error:
+        return Outcome(False, error=explain_tls_failure(error.certificate_error).rstrip("."))
+    except aiohttp.ClientSSLError as error:
+        return Outcome(False, error=explain_tls_failure(error.os_error).rstrip("."))
+    except aiohttp.ClientHttpProxyError as error:
+        return Outcome(False, error=proxy.explain_refusal(error.status).rstrip(".") if proxy else "")
     except aiohttp.ClientConnectorDNSError:
         return Outcome(False, error="its host name is unknown")
     except (aiohttp.ClientError, OSError, ValueError) as error:
@@ -97,12 +108,18 @@ def _notify(service: "NotifyBase", message: Message) -> Outcome:
     from apprise import Apprise, NotifyFormat
 
     markdown = service.resolve_format(NotifyFormat.MARKDOWN) != NotifyFormat.TEXT
-    result = Apprise(service).notify(
-        message.as_prose(markdown),
-        f"Brake: {message.title}",
-        _SEVERITY.get(message.alert.type, "info"),
-        NotifyFormat.MARKDOWN if markdown else NotifyFormat.TEXT,
-    )
+    with tempfile.NamedTemporaryFile(suffix=".pem") as roots:
+        roots.write(roots_pem())
+        roots.flush()
+        if service.verify_certificate and roots.tell():
+            # apprise hands this to requests, which takes a path too.
+            service.verify_certificate = roots.name  # type: ignore[assignment]
+        result = Apprise(service).notify(
+            message.as_prose(markdown),
+            f"Brake: {message.title}",
+            _SEVERITY.get(message.alert.type, "info"),
+            NotifyFormat.MARKDOWN if markdown else NotifyFormat.TEXT,
+        )
     if result:
         return Outcome(True)
     if status := re.search(r"error=([0-9]{3})\b", " ".join(entry.message for entry in result.logs())):

@@ -14,7 +14,13 @@ from msgspec import Struct
 from brake.admin.client import open_ledger
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.loopback import is_loopback
+from brake.core.outer_proxy import check_proxies
+from brake.ledger import rules
 from brake.ledger.owners import OwnerInfo
+from brake.ledger.store import Store
+from brake.policy.credentials import Credentials
+from brake.policy.providers import all_providers
+from brake.policy.settings.model import Settings
 from brake.server import signals
 from brake.server.logs import Log
 from brake.server.node import Node
@@ -56,6 +62,7 @@ async def serve(options: Options, announce: Callable[[Standing], None]) -> None:
             api_socket = stack.enter_context(_listen(options.host, options.api_port, "--api-port"))
         proxy_url, api_url = (_url(options, each) for each in (proxy_socket, api_socket))
         store, settings = open_ledger(options.settings_path)
+        _check_outer_proxy(store, settings)
         node = Node(
             store, options.settings_path, settings, os.environ, OwnerInfo(api_url, options.daily_override)
         )
@@ -80,6 +87,15 @@ async def serve(options: Options, announce: Callable[[Standing], None]) -> None:
             listener.close()
         await node.drain(options.drain_seconds)
         await node.close()
+
+
+def _check_outer_proxy(store: Store, settings: Settings) -> None:
+    """Only for the providers that are set up, so that a server with local models starts under any proxy."""
+    with store.read() as tx:
+        policy = rules.current(tx).policy
+    providers = all_providers(policy, settings)
+    set_up = {*Credentials(policy, providers, os.environ).lendable(), *settings.base_urls}
+    check_proxies(each.base_url for prefix, each in providers.items() if {prefix, each.id} & set_up)
 
 
 def _listen(host: str, port: int, flag: str) -> socket.socket:

@@ -35,8 +35,12 @@ def admin_port(api: Api, dashboard: Iterable[Route], takes_calls: bool) -> Route
 
 def session_port(api: Api) -> Router:
     """An embedded session's. Its agent can reach it, so no token loosens anything here."""
-    safe = [each for each in OPERATIONS if each.effect != "loosens" and each.path.startswith("/v1/")]
-    routes = [Route("*", "/healthz", _health), *api.routes([*safe, end_session]), links.route(api)]
+    operations = (
+        each.closed() if each.effect == "loosens" and each is not end_session else each
+        for each in OPERATIONS
+        if each.path.startswith("/v1/")
+    )
+    routes = [Route("*", "/healthz", _health), *api.routes(operations), links.route(api)]
     return Router(routes, api.proxy.handle)
 
 
