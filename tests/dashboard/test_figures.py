@@ -89,7 +89,7 @@ def work(store, read):
     """How many statements `read` runs, and how many steps SQLite takes for them."""
     connection, statements, steps = store._cursor().connection, [], []
     connection.trace_v2(apsw.SQLITE_TRACE_STMT, statements.append)
-    connection.set_progress_handler(lambda: steps.append(1), 1)
+    connection.set_progress_handler(lambda: bool(steps.append(1)), 1)
     read(Context(store, Actor("test", "viewer"), store.path, Settings(), {}))
     connection.trace_v2(0)
     connection.set_progress_handler(None, 0)

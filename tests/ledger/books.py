@@ -6,10 +6,11 @@ from pathlib import Path
 from brake.admin import caps, kills, status
 from brake.admin.operation import Actor, Context
 from brake.core.charges import Charge, Demand
-from brake.core.scopes import Payer
-from brake.ledger import batch, policy, rules, upkeep
+from brake.core.scopes import Payer, Scope
+from brake.ledger import batch, keys, policy, rules, runs, upkeep, verification
 from brake.ledger.admission import HoldRequest
 from brake.ledger.owners import OwnerInfo
+from brake.ledger.queries import caps as stored_caps
 from brake.ledger.settlement import Settlement
 from brake.policy.settings.model import Settings
 
@@ -76,6 +77,23 @@ class Books:
     def cap(self, scope, **periods):
         amounts = {period: None if value is None else caps.Amount(value) for period, value in periods.items()}
         caps.set_caps(self.context, caps.CapChange(scope, **amounts))
+
+    def put_cap(self, scope, period, micros):
+        """For the scopes and periods that no operation accepts."""
+        with self.context.change("cap.set", scope) as tx:
+            stored_caps.put(tx, Scope.of(scope), period, None if micros is None else micros * MICRO)
+
+    def session(self, name, parent=None, tags=None, **fields):
+        """The key of a new session, which is a child if `parent` is another session's key."""
+        with self.store.write() as tx:
+            inherited = parent.bequest() if parent else ""
+            key, _ = keys.create(tx, name, session=name, inherited=inherited, **fields)
+            runs.start(tx, key, parent.session if parent else "", "claude", tags or {})
+        return key
+
+    def problems(self):
+        with self.store.read() as tx:
+            return list(verification.problems(tx))
 
     def top_up(self, scope, micros, period=None):
         return caps.raise_caps(self.context, caps.TopUp(scope, micros, period))

@@ -6,6 +6,7 @@ import pytest
 
 from brake.ledger.stores.postgres import PostgresStore
 from brake.ledger.stores.sqlite import SqliteStore
+from tests.ledger.books import Books
 
 
 class Clock:
@@ -29,3 +30,8 @@ def store(request, tmp_path, store_clock):
         opened = PostgresStore(postgres.url(postgres.new_database()), store_clock)
     with closing(opened):
         yield opened
+
+
+@pytest.fixture
+def books(store):
+    return Books(store)

@@ -1,20 +1,13 @@
 """What the ledger remembers about provider accounts."""
 
-import pytest
 
 from brake.core.charges import AccountDefaults
 from brake.ledger import accounts, rules
 from brake.ledger.admission import Grant, Reprice
 from brake.ledger.settlement import Settlement
-from tests.ledger.books import Books
 
 ACCOUNT = -(2**63)
 PRIORITY = AccountDefaults("priority")
-
-
-@pytest.fixture
-def books(store):
-    return Books(store)
 
 
 def policy(books):

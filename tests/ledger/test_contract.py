@@ -1,6 +1,5 @@
 """What both stores must do."""
 
-import pytest
 
 from brake.admin import keys, org, reports, sessions
 from brake.core.charges import OPEN_ENDED_ALLOWANCE, Demand
@@ -13,11 +12,6 @@ from brake.ledger.settlement import Shrink
 from brake.ledger.stops import Stop
 from tests.ledger.books import ANYONE, MICRO, Books
 from tests.support.client import in_parallel
-
-
-@pytest.fixture
-def books(store):
-    return Books(store)
 
 
 def test_of_a_hundred_racing_calls_with_room_for_five_exactly_five_pass(store, books):

@@ -18,15 +18,10 @@ def books(store):
     return books
 
 
-def problems(store):
-    with store.read() as tx:
-        return list(verification.problems(tx))
-
-
 def test_every_kind_of_damage_is_found(books, store):
     books.spend(100, CI)
     books.admit(50, CI)
-    assert problems(store) == []
+    assert books.problems() == []
     for damage, words in (
         (
             "UPDATE counters SET spent = spent - 1 WHERE scope = 'agent:ci'",
@@ -35,6 +30,10 @@ def test_every_kind_of_damage_is_found(books, store):
         ("UPDATE counters SET open_calls = 1", "has open_calls 1"),
         ("UPDATE totals SET output_tokens = 7", "has output_tokens 7"),
         ("DELETE FROM payer_totals", "payer total for model openai ci run-1"),
+        ("DELETE FROM scope_totals WHERE scope = 'sess:run-1'", "scope total for sess:run-1"),
+        ("UPDATE scope_totals SET covered = 1", "has covered 1"),
+        ("UPDATE holds SET scopes = 'org'", "held under other scopes"),
+        ("DELETE FROM runs", "run-1 has calls but is not among the runs"),
         ("DELETE FROM calls", "has requests 1; the calls make 0"),
         ("DELETE FROM holds", "has held 50000; the calls make 0"),
         ("DELETE FROM owners", "a process that the ledger does not know"),
@@ -60,11 +59,11 @@ def test_pruning_keeps_totals_caps_and_recent_rows(books, store, store_clock, mo
     assert books.rows("SELECT at FROM calls") == [(store_clock.now,)]
     books.settle(long_call, 100)
     retention.prune(store, 365)
-    assert problems(store) == []
+    assert books.problems() == []
     assert books.spend(101, CI) == "budget_exceeded"
     books.cap("sess:run-1", total=950)  # A new counter is made from the totals.
     assert (books.spend(51, CI), books.spend(50, CI)) == ("budget_exceeded", "ok")
 
     with store.write() as tx:
         tx.run("UPDATE counters SET spent = 50000 WHERE scope = 'sess:run-1'")
-    assert len(problems(store)) == 1
+    assert len(books.problems()) == 1
