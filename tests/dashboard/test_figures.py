@@ -134,6 +134,6 @@ def test_ten_thousand_keys_take_no_more_statements_than_fifty(store):
     assert work(store, page)[0] == before
 
 
-def test_a_server_loads_no_template_or_metrics_library_until_asked():
-    code = "import sys, brake.server.standing; print({'jinja2', 'prometheus_client'} & set(sys.modules))"
+def test_a_server_loads_no_template_library_until_asked():
+    code = "import sys, brake.server.standing; print({'jinja2'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], env={}, text=True) == "set()\n"

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from brake.admin import kills, reports
-from brake.core.charges import AccountDefaults, Charge, Demand
+from brake.core.charges import MOST_COST, AccountDefaults, Charge, Demand
 from brake.core.errors import BrakeError
 from brake.core.money import MAX_AMOUNT
 from brake.core.scopes import Payer
@@ -18,7 +18,7 @@ from brake.ledger.settlement import Settlement, Shrink
 from brake.ledger.stops import Stop
 from tests.ledger.books import ANYONE, MICRO
 
-NUMBERS = [0, 1, -1, 10**9, bounds.MOST_PER_CALL, 2**63 - 1, 2**63, -(2**63) - 1, 10**40]
+NUMBERS = [0, 1, -1, 10**9, MOST_COST, 2**63 - 1, 2**63, -(2**63) - 1, 10**40]
 NAMES = ["", "a", "a\0b", "\ud800", "x\norg\n", "'; --", "%_?", "é" * 5_000]
 
 
@@ -83,8 +83,8 @@ def test_odd_calls_are_all_written_and_the_ledger_still_adds_up(books, seed):
 
 
 def test_a_hold_too_large_to_store_is_refused(books):
-    assert books.admit(Demand(bounds.MOST_PER_CALL + 1))[1].kind == "invalid_request"
-    assert isinstance(books.admit(Demand(bounds.MOST_PER_CALL))[1], Grant)
+    assert books.admit(Demand(MOST_COST + 1))[1].kind == "invalid_request"
+    assert isinstance(books.admit(Demand(MOST_COST))[1], Grant)
 
 
 def test_sums_past_64_bits_stop_at_a_ceiling_that_every_cap_is_under(books, store_clock):

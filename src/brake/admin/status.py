@@ -66,7 +66,7 @@ class StatusQuery(Input):
 
 
 def balances(tx: Tx, now: Rules, scopes: list[Scope]) -> list[CapBalance]:
-    return Counters(tx, now, scopes, tx.now).balances(list(dict.fromkeys(scopes)))
+    return Counters(tx, now, scopes, tx.now).balances(tuple(dict.fromkeys(scopes)))
 
 
 def cap_statuses(tx: Tx, now: Rules, scopes: list[Scope] | None = None) -> list[CapStatus]:

@@ -91,6 +91,8 @@ class Scope(Struct, frozen=True, cache_hash=True, gc=False):
         return self.name if self.kind == kind else ""
 
 
+Scopes = tuple[Scope, ...]
+
 ALL_TRAFFIC = Scope(ORG)
 EACH_SESSION = Scope(SESSION, "*")
 """Stands for any session in a list of caps, to show the default that each one gets."""
@@ -112,13 +114,13 @@ class Payer(Struct, frozen=True, cache_hash=True, gc=False):
     inherited: str = ""
     """For a child session: the scopes of the sessions around it, packed."""
 
-    def scopes(self) -> tuple[Scope, ...]:
+    def scopes(self) -> Scopes:
         """Every scope that the payer names, each once, narrowest first."""
         return _scopes_of(self)
 
 
 @lru_cache(maxsize=4096)
-def _scopes_of(payer: Payer) -> tuple[Scope, ...]:
+def _scopes_of(payer: Payer) -> Scopes:
     own = (
         Scope(prefix, name)
         for prefix, kind in KINDS.items()
@@ -134,7 +136,7 @@ def pack(scopes: Iterable[Scope]) -> str:
 
 
 @lru_cache(maxsize=4096)
-def unpack(packed: str) -> tuple[Scope, ...]:
+def unpack(packed: str) -> Scopes:
     return tuple(Scope.of(text) for text in packed.split("\n") if text)
 
 

@@ -3,13 +3,14 @@
 import collections
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from brake.core.charges import Demand
+from brake.core.charges import MOST_COST, Demand
 from brake.core.errors import BrakeError
-from brake.core.scopes import ALL_TRAFFIC, Payer, Scope, pack
+from brake.core.scopes import ALL_TRAFFIC, Payer, Scope, Scopes, pack
 from brake.core.windows import SECOND
 from brake.ledger import bounds, loops, messages, notices, sql, totals
 from brake.ledger.counters import CapBalance, Counters, headroom
@@ -21,8 +22,6 @@ from brake.ledger.store import Tx
 
 LAST_STEP = 2
 LAST_STEP_PERCENT = 95
-
-Scopes = tuple[Scope, ...]
 
 _HOLD = ("id", "at", "amount", "open_ended", "model", "conversation", "subagent", "owner")
 _INSERT_HOLD = sql.insert("holds", (*_HOLD, "scopes", *totals.PAYER))
@@ -53,9 +52,9 @@ class HoldRequest(Struct, gc=False):
         """Brings what came from the caller within what the ledger stores."""
         self.payer = bounds.payer(self.payer)
         self.model = bounds.text(self.model, bounds.MODEL_BYTES)
-        self.subagent = bounds.text(self.subagent)
+        self.subagent = self.subagent and bounds.text(self.subagent)
         self.fingerprint = bounds.digest(self.fingerprint)
-        self.conversation = bounds.digest(self.conversation)
+        self.conversation = self.conversation and bounds.digest(self.conversation)
         if self.streak:
             self.streak = self.streak.bounded()
 
@@ -100,7 +99,7 @@ class Admission:
     def run(self) -> list[Verdict]:
         scopes = [self._rules.scopes(request.payer, request.model) for request in self._requests]
         # For each scope, the calls here that are neither admitted nor refused yet.
-        pending = collections.Counter([scope for own in scopes for scope in own])
+        pending = dict(collections.Counter(chain.from_iterable(scopes)))
         verdicts: list[Verdict] = []
         for request, own in zip(self._requests, scopes, strict=True):
             verdict = self._bar(request, own) or self._admit(request, own, pending)
@@ -186,8 +185,8 @@ class Admission:
         self, request: HoldRequest, scopes: Scopes, go: Go, balances: list[CapBalance], soft: list[CapBalance]
     ) -> Verdict:
         payer, now = request.payer, self._tx.now
-        if go.hold != bounds.money(go.hold):
-            return messages.too_dear(bounds.MOST_PER_CALL)
+        if not 0 <= go.hold <= MOST_COST:
+            return messages.too_dear(MOST_COST)
         rule = self._rules.loop_rule(self._tx, payer)
         cause = self._repeats.count(rule, payer, request.fingerprint, request.streak)
         if cause and (subject := loops.subject(payer)):

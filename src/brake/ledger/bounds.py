@@ -8,13 +8,10 @@ from functools import lru_cache
 
 from msgspec.structs import astuple
 
-from brake.core.charges import Charge
-from brake.core.money import DOLLAR
+from brake.core.charges import MOST_COST, Charge
 from brake.core.scopes import Payer
 from brake.core.text import printable
 
-MOST_PER_CALL = 1_000_000 * DOLLAR
-"""A larger hold is refused, and a larger charge is recorded as this."""
 MOST_TOKENS = 10**10
 CEILING = 2**62 - 1
 """Where sums stop. It is above every cap, and two such sums add up within 64 bits."""
@@ -31,7 +28,8 @@ def number(value: int, most: int) -> int:
 
 
 def money(nanos: int) -> int:
-    return number(nanos, MOST_PER_CALL)
+    """Of one call."""
+    return number(nanos, MOST_COST)
 
 
 def digest(value: int) -> int:
@@ -52,13 +50,11 @@ def payer(given: Payer) -> Payer:
 
 
 def charge(given: Charge) -> Charge:
-    return Charge(
-        cost=number(given.cost, MOST_PER_CALL),
-        model=text(given.model, MODEL_BYTES),
-        estimated=bool(given.estimated or given.cost > MOST_PER_CALL),
-        input_tokens=number(given.input_tokens, MOST_TOKENS),
-        cache_read_tokens=number(given.cache_read_tokens, MOST_TOKENS),
-        cache_write_tokens=number(given.cache_write_tokens, MOST_TOKENS),
-        output_tokens=number(given.output_tokens, MOST_TOKENS),
-        saved=number(given.saved, MOST_PER_CALL),
-    )
+    cost, saved, model = given.cost, given.saved, text(given.model, MODEL_BYTES)
+    tokens = (given.input_tokens, given.cache_read_tokens, given.cache_write_tokens, given.output_tokens)
+    money_fits = 0 <= cost <= MOST_COST and 0 <= saved <= MOST_COST
+    if money_fits and model is given.model and min(tokens) >= 0 and sum(tokens) <= MOST_TOKENS:
+        return given
+    inputs, reads, writes, outputs = (number(count, MOST_TOKENS) for count in tokens)
+    estimated = given.estimated or cost > MOST_COST
+    return Charge(money(cost), model, estimated, inputs, reads, writes, outputs, money(saved))

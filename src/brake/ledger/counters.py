@@ -5,13 +5,13 @@ and span of time updates it, cap or no cap. So a new cap or time zone forgets no
 The exception is a pattern: only its cap says which calls to count, so its counters go when its cap does.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from brake.core.scopes import Scope
+from brake.core.scopes import Scope, Scopes
 from brake.core.windows import Period, Window
 from brake.ledger import bounds, sql, totals
 from brake.ledger.bounds import CEILING
@@ -71,7 +71,7 @@ class Counters:
         self._rules = rules
         self._by_scope: dict[Scope, list[Counter]] = {scope: [] for scope in scopes}
         self._stored: dict[int, tuple[object, ...]] = {}
-        self._balances: dict[Scope, list[CapBalance]] = {}
+        self._balances: dict[Scopes, list[CapBalance]] = {}
         remaining = iter(self._by_scope)
         while some := list(islice(remaining, _SCOPES_PER_QUERY)):
             rules.load_caps(tx, some)
@@ -82,20 +82,16 @@ class Counters:
                 by_text[counter.scope].append(counter)
                 self._stored[id(counter)] = row
 
-    def balances(self, scopes: Iterable[Scope]) -> list[CapBalance]:
+    def balances(self, scopes: Scopes) -> list[CapBalance]:
         """Every cap on these scopes, now. Holds and totals must be written before a scope's first use."""
-        found: list[CapBalance] = []
-        for scope in scopes:
-            own = self._balances.get(scope)
-            if own is None:
-                own = self._balances[scope] = [
-                    self._balance(cap) for cap in self._rules.caps(self._tx, scope)
-                ]
-            found += own
+        found = self._balances.get(scopes)
+        if found is None:
+            caps = [cap for scope in scopes for cap in self._rules.caps(self._tx, scope)]
+            found = self._balances[scopes] = [self._balance(cap) for cap in caps]
         return found
 
     def add(
-        self, scopes: Iterable[Scope], at: int, spent: int, held: int = 0, calls: int = 0, open_calls: int = 0
+        self, scopes: Scopes, at: int, spent: int, held: int = 0, calls: int = 0, open_calls: int = 0
     ) -> None:
         for scope in scopes:
             for counter in self._by_scope[scope]:

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from brake.core.errors import BrakeError
-from brake.core.scopes import ALL_TRAFFIC, KEY, SESSION, Payer, Scope
+from brake.core.scopes import ALL_TRAFFIC, KEY, SESSION, Payer, Scope, Scopes
 from brake.core.windows import PERIODS, Period, Window, window
 from brake.ledger import keys, messages
 from brake.ledger.keys import Key
@@ -95,14 +95,12 @@ class Rules:
             scope = Scope.of(text)
             self._caps[scope] = self._caps_of(scope, stored, topups)
 
-    def scopes(self, payer: Payer, model: str) -> tuple[Scope, ...]:
+    def scopes(self, payer: Payer, model: str) -> Scopes:
         """Every scope of a call that a cap or a kill can be on."""
-        return self.with_patterns(payer.scopes(), model)
+        return self.with_patterns(payer.scopes(), model) if self.patterns else payer.scopes()
 
-    def with_patterns(self, scopes: tuple[Scope, ...], *models: str) -> tuple[Scope, ...]:
-        if not self.patterns:
-            return scopes
-        return (*[pattern for pattern in self.patterns if pattern.matches(*models)], *scopes)
+    def with_patterns(self, scopes: Scopes, model: str) -> Scopes:
+        return (*[pattern for pattern in self.patterns if pattern.matches(model)], *scopes)
 
     def loop_rule(self, tx: Tx, payer: Payer) -> LoopRule:
         """The org's, with whatever the payer's session replaces."""

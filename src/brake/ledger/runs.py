@@ -32,13 +32,8 @@ def start(tx: Tx, key: Key, parent: str = "", program: str = "", tags: Mapping[s
 
 def note_calls(tx: Tx, first_calls: Mapping[Payer, int]) -> None:
     """Gives a row to each of these payers' sessions that has none."""
-    rows = [
-        (payer.session, at, payer.key_id, payer.agent, payer.project, payer.user_name)
-        for payer, at in first_calls.items()
-        if payer.session
-    ]
-    if rows:
-        tx.many(_NOTE, rows)
+    rows = [(p.session, at, p.key_id, p.agent, p.project, p.user_name) for p, at in first_calls.items()]
+    tx.many(_NOTE, rows)
 
 
 def note_exit(tx: Tx, session: str, exit_code: int) -> None:

@@ -1,13 +1,14 @@
 """Ends holds. Settling a call twice changes nothing, so a write whose reply was lost can be repeated."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
 from brake.core.charges import AccountDefaults, Charge
-from brake.core.scopes import Payer, Scope, unpack
+from brake.core.scopes import Payer, Scopes, unpack
 from brake.ledger import accounts, bounds, loops, notices, policy, quotas, runs, sql, totals
 from brake.ledger.counters import Counters, headroom
 from brake.ledger.notices import Notice
@@ -17,12 +18,15 @@ from brake.ledger.store import Row, Tx, marks
 Ending = Literal["complete", "rejected", "unsent", "left", "broken", "killed", "timeout", "lost"]
 
 _HIGHEST_STATUS = 999
-_FROM_THE_HOLD = ("open_ended", "conversation", "subagent", *totals.PAYER)
-_HELD = f"SELECT id, at, amount, model, scopes, {', '.join(_FROM_THE_HOLD)} FROM holds WHERE"
-_LOST = f"SELECT id, at, hold, model, '', {', '.join(_FROM_THE_HOLD)} FROM calls WHERE ending = 'lost' AND"
+_FROM_THE_HOLD = ("open_ended", "conversation", "subagent")
+# A payer is read as one text, which is parsed once for all of its calls.
+_REST = ", ".join([*_FROM_THE_HOLD, " || '\n' || ".join(totals.PAYER)])
+_HELD = f"SELECT id, at, amount, model, scopes, {_REST} FROM holds WHERE"
+_LOST = f"SELECT id, at, hold, model, '', {_REST} FROM calls WHERE ending = 'lost' AND"
 _OUTCOME = ("ending", "estimated", "truncated", "status", "duration")
 _INSERT_CALL = sql.insert(
-    "calls", ("id", "at", "hold", "model", "asked_model", *_FROM_THE_HOLD, *totals.USAGE, *_OUTCOME)
+    "calls",
+    ("id", "at", "hold", "model", "asked_model", *_FROM_THE_HOLD, *_OUTCOME, *totals.PAYER, *totals.USAGE),
 )
 
 
@@ -42,10 +46,6 @@ class Settlement(Struct, gc=False):
     """A subscription paid for the call, so reports show its list price and no cap counts it."""
     quota_readings: tuple[quotas.Reading, ...] = ()
 
-    @property
-    def cut(self) -> bool:
-        return self.truncated
-
 
 class Shrink(Struct, gc=False):
     """A running call has turned out to need no more than `amount`."""
@@ -59,7 +59,7 @@ class Hold(Struct, gc=False):
     at: int
     amount: int
     model: str
-    scopes: tuple[Scope, ...]
+    scopes: Scopes
     """Those of its payer, as they were at admission."""
     open_ended: int
     conversation: int
@@ -82,10 +82,15 @@ def find_holds(tx: Tx, call_ids: Sequence[str]) -> dict[str, Hold]:
 def _select(tx: Tx, query: str, call_ids: Sequence[str], lost: bool) -> dict[str, Hold]:
     found = {}
     for row in tx.rows(f"{query} id IN ({marks(len(call_ids))})", call_ids):
-        payer = Payer(*row[8:])
+        payer = _payer(row[8])
         scopes = payer.scopes() if lost else unpack(row[4])
         found[row[0]] = Hold(row[0], row[1], row[2], row[3], scopes, row[5], row[6], row[7], payer, lost)
     return found
+
+
+@lru_cache(maxsize=4096)
+def _payer(joined: str) -> Payer:
+    return Payer(*joined.split("\n", len(totals.PAYER) - 1))  # Only the last field has line breaks.
 
 
 def shrink(tx: Tx, rules: Rules, counters: Counters, hold: Hold, amount: int) -> None:
@@ -96,58 +101,64 @@ def shrink(tx: Tx, rules: Rules, counters: Counters, hold: Hold, amount: int) ->
         hold.amount = amount
 
 
-def settle(tx: Tx, rules: Rules, counters: Counters, ended: Ended) -> dict[str, tuple[Scope, ...]]:
+def settle(tx: Tx, rules: Rules, counters: Counters, ended: Ended) -> dict[str, Scopes]:
     """Returns, for each call, the scopes that it was charged to."""
     additions = totals.Additions()
     rows: list[Row] = []
     charged = {}
     for hold, settlement in ended:
-        _release(tx, rules, counters, hold, additions)
         charge = _charge(hold, settlement)
-        model = charge.model or hold.model
-        charged[hold.id] = scopes = rules.with_patterns(hold.scopes, hold.model, model)
-        if settlement.ending == "unsent":
-            continue
         covered = charge.cost if settlement.covered else 0
-        counters.add(scopes, hold.at, charge.cost - covered)
-        models = (model, "" if model == hold.model else hold.model)
-        usage = totals.usage(charge, covered)
-        additions.add(hold.at, models, hold.subagent, hold.payer, (1, *usage))
-        rows.append(_call_row(hold, settlement, charge, models, usage, tx.now))
+        model = charge.model or hold.model
+        charged[hold.id] = _count(rules, counters, hold, model, charge.cost - covered)
+        if hold.lost:
+            tx.run("DELETE FROM calls WHERE id = ?", (hold.id,))
+            undone = (-1, *totals.usage(Charge(-hold.amount)))
+            additions.add(hold.at, (hold.model, ""), hold.subagent, hold.payer, undone)
+        if settlement.ending != "unsent":
+            models, usage = (model, "" if model == hold.model else hold.model), totals.usage(charge, covered)
+            additions.add(hold.at, models, hold.subagent, hold.payer, (1, *usage))
+            rows.append(_call_row(hold, settlement, charge, models, tx.now) + usage)
         if settlement.quota_readings:
             quotas.record(tx, hold.payer.provider, settlement.quota_readings, hold.at)
-    tx.run(f"DELETE FROM holds WHERE id IN ({marks(len(ended))})", [hold.id for hold, _ in ended])
+    tx.run(f"DELETE FROM holds WHERE id IN ({marks(len(ended))})", list(charged))
     tx.many(_INSERT_CALL, rows)
     additions.write(tx)
-    runs.note_calls(tx, {hold.payer: hold.at for hold, each in reversed(ended) if each.ending != "unsent"})
-    if unbilled := [(hold.payer, s.fingerprint) for hold, s in ended if s.ending in ("unsent", "rejected")]:
+    if sessions := {h.payer: h.at for h, s in reversed(ended) if h.payer.session and s.ending != "unsent"}:
+        runs.note_calls(tx, sessions)
+    if unbilled := [(h.payer, s.fingerprint) for h, s in ended if s.ending in ("unsent", "rejected")]:
         loops.uncount(tx, unbilled)
     return charged
 
 
-def _release(tx: Tx, rules: Rules, counters: Counters, hold: Hold, additions: totals.Additions) -> None:
-    """Takes a hold out of the counters, or a lost call out of everything."""
-    scopes = rules.with_patterns(hold.scopes, hold.model)
-    if hold.lost:
-        tx.run("DELETE FROM calls WHERE id = ?", (hold.id,))
-        undone = (-1, *totals.usage(Charge(-hold.amount)))
-        additions.add(hold.at, (hold.model, ""), hold.subagent, hold.payer, undone)
-        counters.add(scopes, hold.at, -hold.amount)
-    else:
-        counters.add(scopes, hold.at, 0, -hold.amount, -1, -hold.open_ended)
-
-
 def _charge(hold: Hold, settlement: Settlement) -> Charge:
+    if settlement.ending == "unsent":
+        return Charge(0)
     if settlement.charge is None:
         return Charge(hold.amount, estimated=True)
     return bounds.charge(settlement.charge)
 
 
-def _call_row(hold: Hold, settlement: Settlement, charge: Charge, models: Row, usage: Row, now: int) -> Row:
+def _count(rules: Rules, counters: Counters, hold: Hold, model: str, spent: int) -> Scopes:
+    """Puts a call's cost in the counters in place of its hold, and returns the scopes that it went to."""
+    scopes = rules.with_patterns(hold.scopes, hold.model) if rules.patterns else hold.scopes
+    if hold.lost:
+        counters.add(scopes, hold.at, spent - hold.amount)
+    else:
+        counters.add(scopes, hold.at, spent, -hold.amount, -1, -hold.open_ended)
+    if rules.patterns:  # The model that answered can be in patterns that the call was not held under.
+        more = tuple(each for each in rules.patterns if each not in scopes and each.matches(model))
+        counters.add(more, hold.at, spent)
+        return more + scopes
+    return scopes
+
+
+def _call_row(hold: Hold, settlement: Settlement, charge: Charge, models: Row, now: int) -> Row:
+    """All but the usage."""
     status = bounds.number(settlement.status, _HIGHEST_STATUS)
-    from_the_hold = (hold.open_ended, hold.conversation, hold.subagent, *astuple(hold.payer))
+    call = (hold.id, hold.at, hold.amount, *models, hold.open_ended, hold.conversation, hold.subagent)
     outcome = (settlement.ending, int(charge.estimated), int(settlement.truncated), status, now - hold.at)
-    return (hold.id, hold.at, hold.amount, *models, *from_the_hold, *usage, *outcome)
+    return call + outcome + astuple(hold.payer)
 
 
 def learn(tx: Tx, rules: Rules, ended: Ended) -> bool:
@@ -165,7 +176,7 @@ def learn(tx: Tx, rules: Rules, ended: Ended) -> bool:
     return changed
 
 
-def review(rules: Rules, counters: Counters, scopes: Iterable[Scope], passed: list[Notice]) -> int | None:
+def review(rules: Rules, counters: Counters, scopes: Scopes, passed: list[Notice]) -> int | None:
     """The headroom under some scopes after a settlement. Thresholds newly passed go into `passed`."""
     balances = counters.balances(scopes)
     for balance in balances:

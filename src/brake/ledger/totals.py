@@ -4,7 +4,6 @@ Caps read `scope_totals`, which has a row for each scope of a call. Reports read
 for each slot however busy it was, and `payer_totals`, which adds sessions, keys and the rest of a payer.
 """
 
-from collections.abc import Iterable
 from operator import add
 
 from msgspec.structs import astuple
@@ -57,8 +56,10 @@ class Additions:
     def __init__(self) -> None:
         self._sums: Sums = {}
 
-    def add(self, at: int, models: tuple[str, str], subagent: str, payer: Payer, sums: Iterable[int]) -> None:
-        _add(self._sums, (at - at % SLOT, *models, subagent, payer), tuple(sums))
+    def add(
+        self, at: int, models: tuple[str, str], subagent: str, payer: Payer, sums: tuple[int, ...]
+    ) -> None:
+        _add(self._sums, (at - at % SLOT, *models, subagent, payer), sums)
 
     def by_table(self) -> dict[SumTable, Sums]:
         by_scope: Sums = {}
@@ -67,8 +68,9 @@ class Additions:
         for (slot, model, asked_model, subagent, payer), sums in self._sums.items():
             by_payer[slot, model, asked_model, subagent, *astuple(payer)] = sums
             _add(by_model, (slot, model, asked_model, payer.provider, payer.agent), sums)
+            counted = sums[: len(BY_SCOPE.sums)]
             for scope in payer.scopes():
-                _add(by_scope, (scope.text, slot), sums[:3])
+                _add(by_scope, (scope.text, slot), counted)
         return {BY_SCOPE: by_scope, BY_MODEL: by_model, BY_PAYER: by_payer}
 
     def write(self, tx: Tx) -> None:
