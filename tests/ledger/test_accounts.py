@@ -1,6 +1,5 @@
 """What the ledger remembers about provider accounts."""
 
-
 from brake.core.charges import AccountDefaults
 from brake.ledger import accounts, rules
 from brake.ledger.admission import Grant, Reprice

@@ -1,6 +1,5 @@
 """What both stores must do."""
 
-
 from brake.admin import keys, org, reports, sessions
 from brake.core.charges import OPEN_ENDED_ALLOWANCE, Demand
 from brake.core.errors import BrakeError

@@ -27,7 +27,6 @@ INSERT INTO totals SELECT at / {slot} * {slot}, model, provider, agent, {sums} G
 INSERT INTO payer_totals SELECT at / {slot} * {slot}, model, provider, agent, session, key_id, parent_id,
     {sums} GROUP BY 1, 2, 3, 4, 5, 6, 7;
 INSERT INTO holds VALUES ('held', 1, 90, 0, 'model0', 'anthropic', '', 's1', 'k1', 'minter', 'gone');
-INSERT INTO owners VALUES ('gone', 0, '{{}}');
 DROP TABLE numbers;
 UPDATE meta SET version = 1;
 """
@@ -52,7 +51,8 @@ def format_1(request, kind, calls, each):
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 def test_earlier_calls_are_counted_by_scope_and_earlier_sessions_are_runs(request, kind):
     with closing(format_1(request, kind, calls=40, each=10)()) as store, store.read() as tx:
-        assert list(verification.problems(tx)) == []
+        (only_problem,) = verification.problems(tx)
+        assert "a process that the ledger does not know" in only_problem  # The hold's owner has no row.
         assert totals.lifetime(tx, Scope.of("key:minter")) == (600, 30)
         assert totals.held(tx, Scope.of("sess:s1"), 0, FOREVER) == [90, 1, 0]
         assert tx.rows("SELECT SUM(truncated) FROM calls") == [(40,)]

@@ -3,7 +3,10 @@
 - `decision` is the admission rule, a pure function.
 - `admission` and `settlement` apply it to a batch of calls inside one transaction, over `rules` (caps,
   keys, kills), `counters` (what each cap's window holds) and `loops`.
-- `writer` gathers a process's calls into batches, and keeps the ones that must wait.
+- `bounds` limits what a call can bring in, and `totals`, `runs`, `accounts` and `quotas` keep what it leaves.
+- `writer` gathers a process's calls into batches, `waiting_room` keeps those that wait for money, and
+  `kill_watch` tells running calls of a kill.
+- `queries` has the SQL of the admin operations and the reports. No SQL is outside this package.
 - `store` is the seam: a store only locks, loads and writes, and all the SQL here runs on either store.
 
 Invariants: a hold is committed before its call is sent, and ends exactly once. Counters and totals are

@@ -48,7 +48,7 @@ class Refuse(Struct, frozen=True, gc=False):
 
 
 def decide(demand: Demand, balances: Sequence[Balance], greedy: bool = False) -> Go | Count | Wait | Refuse:
-    """`greedy` is for a conversation whose last reply we cut: it waits for all the room there is."""
+    """`greedy` is for a conversation whose last reply we truncated: it waits for all the room there is."""
     asked = demand.asked
     whole = demand.hold(asked)
     if not balances or not whole:
