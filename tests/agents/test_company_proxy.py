@@ -5,37 +5,43 @@ import shlex
 import pytest
 
 from tests.support.agents import CLAUDE, CODEX, save
-from tests.support.sessions import CompanyProxy, summary
+from tests.support.company_proxy import CompanyProxy
+from tests.support.sessions import proxy_variables, summary
 
 
 @pytest.fixture
 def company():
-    with CompanyProxy() as proxy:
+    with CompanyProxy({}) as proxy:
         yield proxy
 
 
 def assert_finished_through_brake(result, provider, company):
-    assert company.meant_for_brake == []
+    assert [seen.path for seen in company.requests if "127.0.0.1" in seen.path] == []
     assert "All finished" in result.stdout, result.stderr
     assert summary(result.stderr)["spentMicros"] == provider.bill_micros > 0
 
 
 def test_agent_reaches_brake_with_no_no_proxy(brake, provider, agent, company):
     provider.script = agent.runs("true", times=0)
-    result = brake.run("session", "--", *agent.command(), env=agent.key | company.env, timeout=40)
+    result = brake.run(
+        "session", "--", *agent.command(), env=agent.key | proxy_variables(company.url), timeout=40
+    )
     assert_finished_through_brake(result, provider, company)
 
 
 def test_agent_reaches_brake_when_every_host_is_exempt(brake, provider, agent, company):
     provider.script = agent.runs("true", times=0)
-    env = agent.key | company.env | {"no_proxy": "*"}
+    env = agent.key | proxy_variables(company.url) | {"no_proxy": "*"}
     result = brake.run("session", "--", *agent.command(), env=env, timeout=40)
     assert_finished_through_brake(result, provider, company)
 
 
 def test_claude_reaches_brake_when_its_settings_name_the_proxy(brake, provider, company):
     provider.script = CLAUDE.runs('echo "$no_proxy" > result.txt')
-    save(brake.home / ".claude/settings.json", {"env": company.env | {"NO_PROXY": "wiki.example"}})
+    save(
+        brake.home / ".claude/settings.json",
+        {"env": proxy_variables(company.url) | {"NO_PROXY": "wiki.example"}},
+    )
     result = brake.run("session", "--", "sh", "-c", shlex.join(CLAUDE.command()), env=CLAUDE.key, timeout=40)
     assert_finished_through_brake(result, provider, company)
     assert (brake.cwd / "result.txt").read_text().startswith("wiki.example,")

@@ -8,10 +8,11 @@ import sys
 import pytest
 
 from brake.agents.connection import Connection
+from tests.support.company_proxy import CompanyProxy
 from tests.support.fake_provider import Gate, Reply, Usage
 from tests.support.harness import PROVIDER_KEYS
 from tests.support.needs import require
-from tests.support.sessions import PRINT_ENVIRONMENT, CompanyProxy, caller, script, summary
+from tests.support.sessions import PRINT_ENVIRONMENT, caller, proxy_variables, script, summary
 from tests.support.waiting import wait_until
 
 LOOPBACK = "localhost,127.0.0.1,::1"
@@ -42,7 +43,7 @@ print(sum(call.getresponse().status == 200 for call in calls))
 
 @pytest.fixture
 def company():
-    with CompanyProxy() as proxy:
+    with CompanyProxy({}) as proxy:
         yield proxy
 
 
@@ -64,14 +65,16 @@ def test_the_users_own_exemptions_are_kept_in_both_spellings(given, upper, lower
 
 @pytest.mark.parametrize("exempt", [{}, {"NO_PROXY": "*"}], ids=["none", "all"])
 def test_the_sdks_reach_brake_and_not_the_companys_proxy(session, provider, company, exempt):
-    result = session("--", sys.executable, "-c", SDKS, env=company.env | exempt)
+    result = session("--", sys.executable, "-c", SDKS, env=proxy_variables(company.url) | exempt)
     assert (result.returncode, company.requests) == (0, []), result.stderr
     assert [call.provider for call in provider.calls] == ["anthropic", "openai", "gemini"]
 
 
 def test_the_command_keeps_the_companys_proxy_for_other_hosts(session, company):
-    child = json.loads(session("--", *PRINT_ENVIRONMENT, env=company.env | {"no_proxy": "wiki"}).stdout)
-    assert company.env.items() <= child.items()
+    child = json.loads(
+        session("--", *PRINT_ENVIRONMENT, env=proxy_variables(company.url) | {"no_proxy": "wiki"}).stdout
+    )
+    assert proxy_variables(company.url).items() <= child.items()
     assert child["no_proxy"] == child["NO_PROXY"] == f"wiki,{LOOPBACK}"
 
 
@@ -86,8 +89,25 @@ def test_a_session_on_a_server_reaches_it_and_not_the_companys_proxy(brake, comp
     minter = brake.json("keys", "create", "--name", "minter", "--can-mint-sessions")
     env = {"BRAKE_KEY": minter["token"], "BRAKE_URL": server.url, "BRAKE_API_URL": server.api_url}
     assert "127.0.0.2" in server.url
-    result = brake.run("session", "--", *caller(1), env=env | company.env)
+    result = brake.run("session", "--", *caller(1), env=env | proxy_variables(company.url))
     assert (result.stdout, company.requests) == ("200\n", []), result.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "keys", "code"),
+    [
+        ("claude", {}, 2),
+        ("codex", {"ANTHROPIC_API_KEY": "made-up"}, 0),
+        ("true", {"ANTHROPIC_API_KEY": "made-up"}, 2),
+        ("true", {"OPENAI_API_KEY": "made-up"}, 0),
+    ],
+)
+def test_a_socks_proxy_is_refused_at_the_start_only_if_the_run_needs_it(brake, provider, command, keys, code):
+    brake.configure(providers={"openai": {"baseUrl": provider.base_url("openai")}})
+    program = script(brake.root / "bin" / command, "#!/bin/sh\necho ran")
+    result = brake.run("session", "--", program, env=keys | {"ALL_PROXY": "socks5://127.0.0.1:1"})
+    assert (result.returncode, result.stdout) == (code, "" if code else "ran\n"), result.stderr
+    assert ("ALL_PROXY names a SOCKS proxy" in result.stderr) == bool(code)
 
 
 @pytest.mark.parametrize("flags", [(), ("--isolate",)], ids=["plain", "isolated"])

@@ -2,11 +2,9 @@
 
 import json
 import shlex
-import socketserver
 import subprocess
 import sys
 import tempfile
-import threading
 
 from .needs import require
 from .waiting import wait_until
@@ -38,44 +36,15 @@ def summary(stderr):
     return json.loads(stderr.splitlines()[-1])["brakeSession"]
 
 
+def proxy_variables(url):
+    return dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), url)
+
+
 def script(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
     path.chmod(0o755)
     return path
-
-
-class CompanyProxy(socketserver.ThreadingTCPServer):
-    """An HTTP proxy that keeps the start of each request and refuses it, as one far from loopback would."""
-
-    daemon_threads = True
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), None)
-        self.requests = []
-        self.url = f"http://127.0.0.1:{self.server_address[1]}"
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
-        return self
-
-    def __exit__(self, *exception):
-        self.shutdown()
-        self.server_close()
-
-    def finish_request(self, request, address):
-        self.requests.append(request.recv(65536))
-        request.sendall(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
-
-    @property
-    def env(self):
-        return dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), self.url)
-
-    @property
-    def meant_for_brake(self):
-        """The first line of each request that was for a loopback address."""
-        lines = [request.partition(b"\r\n")[0] for request in self.requests]
-        return [line for line in lines if b"127.0.0." in line or b"localhost" in line]
 
 
 class Terminal:

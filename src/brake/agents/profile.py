@@ -71,6 +71,8 @@ class Profile(NamedTuple):
     """Each of its settings that says where it calls."""
     upstream: Callable[[Environment], dict[str, str]] = lambda env: {}
     """The gateway that the user's own settings send it to, as the variables that would name it."""
+    provider: str = ""
+    """The prefix of the provider that it calls, unless it calls many."""
     own_header: str = ""
     """A header that tells the agent when its User-Agent does not. Header names are in lower case."""
     session_header: str = ""

@@ -20,6 +20,7 @@ from brake.admin.client import Client, Local
 from brake.admin.operation import ById, Context
 from brake.core.errors import BrakeError
 from brake.core.http_client import Reply, fetch
+from brake.core.scopes import KEY, Scope
 from brake.doctor.findings import Finding
 from brake.ledger.owners import OwnerInfo
 from brake.proxy.ingress.inbound import DRY_RUN
@@ -48,7 +49,7 @@ def prove(admin: Client) -> Finding:
             reply = uvloop.run(_call_own_proxy(admin.context, key.token))
         else:
             reply = _call(url, key.token)
-    return _judge(reply, f"key:{key.id}")
+    return _judge(reply, Scope(KEY, key.id).text)
 
 
 @contextmanager
@@ -61,7 +62,7 @@ def _key_with_no_money(admin: Client) -> Iterator[keys.NewKey]:
         yield key
     finally:
         admin.call(keys.revoke_key, ById(key.id))
-        admin.call(caps.remove_caps, caps.CapRemoval(f"key:{key.id}"))
+        admin.call(caps.remove_caps, caps.CapRemoval(Scope(KEY, key.id).text))
 
 
 async def _call_own_proxy(context: Context, token: str) -> Reply:

@@ -5,11 +5,8 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from urllib.parse import urlsplit
 
-from aiohttp import web
-
 from brake.admin.client import Local, cli_actor, open_ledger
 from brake.admin.operation import Actor, Nothing
-from brake.admin.registry import OPERATIONS
 from brake.admin.sessions import (
     Session,
     SessionId,
@@ -19,18 +16,17 @@ from brake.admin.sessions import (
     end_session,
 )
 from brake.admin.status import Me, me
-from brake.alerts.links import PREFIX as LINK_PREFIX
 from brake.core import paths
-from brake.core.errors import invalid_input
-from brake.core.http_client import DEFAULT_PORTS, HEALTH, is_brake
+from brake.core.errors import BrakeError, invalid_input
+from brake.core.http_client import DEFAULT_PORTS, is_brake
 from brake.core.loopback import is_loopback
+from brake.core.outer_proxy import check_proxies
 from brake.core.urls import check_base_url
 from brake.ledger import keys
 from brake.ledger.owners import OwnerInfo
 from brake.providers.builtin import BUILT_IN
 from brake.server.node import Node
-from brake.web import links
-from brake.web.api import Api, json_response
+from brake.web import ports
 
 # After its agent has gone, a call may run on to give its exact cost.
 DRAIN_SECONDS = 10.0
@@ -47,35 +43,32 @@ class Embedded:
         self.admin = Local(node.context(cli_actor()))
         self.session: Session = self.admin.call(create_session, asked)
         with node.store.read() as tx:
-            node.proxy.session = self._key = keys.by_id(tx, self.session.key_id)
-        served = (each for each in OPERATIONS if "guest" in each.roles and each.path.startswith("/v1/"))
-        self._api = Api(node.proxy, node.context, served)
+            key = keys.by_id(tx, self.session.key_id)
+        if key is None:
+            raise BrakeError("failed", "brake: the new session's key is missing from the ledger.")
+        node.proxy.session = self._key = key
 
     def me(self) -> Me:
-        return me(self.node.context(Actor(self._key.id, "guest", self._key)), Nothing())
-
-    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        if request.raw_path == "/healthz":
-            return json_response(HEALTH)
-        if request.raw_path.startswith(LINK_PREFIX):
-            return await links.handle(request, self.node.context)
-        response = await self._api.handle(request) if request.raw_path.startswith("/v1/") else None
-        return await self.node.proxy.handle(request) if response is None else response
+        return me(self.node.context(Actor(self._key.id, "key", self._key)), Nothing())
 
 
 @asynccontextmanager
 async def embedded(
-    asked: SessionRequest, environ: Mapping[str, str], program: str = "brake"
+    asked: SessionRequest, environ: Mapping[str, str], program: str = "brake", provider: str = ""
 ) -> AsyncIterator[Embedded]:
-    """Mints the session and serves it. `environ` gives the real keys and the user's base URLs."""
+    """Mints the session and serves it. `environ` gives the real keys and the user's base URLs.
+
+    `provider` is the one that the session's command calls, if that is known.
+    """
     path = paths.settings_file(program)
     store, settings = open_ledger(path)
     base_urls = await asyncio.to_thread(_users_base_urls, environ, settings.base_urls)
+    check_proxies(_upstreams_in_use(provider, settings.base_urls | base_urls, environ), environ)
     node = Node(store, path, settings, environ, OwnerInfo(), base_urls)
     try:
         host = Embedded(node, asked)
         listener = await asyncio.get_running_loop().create_server(
-            node.http(host.handle), "127.0.0.1", 0, backlog=1024
+            node.http(ports.session_port(node.api).handle), "127.0.0.1", 0, backlog=1024
         )
         host.url = f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}"
         node.alert_sender.session_url = host.url
@@ -103,6 +96,15 @@ def _users_base_urls(environ: Mapping[str, str], from_settings: Mapping[str, str
             if not _is_brake(url):
                 found[provider.prefix] = url.removesuffix(provider.client_path)
     return found
+
+
+def _upstreams_in_use(provider: str, chosen: Mapping[str, str], environ: Mapping[str, str]) -> list[str]:
+    """A best guess, so that a fault on the way to a provider that is never called stops no session."""
+    urls = {each.prefix: each.base_url for each in BUILT_IN if each.is_model_api} | dict(chosen)
+    if provider:
+        return [urls[provider]]
+    keyed = {each.prefix for each in BUILT_IN if any(environ.get(name) for name in each.key_variables)}
+    return [url for prefix, url in urls.items() if prefix in chosen or prefix in keyed] or list(urls.values())
 
 
 def _is_brake(url: str) -> bool:

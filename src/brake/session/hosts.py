@@ -64,11 +64,13 @@ def wants_server(asked: SessionRequest) -> bool:
 
 
 @asynccontextmanager
-async def in_process(asked: SessionRequest, environ: Mapping[str, str], program: str) -> AsyncIterator[Host]:
+async def in_process(
+    asked: SessionRequest, environ: Mapping[str, str], program: str, provider: str
+) -> AsyncIterator[Host]:
     from brake.server.embedded import embedded
 
     async with AsyncExitStack() as stack:
-        proxy = await stack.enter_async_context(embedded(asked, environ, program))
+        proxy = await stack.enter_async_context(embedded(asked, environ, program, provider))
         host = Host(proxy.session, proxy.me(), proxy.url, proxy.url, proxy.node.proxy.settings)
         yield host
         try:

@@ -10,6 +10,7 @@ from brake.admin.sessions import SessionRequest, SessionSummary
 from brake.core import paths
 from brake.core.errors import BrakeError
 from brake.core.money import amount_text, cost_text
+from brake.core.scopes import AGENT, SESSION, Scope
 from brake.core.text import command, printable
 from brake.session.hosts import Host
 
@@ -55,9 +56,10 @@ def opening(
         yield f"brake: the kill switch is on for {target}, so calls will be refused."
     if asked.day_budget_micros not in (None, session.day_budget_micros):
         wanted, kept = amount_text(asked.day_budget_micros), amount_text(session.day_budget_micros)
-        change = command("cap", "set", f"agent:{session.agent_id}", "--day", wanted[1:])
+        scope = Scope(AGENT, session.agent_id).text
+        change = command("cap", "set", scope, "--day", wanted[1:])
         yield (
-            f"brake: warning: agent:{session.agent_id} keeps its day cap of {kept}, "
+            f"brake: warning: {scope} keeps its day cap of {kept}, "
             f"whatever --day-budget says. An admin can run: {change}"
         )
 
@@ -79,7 +81,7 @@ def closing(outcome: SessionSummary | BrakeError, ran: bool) -> Iterator[str]:
     if stop := outcome.stopped_by:
         yield stop.message
         yield stop.advice
-        if f"raise sess:{outcome.session_id}" in stop.advice:
+        if f"raise {Scope(SESSION, outcome.session_id)}" in stop.advice:
             yield "That works while a session runs. This one has ended: give the next a larger --budget."
     if cut := outcome.cut_replies:
         yield f"brake: {cut} {'reply was' if cut == 1 else 'replies were'} cut short to stay under a cap."

@@ -58,7 +58,8 @@ def _in_process(asked: SessionRequest, options: Options, agent: AgentCommand | N
             environ |= saved
 
     async def serve() -> tuple[Host, int]:
-        async with hosts.in_process(asked, environ, options.program) as host:
+        provider = agent.profile.provider if agent else ""
+        async with hosts.in_process(asked, environ, options.program, provider) as host:
             return host, await _run_command(host, asked, options, agent)
 
     child.hold_signals()

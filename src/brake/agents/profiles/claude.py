@@ -174,6 +174,7 @@ PROFILE = Profile(
     name="claude",
     title="Claude Code",
     package="@anthropic-ai/claude-code",
+    provider="anthropic",
     user_agent="claude-cli",
     session_header="x-claude-code-session-id",
     thread_header="x-claude-code-agent-id",

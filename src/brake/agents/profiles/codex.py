@@ -146,6 +146,7 @@ PROFILE = Profile(
     name="codex",
     title="Codex",
     package="@openai/codex",
+    provider="openai",
     user_agent="codex",
     own_header="originator",
     session_header="session-id",

@@ -111,6 +111,7 @@ PROFILE = Profile(
     name="gemini",
     title="Gemini CLI",
     package="@google/gemini-cli",
+    provider="gemini",
     user_agent="geminicli",
     refusals=Refusals(never_retried),
     detours={VERTEX_SWITCH: VERTEX},
