@@ -10,7 +10,7 @@ from multidict import CIMultiDict
 
 from brake.core import trust_roots
 from brake.core.errors import BrakeError
-from brake.providers.base import UpstreamRequest
+from brake.providers.auth import UpstreamRequest
 from brake.proxy.upstream import Attempt, Upstream, breaker, client, connections
 from tests.support.certificates import Authority
 

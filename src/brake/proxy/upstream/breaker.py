@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from brake.core.errors import BrakeError
-from brake.providers.base import UpstreamRequest
+from brake.providers.auth import UpstreamRequest
 
 FIRST_PAUSE_SECONDS = 30
 # Some gateways drop every request with no key, probes included. So after this long, one call is risked.

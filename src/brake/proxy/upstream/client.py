@@ -14,7 +14,8 @@ from yarl import URL
 from brake.core.errors import BrakeError
 from brake.core.outer_proxy import OuterProxy, proxy_for
 from brake.core.trust_roots import tls_context
-from brake.providers.base import Provider, UpstreamRequest
+from brake.providers.auth import UpstreamRequest
+from brake.providers.provider import Provider
 from brake.proxy.upstream import failures
 from brake.proxy.upstream.breaker import Breaker
 from brake.proxy.upstream.connections import Attempt, Pool, current_attempt, open_session
