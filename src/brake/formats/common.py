@@ -6,11 +6,12 @@ from msgspec import Struct
 
 from brake.core.errors import BrakeError, invalid_request, unpriced
 from brake.formats import bound
-from brake.formats.facts import Uses
+from brake.formats.facts import LONG_CACHE, SHORT_CACHE, Uses
 from brake.formats.fields import Fields
 
 MAX_CHOICES = 128
 
+CACHED_BRIEFLY, CACHED_LONG = Uses(caching=SHORT_CACHE), Uses(caching=LONG_CACHE)
 TOOLS = Uses(overhead=bound.TOOLS_OVERHEAD)
 PROVIDER_TOOL = Uses(overhead=bound.TOOLSET_OVERHEAD, provider_tools=True)
 OPEN_ENDED = Uses(open_ended=True)

@@ -12,8 +12,16 @@ from brake.core.errors import invalid_request
 from brake.formats.anthropic import blocks
 from brake.formats.anthropic.blocks import Block, Message, Source
 from brake.formats.base import ToolStep
-from brake.formats.common import OPEN_ENDED, PROVIDER_TOOL, TOOLS, UNSEEN, ShortMark
-from brake.formats.facts import LONG_CACHE, SHORT_CACHE, UNLIMITED_SEARCHES, RequestFacts, Uses, total
+from brake.formats.common import (
+    CACHED_BRIEFLY,
+    CACHED_LONG,
+    OPEN_ENDED,
+    PROVIDER_TOOL,
+    TOOLS,
+    UNSEEN,
+    ShortMark,
+)
+from brake.formats.facts import UNLIMITED_SEARCHES, RequestFacts, Uses, total
 from brake.formats.fields import Fields, is_array, parse, present
 from brake.formats.format import Context, Downgrade, Edits, ParsedRequest
 
@@ -128,7 +136,7 @@ def _content(system: list[Block] | str | None, messages: list[Message]) -> Itera
 
 
 def _cached(ttl: str | None) -> Uses:
-    return Uses(caching=SHORT_CACHE if ttl in (None, "", "5m") else LONG_CACHE)
+    return CACHED_BRIEFLY if ttl in (None, "", "5m") else CACHED_LONG
 
 
 def _source(kind: str, source: Source) -> Uses:
@@ -147,7 +155,7 @@ def _tools(body: Fields) -> Iterator[Uses]:
         for tool in body.children("tools"):
             yield from _tool(tool)
     elif any(tool.cache_control for tool in own):
-        yield Uses(caching=SHORT_CACHE)
+        yield CACHED_BRIEFLY
 
 
 def _tool(tool: Fields) -> Iterator[Uses]:

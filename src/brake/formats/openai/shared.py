@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Raw, Struct
 
-from brake.formats.common import UNSEEN_MEDIA, Mark
+from brake.formats.common import CACHED_BRIEFLY, CACHED_LONG, UNSEEN_MEDIA, Mark
 from brake.formats.digests import digest, steady, text_of
-from brake.formats.facts import LONG_CACHE, SHORT_CACHE, RequestFacts, Uses
+from brake.formats.facts import RequestFacts, Uses
 from brake.formats.fields import ABSENT, Fields, present
 from brake.formats.format import Context, Downgrade, Edits
 
@@ -38,12 +38,14 @@ def service_tier(body: Fields, context: Context) -> str:
 
 def caching(body: Fields) -> Iterator[Uses]:
     """There is always some, as the models that bill for cache writes make them unasked."""
+    yield CACHED_BRIEFLY
     for name in ("prompt_cache_options", "cache_control"):
-        yield cached(body.child(name).string("ttl"))
+        if name in body:
+            yield cached(body.child(name).string("ttl"))
 
 
 def cached(ttl: str | None) -> Uses:
-    return Uses(caching=SHORT_CACHE if ttl in (None, "", "5m", "30m") else LONG_CACHE)
+    return CACHED_BRIEFLY if ttl in (None, "", "5m", "30m") else CACHED_LONG
 
 
 def part_uses(parts: Iterable[Part]) -> Iterator[Uses]:
