@@ -21,7 +21,7 @@ from brake.policy.settings.model import Settings
 
 # `local` has no token, on a server whose /control is open.
 # A `ticket` is the dashboard's sign-in link, and can only be redeemed.
-Role = Literal["admin", "viewer", "local", "guest", "key", "ticket"]
+Role = Literal["admin", "viewer", "local", "key", "ticket"]
 ADMIN: tuple[Role, ...] = ("admin",)
 READERS: tuple[Role, ...] = ("admin", "viewer")
 
@@ -108,8 +108,7 @@ class Operation(Generic[In, Out]):
         self.path = path
         self.roles = roles
         self.status = status
-        # Until every operation declares its own.
-        self.effect: Effect = "reads" if method == "GET" else effect
+        self.effect = effect
         self.outbound = outbound
         """It waits for another server, which may hang."""
         _, self.input, self.output = function.__annotations__.values()

@@ -115,7 +115,7 @@ def status(context: Context, query: StatusQuery) -> Status:
         return Status(killed, _pauses(tx), caps, micros_up(today), now.policy.org.time_zone)
 
 
-@operation("GET", "/v1/me", ("key", "guest"), effect="reads")
+@operation("GET", "/v1/me", ("key",), effect="reads")
 def me(context: Context, _: Nothing) -> Me:
     """What the calling key may spend."""
     from brake.policy.credentials import Credentials

@@ -25,16 +25,10 @@ _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
 class Api:
-    def __init__(self, proxy: Proxy, context_for: Callable[[Actor], Context], _: object = None) -> None:
+    def __init__(self, proxy: Proxy, context_for: Callable[[Actor], Context]) -> None:
         self.proxy = proxy
         self.context_for = context_for
         self.lanes = Lanes()
-
-    async def handle(self, request: BaseRequest) -> Any:
-        """Until a session's port uses `ports.session_port`."""
-        import importlib
-
-        return await importlib.import_module("brake.web.ports").session_port(self).handle(request)
 
     def routes(self, operations: Iterable[Operation[Any, Any]]) -> Iterator[Route]:
         by_path: dict[str, list[Operation[Any, Any]]] = {}

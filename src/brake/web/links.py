@@ -1,7 +1,7 @@
 """Serves an alert's link. Mail scanners and chat previews open links, so GET only asks, and POST acts."""
 
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import parse_qs
 
 from aiohttp.web import BaseRequest, Response
@@ -30,11 +30,6 @@ _HEADERS = {
 
 def route(api: Api) -> Route:
     return Route("*", links.PREFIX + "{rest:.*}", partial(_serve, api))
-
-
-async def handle(request: BaseRequest, context_for: Any) -> Response:
-    """Until a session's port uses `ports.session_port`."""
-    return await _serve(context_for.__self__.api, request, {})
 
 
 async def _serve(api: Api, request: BaseRequest, names: Names) -> Response:
