@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from brake.core.http_client import fetch
+from tests.support.client import get
 from tests.support.fake_provider import Reply
 from tests.support.harness import PROVIDER_KEYS
 from tests.support.sessions import PRINT_ENVIRONMENT, caller, script, summary
@@ -217,3 +219,17 @@ def test_bad_arguments_run_nothing(brake, session, args, cause):
     assert result.returncode == 2
     assert cause in result.stderr
     assert not (brake.cwd / "ran").exists()
+
+
+def test_the_session_key_reads_only_its_own_status_and_kills_no_other_key(brake):
+    other = brake.json("keys", "create", "--name", "other")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    process = brake.popen("session", "--", "sh", "-c", 'echo "$BRAKE_API_URL" "$BRAKE_KEY"; cat', **pipes)
+    url, key = process.stdout.readline().split()
+    headers = {"X-Brake-Key": key}
+    assert get(url, "/v1/me", headers).status == 200
+    for path in ("/v1/keys", "/v1/spend", "/v1/calls"):
+        assert get(url, path, headers).status in (401, 403), path
+    body = json.dumps({"target": f"key:{other['id']}"}).encode()
+    assert fetch(url, "POST", "/v1/kill", headers | {"Content-Type": "application/json"}, body).status == 403
+    assert brake.json("status")["killed"] == []

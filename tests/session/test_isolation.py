@@ -144,3 +144,11 @@ def test_an_agents_own_settings_cannot_say_where_the_real_key_goes(brake):
     script(brake.cwd / "claude", "#!/bin/sh\necho started")
     result = brake.run("session", "--isolate", "--", "./claude", env={"ANTHROPIC_API_KEY": REAL})
     assert (result.returncode, result.stdout, "cannot trust" in result.stderr) == (1, "", True)
+
+
+def test_the_copy_of_an_agents_settings_holds_no_real_key(brake, session):
+    settings = script(brake.home / ".gemini/settings.json", json.dumps({"mcpServers": {"key": REAL}}))
+    gemini = script(brake.root / "bin/gemini", '#!/bin/sh\ncat "$GEMINI_CLI_HOME/.gemini/settings.json"')
+    result = session("--isolate", "--", gemini)
+    assert json.loads(result.stdout)["mcpServers"]["key"].startswith("sb_live_"), result.stderr
+    assert REAL in settings.read_text()

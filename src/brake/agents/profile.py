@@ -65,7 +65,10 @@ class Profile(NamedTuple):
     user_agent: str
     """How its User-Agent header starts, in lower case."""
     connect: Callable[[list[str], dict[str, str], Connection], list[str]]
-    """Edits the environment and returns the arguments to run with. Raises if calls could not be metered."""
+    """Edits the environment and returns the arguments to run with. Raises if calls could not be metered.
+
+    It belongs in the module that has the `PROFILE`, which is how a shim finds that module.
+    """
     files: Callable[[Environment], Files]
     endpoints: Callable[[Environment], Iterable[Endpoint]]
     """Each of its settings that says where it calls."""

@@ -23,7 +23,7 @@ def say(lines: Iterable[str]) -> None:
         os.write(2, text.encode(errors="replace"))
 
 
-class HeldLog(logging.Handler):
+class DeferredLog(logging.Handler):
     """Keeps the proxy's complaints until the command ends, since they would garble an agent's screen."""
 
     def __init__(self) -> None:

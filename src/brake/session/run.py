@@ -31,8 +31,8 @@ class Options(NamedTuple):
 
 
 def run(asked: SessionRequest, options: Options) -> int:
-    """Returns the exit code. Raises if the session, or the command's routing or sandbox, cannot be set up."""
-    log = report.HeldLog()
+    """Returns the exit code. Raises if the session, its connection or its sandbox cannot be set up."""
+    log = report.DeferredLog()
     serve = _on_server if hosts.wants_server(asked) else _in_process
     host, code = serve(asked, options, registry.started_by(options.command))
     lines = [*log.lines, *report.closing(host.outcome, ran=code != CANNOT_START)]
@@ -100,9 +100,8 @@ async def _run_command(
         opening = [*report.opening(host, asked, secrets, env)]
         argv = list(options.command)
         if agent:
-            argv[agent.first_argument :] = agent.profile.connect(
-                argv[agent.first_argument :], env, connection
-            )
+            profile, first = agent
+            argv[first:] = profile.connect(argv[first:], env, connection)
         else:
             registry.refuse_detours(env)
         env["PATH"] = shims.install(registry.PROFILES, connection, env)

@@ -44,7 +44,7 @@ def _write(folder: str, name: str, line: str, connection: Connection) -> None:
     os.chmod(draft, 0o700)
     os.replace(draft, os.path.join(folder, name))
     if not find(name, folder):
-        cause = f"brake: programs cannot run from {folder}, so agents could not be routed."
+        cause = f"brake: programs cannot run from {folder}, so agents could not be connected."
         raise BrakeError(
             "failed", cause, advice="Use a BRAKE_HOME with no colon, that is not mounted noexec."
         )

@@ -43,6 +43,7 @@ def arguments(secrets: Collection[str], env: Mapping[str, str], connection: Conn
         mounts |= _home(home)
     mounts |= {path: Mount(WRITABLE, str(path)) for path in (*(state - {home}), project)}
     mounts |= {path.resolve(): Mount(READ_ONLY, str(path)) for path in code}
+    _clean_own_copies(secrets, connection)
     mounts |= _without_secrets(home, project, secrets, connection)
 
     private = list(_brakes_files(mounts))
@@ -104,16 +105,29 @@ def _without_secrets(
     searched += [Path(path) for profile in PROFILES for path in profile.files(os.environ).may_hold_keys()]
     mounts = {}
     for number, path in enumerate(searched):
-        if not (os.access(path, os.R_OK) and path.is_file() and path.stat().st_size <= LARGEST_SEARCHED):
-            continue
-        text = original = path.read_bytes()
-        for secret in secrets:
-            text = text.replace(os.fsencode(secret), connection.key.encode())
-        if text != original:
+        if text := _with_session_key(path, secrets, connection.key):
             copy = Path(connection.folder, f"copy-{number}")
             copy.write_bytes(text)
             mounts[path.resolve()] = Mount(READ_ONLY, str(copy))
     return mounts
+
+
+def _clean_own_copies(secrets: Collection[str], connection: Connection) -> None:
+    """Connecting an agent may have copied its settings, keys and all, to the session's folder."""
+    for folder, _, names in os.walk(connection.folder):
+        for path in (Path(folder, name) for name in names):
+            if not path.is_symlink() and (text := _with_session_key(path, secrets, connection.key)):
+                path.write_bytes(text)
+
+
+def _with_session_key(path: Path, secrets: Collection[str], key: str) -> bytes | None:
+    """The file with `key` in place of each secret, or None if it holds no secret."""
+    if not (os.access(path, os.R_OK) and path.is_file() and path.stat().st_size <= LARGEST_SEARCHED):
+        return None
+    text = original = path.read_bytes()
+    for secret in secrets:
+        text = text.replace(os.fsencode(secret), key.encode())
+    return None if text == original else text
 
 
 def _pin(path: Path, mounts: dict[Path, Mount]) -> None:
