@@ -11,12 +11,13 @@ from brake.core.scopes import KINDS
 
 SOURCE = Path(brake.__file__).parent
 SQL = re.compile(
-    r"\b(SELECT|INSERT INTO|DELETE FROM|UPDATE \S+ SET|(CREATE|ALTER|DROP) TABLE|(ORDER|GROUP) BY|WHERE|PRAGMA)\b"
-    r"|\w (=|<>|[<>]=?) \?"
+    r"\b(SELECT|INSERT INTO|DELETE FROM|UPDATE \S+ SET|(CREATE|ALTER|DROP) TABLE)\b"
+    r"|\b((ORDER|GROUP) BY|WHERE|PRAGMA)\b|\w (=|<>|[<>]=?) \?"
 )
 UNNAMED_COLUMNS = re.compile(r"(SELECT|RETURNING|,) (\w+\.)?\*(,| FROM|$)|INSERT INTO \S+ (VALUES|SELECT)")
 SCOPE_TEXT = re.compile(rf"(?<![\w/ ])({'|'.join(KINDS)}):(\{{\}}|[%*]|$)|\b({'|'.join(KINDS)}):\{{\}}")
 RELEASED = {"INSERT INTO meta VALUES"}  # In migration 1, which is never edited.
+FROZEN = ("ledger/migrations.py", "ledger/format_1.py")  # They describe stored formats.
 
 
 def texts(source):
@@ -42,9 +43,7 @@ def found(pattern, strings):
 
 
 def test_only_the_ledger_has_sql(strings):
-    assert {name.partition("/")[0] for name, _ in found(SQL, strings)} == {"ledger"}, [
-        each for each in found(SQL, strings) if not each[0].startswith("ledger/")
-    ]
+    assert {each for each in found(SQL, strings) if not each[0].startswith("ledger/")} == set()
 
 
 def test_sql_names_its_columns(strings):
@@ -53,11 +52,7 @@ def test_sql_names_its_columns(strings):
 
 
 def test_only_one_module_builds_a_scopes_text(strings):
-    frozen = (
-        "ledger/migrations.py",
-        "ledger/upgrade.py",
-    )  # They speak of stored formats, which never change.
-    assert found(SCOPE_TEXT, [each for each in strings if each[0] not in frozen]) == set()
+    assert found(SCOPE_TEXT, [each for each in strings if each[0] not in FROZEN]) == set()
 
 
 @pytest.mark.parametrize(

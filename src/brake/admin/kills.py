@@ -59,7 +59,7 @@ class History(Struct):
 
 @operation("POST", "/v1/kill", ("admin", "key"), effect="tightens")
 def kill(context: Context, asked: Target) -> KillResult:
-    """Refuses a scope's calls, and cuts those that are running. A session key can kill its own session."""
+    """Refuses a scope's calls, and aborts those that are running. A session key can kill its own session."""
     key = context.actor.key
     if context.actor.role == "key" and not (key and key.session and asked.target == key.session_scope.text):
         own = f" It can kill its own session: brake kill {key.session_scope}" if key and key.session else ""

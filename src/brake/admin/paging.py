@@ -5,7 +5,6 @@ from typing import Annotated
 from msgspec import Meta
 
 from brake.admin.operation import Input, PageSize
-from brake.ledger.queries.paging import page as page
 
 Cursor = Annotated[str, Meta(pattern=r"^[0-9]{1,15}\.[A-Za-z0-9_]{1,40}$(?!\n)")]
 

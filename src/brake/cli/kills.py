@@ -23,7 +23,7 @@ from brake.ledger.messages import resume_command
 @click.option("--reason", help="Kept in the history, and sent with the alert.")
 @json_flag
 def kill(target: str, reason: str | None, as_json: bool) -> None:
-    """Refuse all calls, and cut those that are running, until `resume`.
+    """Refuse all calls, and abort those that are running, until `resume`.
 
     TARGET is org (everything, the default), key:ID, agent:NAME, sess:ID or prov:ID.
     """
