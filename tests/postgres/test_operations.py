@@ -44,7 +44,7 @@ def test_the_operations_run_over_a_ledger_with_something_in_it(url, tmp_path, mo
         call("POST /control/kill", all=True)
 
         with store.read() as tx:
-            holder = replace(admin, actor=Actor(key, "key", keys.select(tx, "id = ?", (key,))[0]))
+            holder = replace(admin, actor=Actor(key, "key", keys.by_id(tx, key)))
         for route, operation in BY_ROUTE.items():
             if operation.method == "GET" and not operation.path_fields:
                 context = admin if "admin" in operation.roles else holder

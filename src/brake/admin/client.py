@@ -77,7 +77,7 @@ def saved_token() -> str:
 
 
 def admin_secrets() -> list[str]:
-    """Inside a session the session key comes first, as an embedded session's port knows no other."""
+    """Inside a session the session's key is tried first, and then any admin token."""
     session_key = os.environ.get("BRAKE_KEY", "") if os.environ.get("BRAKE_SESSION") else ""
     token = os.environ.get("BRAKE_ADMIN_TOKEN") or saved_token()
     return [secret for secret in (session_key, token) if secret] or [""]

@@ -5,7 +5,7 @@ from typing import cast
 
 from brake.admin.kills import KillResult, Resumed, Target
 from brake.admin.operation import Actor, In, Operation, Out, not_found
-from brake.core.scopes import check_scope
+from brake.core.scopes import KEY, Scope
 from brake.core.text import printable
 from brake.ledger import format_1
 from brake.ledger.store import Tx
@@ -22,13 +22,13 @@ class Unmigrated:
         act = {"/v1/kill": self._kill, "/v1/unkill": self._resume}.get(operation.path)
         if act is None or not isinstance(value, Target):
             raise self._blocked
-        check_scope(value.target, "target")
+        scope = Scope.parse(value.target, "target")
         with closing(open_store(migrate=False)) as store:
             if store.format != 1 or not format_1.has_kind(value.target):
                 raise self._blocked
             with store.write() as tx:
-                if value.target.startswith("key:") and not format_1.has_seen(tx, value.target):
-                    raise not_found("key", value.target.removeprefix("key:"))
+                if scope.kind == KEY and not format_1.has_seen(tx, value.target):
+                    raise not_found("key", scope.name)
                 return cast(Out, act(tx, value))
 
     def _kill(self, tx: Tx, asked: Target) -> KillResult:

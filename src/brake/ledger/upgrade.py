@@ -12,6 +12,7 @@ from contextlib import AbstractContextManager, suppress
 from typing import Protocol
 
 from brake.core.errors import BrakeError
+from brake.core.scopes import SESSION, Scope
 from brake.core.text import printable
 from brake.ledger import migrations
 from brake.ledger.owners import owners
@@ -94,7 +95,7 @@ def _refuse_if_in_use(store: Upgradable, tx: Tx) -> None:
         if info.api_url:
             what = f"the server at {info.api_url}"
         elif sessions := tx.rows("SELECT session FROM keys WHERE owner = ? AND revoked = 0", (owner,)):
-            what = f"the session sess:{sessions[0][0]}"
+            what = f"the session {Scope(SESSION, sessions[0][0])}"
         else:
             what = "a process"
         users.append(f"{what} of an older Brake ({store.whereabouts(tx, owner)})")

@@ -181,6 +181,8 @@ class PostgresStore:
 
     def whereabouts(self, tx: Tx, owner: str) -> str:
         silent = max(0, tx.now - scalar(tx, "SELECT seen_at FROM owners WHERE id = ?", (owner,)))
+        if silent > LEASE:
+            return f"silent, but the database has just started and gives it {GRACE // SECOND} s to come back"
         return f"seen {silent // SECOND} s ago; it counts as running for {LEASE // SECOND} s after that"
 
     def _out_of_touch(self) -> bool:

@@ -71,7 +71,7 @@ class SqliteStore:
                 path.touch(mode=0o600)
             self.format = upgrade.open_format(self, migrate)
             # A ledger that was restored from a dump is not in WAL mode yet. The query opens the log.
-            cursor = self._cursor(LOCK_WAIT_SECONDS)
+            cursor = self._cursor()
             _when_free(cursor, f"PRAGMA journal_mode = WAL; {self.has_meta}", LOCK_WAIT_SECONDS)
             self._watch = FileWatch(path, cursor.connection)
         except (OSError, apsw.Error) as error:
@@ -94,8 +94,8 @@ class SqliteStore:
                 fcntl.flock(self._leases[owner], fcntl.LOCK_EX)
             # It is busy while another process makes the same checkpoint.
             with suspension.writing(), suppress(apsw.BusyError):
-                self._checked_cursor().connection.wal_checkpoint("main")
-            self._checked_cursor()  # The watch learns the header that the checkpoint wrote.
+                self._cursor().connection.wal_checkpoint("main")
+            self._cursor()  # The watch learns the header that the checkpoint wrote.
         except (OSError, apsw.Error) as error:
             raise self._fault(error) from None
 
@@ -110,7 +110,7 @@ class SqliteStore:
     def close(self) -> None:
         if self._watch and self._cursors:
             with suppress(LedgerLost, apsw.Error):  # A lost ledger is closed without a checkpoint.
-                self._checked_cursor()
+                self._cursor()
         self._disconnect()
         while self._leases:
             os.close(self._leases.popitem()[1])
@@ -165,7 +165,7 @@ class SqliteStore:
     @contextmanager
     def _transaction(self, opening: str, patience: float) -> Iterator[Tx]:
         try:
-            cursor = self._checked_cursor(patience)
+            cursor = self._cursor(patience)
             connection, watch = cursor.connection, self._watch
             with suspension.writing() if opening is _WRITE else nullcontext():
                 try:
@@ -185,29 +185,25 @@ class SqliteStore:
                 raise Busy from None
             raise self._fault(error) from None
 
-    def _checked_cursor(self, patience: float = LOCK_WAIT_SECONDS) -> apsw.Cursor:
+    def _cursor(self, patience: float = LOCK_WAIT_SECONDS) -> apsw.Cursor:
+        """This thread's, once the files are seen to be the ones that were opened."""
         if self._lost:
             raise LedgerLost(self._lost)
-        try:
-            cursor = self._cursor(patience)
-        except apsw.CantOpenError:
-            if self._watch and not self.path.exists():
-                raise self._swapped(f"{self.path} was deleted, moved or replaced") from None
-            raise
-        if self._watch and (change := self._watch.change(cursor.connection)):
+        if self._watch and (change := self._watch.moved()):
             raise self._swapped(change)
-        return cursor
-
-    def _cursor(self, patience: float = LOCK_WAIT_SECONDS) -> apsw.Cursor:
         thread = threading.get_ident()
-        if thread not in self._cursors:
-            cursor = self._cursors[thread] = self._connect().cursor()
+        known = self._cursors.get(thread)
+        cursor = known or self._connect().cursor()
+        if self._watch and self._watch.overwritten(cursor.connection):
+            raise self._swapped(f"{self.path} was overwritten")
+        if known is None:
             try:
                 _when_free(cursor, _SETTINGS, patience)
             except apsw.Error:
-                self._cursors.pop(thread).connection.close()
+                cursor.connection.close()
                 raise
-        return self._cursors[thread]
+            self._cursors[thread] = cursor
+        return cursor
 
     def _connect(self) -> apsw.Connection:
         return apsw.Connection(str(self.path), apsw.SQLITE_OPEN_READWRITE, statementcachesize=256)

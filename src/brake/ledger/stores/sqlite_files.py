@@ -29,8 +29,8 @@ class FileWatch:
         _, self._id, self._count = _header(connection)
         self._count_due = 0.0
 
-    def change(self, connection: apsw.Connection) -> str:
-        """What has happened to the files, if anything has."""
+    def moved(self) -> str:
+        """Which file is no longer in its place, if any."""
         for name, inode in self._inodes:
             try:
                 if os.stat(name).st_ino == inode:
@@ -40,13 +40,16 @@ class FileWatch:
             except OSError as error:
                 return f"{os.fsdecode(name)} became unreadable ({error.strerror})"
             return f"{os.fsdecode(name)} was deleted, moved or replaced"
+        return ""
+
+    def overwritten(self, connection: apsw.Connection) -> bool:
         seen = self._count  # Before the header, as another thread may see a later count meanwhile.
         magic, ledger_id, count = _header(connection)
         went_back = (count - seen) % _COUNT_WRAPS_AT > _COUNT_WRAPS_AT // 2
         if magic != _MAGIC or ledger_id != self._id or went_back:
-            return f"{os.fsdecode(self._inodes[0][0])} was overwritten"
+            return True
         self._count = count
-        return ""
+        return False
 
     def count_write(self, cursor: apsw.Cursor) -> None:
         """Call it before a commit. Counting costs a page, so a busy process counts only some."""
