@@ -8,6 +8,9 @@ from pathlib import Path
 import pytest
 
 from brake.ledger import migrations
+from brake.ledger.stores.sqlite import SqliteStore
+from tests.ledger.formats.contents import MASTER_KEY, STORED_KEY
+from tests.postgres.grace import wait_out_grace
 from tests.support.client import OK, STANDARD, STANDARD_MICROS, bearer, call, get
 
 FORMATS = Path(__file__).parent / "formats"
@@ -19,7 +22,7 @@ ALL_TIME = ("--last", "30000d")
 def test_a_stored_ledger_opens_whole(request, brake, provider, version, kind):
     dump = (FORMATS / f"{version}.sql").read_text()
     key, admin_token = re.findall(r"^-- Its made-up .* is (\w+)$", dump, re.M)
-    brake.env["BRAKE_MASTER_KEY"] = "made-up-master-key-for-fixtures"
+    brake.env["BRAKE_MASTER_KEY"] = MASTER_KEY
     if kind == "sqlite":
         brake.ledger_path.parent.mkdir(parents=True)
         with closing(sqlite3.connect(brake.ledger_path)) as ledger:
@@ -28,6 +31,8 @@ def test_a_stored_ledger_opens_whole(request, brake, provider, version, kind):
         postgres = request.getfixturevalue("postgres")
         database = postgres.new_database()
         postgres.sql(dump.replace(" WITHOUT ROWID", ""), database)
+        postgres.sql("UPDATE owners SET seen_at = 0", database)
+        wait_out_grace(postgres)
         brake.env["BRAKE_DATABASE_URL"] = postgres.url(database)
 
     org, status = brake.json("org"), brake.json("status")
@@ -51,21 +56,22 @@ def test_a_stored_ledger_opens_whole(request, brake, provider, version, kind):
     provider.script = STANDARD
     server = brake.start(env={"ANTHROPIC_API_KEY": ""})
     assert call(server.url, key=key).outcome == OK
-    assert provider.calls[0].key == "sk-ant-made-up-stored-in-format-1"
+    assert provider.calls[0].key == STORED_KEY
     assert get(server.api_url, "/v1/keys", bearer(admin_token)).json["items"][0]["name"] == "nightly"
     total = brake.json("status", env={"BRAKE_KEY": key})["scopes"][0]
     assert total["spent"] + total["held"] > 4 * STANDARD_MICROS  # With the call that was in flight.
 
 
-def test_the_migrations_still_make_what_the_latest_format_stored():
-    """A change to the tables is a new migration and a new file, never an edit of a released one."""
+def test_the_migrations_still_make_what_the_latest_format_stored(tmp_path):
+    """A released format never changes. After amending an unreleased one, run scripts/format-fixture."""
 
-    def tables(script):
-        with closing(sqlite3.connect(":memory:")) as ledger:
-            ledger.executescript(script)
+    def tables(ledger):
+        with closing(ledger):
             return sorted(
                 " ".join(sql.split()) for (sql,) in ledger.execute("SELECT sql FROM sqlite_master") if sql
             )
 
-    made = ";".join(migrations.MIGRATIONS).format(keyed=" WITHOUT ROWID")
-    assert tables(made) == tables((FORMATS / f"{migrations.LATEST}.sql").read_text())
+    SqliteStore(tmp_path / "ledger.db").close()
+    stored = sqlite3.connect(":memory:")
+    stored.executescript((FORMATS / f"{migrations.LATEST}.sql").read_text())
+    assert tables(sqlite3.connect(tmp_path / "ledger.db")) == tables(stored)
