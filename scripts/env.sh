@@ -1,14 +1,16 @@
 # Sourced by ./brake and scripts/*, which set $root. Builds .venv on first use and when a pin changes.
 venv="$root/.venv"
+oldest_python=3.11
+newest_python=3.15
 
 find_python() {
-    for candidate in python3 python3.14 python3.13 python3.12 python3.11; do
+    for candidate in python3 python3.15 python3.14 python3.13 python3.12 python3.11; do
         if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
             echo "$candidate"
             return
         fi
     done
-    echo "brake: Python 3.11 or newer is needed, and none is on PATH." >&2
+    echo "brake: Python $oldest_python or newer is needed, and none is on PATH." >&2
     return 1
 }
 

@@ -1,8 +1,13 @@
-"""What must work from any installation. scripts/check-install runs these on a wheel and on a git install."""
+"""What must work from any installation. scripts/check-install runs these on the oldest and newest Python."""
 
 import re
 
-from tests.support.client import get
+import pytest
+
+from tests.support.client import STANDARD, STANDARD_MICROS, get
+from tests.support.harness import PROVIDER_KEYS
+from tests.support.needs import require
+from tests.support.sessions import caller, summary
 
 
 def test_the_demo_climbs_to_its_cap_and_stops_and_touches_no_real_ledger(brake):
@@ -14,6 +19,16 @@ def test_the_demo_climbs_to_its_cap_and_stops_and_touches_no_real_ledger(brake):
     assert "The provider is fake" in output
     assert re.search(r"^brake: STOP\. Spend cap reached for sess:\w+ \(cap \$2\.00\)\.", output, re.M)
     assert not brake.ledger_path.exists()
+
+
+@pytest.mark.parametrize("flags", [(), ("--isolate",)], ids=["plain", "isolated"])
+def test_a_session_stops_at_its_budget(brake, provider, flags):
+    if flags:
+        require("bwrap", "install bubblewrap")
+    provider.script = STANDARD
+    result = brake.run("session", *flags, "--budget", "0.02", "--", *caller(2), env=PROVIDER_KEYS)
+    assert result.stdout.split() == ["200", "402"], result.stderr
+    assert summary(result.stderr)["spentMicros"] == provider.bill_micros == STANDARD_MICROS
 
 
 def test_the_dashboard_is_served_with_its_style_and_script(brake):
