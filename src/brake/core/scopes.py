@@ -140,10 +140,6 @@ def unpack(packed: str) -> Scopes:
     return tuple(Scope.of(text) for text in packed.split("\n") if text)
 
 
-def check_scope(text: str, field: str = "scope") -> str:
-    return Scope.parse(text, field).text
-
-
 def _forms() -> str:
     """What a user can type, as in `org, sess:ID and key:ID`."""
     *others, last = (Scope(prefix, kind.placeholder).text for prefix, kind in KINDS.items() if kind.public)

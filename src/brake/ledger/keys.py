@@ -87,7 +87,7 @@ def by_session(tx: Tx, session: str) -> Key | None:
 
 
 def live_sessions(tx: Tx) -> list[Key]:
-    return select(tx, "revoked = 0 AND expires_at > ? AND session <> '' ORDER BY created_at DESC", (tx.now,))
+    return _select(tx, "revoked = 0 AND expires_at > ? AND session <> '' ORDER BY created_at DESC", (tx.now,))
 
 
 def create(tx: Tx, name: str, **fields: Any) -> tuple[Key, str]:
@@ -117,8 +117,8 @@ def _revoke(tx: Tx, condition: str, parameters: Sequence[Any]) -> None:
 
 
 def _one(tx: Tx, condition: str, value: str) -> Key | None:
-    return next(iter(select(tx, condition, (value,))), None)
+    return next(iter(_select(tx, condition, (value,))), None)
 
 
-def select(tx: Tx, condition: str, parameters: Sequence[Any]) -> list[Key]:
+def _select(tx: Tx, condition: str, parameters: Sequence[Any]) -> list[Key]:
     return [Key(*row) for row in tx.rows(f"SELECT {COLUMNS} FROM keys WHERE {condition}", parameters)]
