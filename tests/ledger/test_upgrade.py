@@ -27,7 +27,7 @@ on_postgres = pytest.mark.parametrize("database", ["postgres"], indirect=True)
 REPORTS = (
     *(f"/v1/spend?groupBy={group}" for group in ("day", "agent", "model", "session", "key", "provider")),
     *("/v1/calls", "/v1/kills", "/v1/keys", "/v1/tokens", "/v1/providers/credentials", "/v1/webhooks"),
-    *("/v1/custom-apis", "/v1/org", "", "/v1/status"),
+    *("/v1/custom-apis", "/v1/org", "/v1/caps", "/v1/sessions", "/v1/status"),
 )
 
 
