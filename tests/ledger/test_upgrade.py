@@ -17,7 +17,7 @@ from tests.ledger.formats.contents import MASTER_KEY, STORED_KEY, fill
 from tests.postgres.grace import wait_out_grace
 from tests.support import release
 from tests.support.client import OK, STANDARD, bearer, call, get, in_parallel, model_call, post, standard
-from tests.support.fake_provider import Gate, Usage
+from tests.support.fake_provider import Gate, Reply
 from tests.support.waiting import wait_until
 
 on_both_stores = pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=True)
@@ -112,12 +112,12 @@ def test_the_releases_ledger_gives_the_same_reports_and_still_binds(
     provider.reset(STANDARD)
     assert call(server.url, key=secrets["session"]).outcome == (402, "budget_exceeded")
     assert call(server.url, "gemini", key=secrets["key"]).outcome == (403, "killed")
-    # The key's cap of $1 was topped up by $0.50, and 64,000 tokens are $0.96.
-    provider.reset(standard(usage=Usage(input=10, output=64_000)))
-    outcomes = [call(server.url, key=secrets["key"], limit=64_000).outcome for _ in range(4)]
+    # The key's cap of $1 was topped up by $0.50. Each call bills all that it is allowed to.
+    provider.reset(Reply(exhaust=True))
+    outcomes = [call(server.url, key=secrets["key"], limit=64_000).outcome for _ in range(12)]
     assert (outcomes[0], outcomes[-1]) == (OK, (402, "budget_exceeded"))
     assert provider.calls[0].key == STORED_KEY
-    assert 1_000_000 < brake.spent_micros() <= 1_500_000
+    assert 1_400_000 < brake.spent_micros() <= 1_500_000
     wait_until(lambda: any(b"key:" in sent.body for sent in receiver.posts), "the stored webhook's alert")
     brake.ok("verify")
 
