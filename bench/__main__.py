@@ -25,6 +25,7 @@ PARTS = {
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
 parser.add_argument("--only", help="only these relays, with commas between")
+parser.add_argument("--against", metavar="COMMIT", help="also run Brake as it was at this commit")
 parser.add_argument("--seconds", type=int, default=2, help="the length of each timed run")
 options = parser.parse_args()
 if unknown := set(options.parts) - set(PARTS):
@@ -37,4 +38,4 @@ resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65_536), most_files)
 os.sched_setaffinity(0, {LOAD_CORE})
 for part in options.parts or PARTS:
     with tempfile.TemporaryDirectory(prefix="brake-bench-") as folder, ExitStack() as stack:
-        PARTS[part](Rig(Path(folder), stack, options.seconds, options.only))
+        PARTS[part](Rig(Path(folder), stack, options.seconds, options.only, options.against))

@@ -11,18 +11,24 @@ from bench.commands import seconds
 from bench.load import CONNECTIONS, ROUNDS, measure
 from bench.rig import BRAKE, run_brake, table
 from brake.core.windows import DAY, SLOT, now_ms
-from brake.ledger.totals import KEYS, SUMS
+from brake.ledger.totals import BY_MODEL, BY_PAYER, SUMS, USAGE
 from tests.support.client import get
 
 KEY_COUNT = 10_000
+_SCOPES = ("'org'", "'prov:' || provider", "'agent:' || agent", "'sess:' || session", "'key:' || key_id")
 
 _HISTORY = """
 WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < {keys})
-INSERT INTO keys SELECT 'key_' || i, 'digest' || i, 'sb_live_', 'key ' || i, 'agent' || (i % 8), '', '', 0, 0,
-    '{{}}', '', {start}, 1 << 62, 0, 0, NULL FROM n;
-INSERT INTO caps SELECT 'key:' || id, 'month', 100000000000 FROM keys;
+INSERT INTO keys (id, digest, prefix, name, agent, session, parent_id, can_mint, strict, credentials, owner,
+    created_at, expires_at, revoked)
+    SELECT 'key_' || i, 'digest' || i, 'sb_live_', 'key ' || i, 'agent' || (i % 8), '', '', 0, 0,
+    '{{}}', '', {start}, 1 << 62, 0 FROM n;
+INSERT INTO caps (scope, period, amount) SELECT 'key:' || id, 'month', 100000000000 FROM keys;
 WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < {calls})
-INSERT INTO calls SELECT printf('00%023x', i), {start} + i * {span} / {calls}, 90000000, 0,
+INSERT INTO calls (id, at, hold, open_ended, model, provider, agent, session, key_id, parent_id, cost, saved,
+    input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, ending, estimated, truncated, status,
+    duration)
+    SELECT printf('00%023x', i), {start} + i * {span} / {calls}, 90000000, 0,
     'model' || (i % 4), 'anthropic', 'agent' || (i / {each} % 8), 'session' || (i / {each}),
     'key_' || (i / {each}), '', 20000000, 5000000, 100, 9000, 500, 300, 'complete', 0, 0, 200, 4000 FROM n;
 """
@@ -33,12 +39,22 @@ def _fill(env, calls):
     start, span, each = now_ms() - 29 * DAY, 29 * DAY, calls // KEY_COUNT
     with closing(sqlite3.connect(Path(env["HOME"]) / ".local/share/brake/ledger.db")) as ledger, ledger:
         ledger.executescript(_HISTORY.format(keys=KEY_COUNT, calls=calls, start=start, span=span, each=each))
-        for name, key in KEYS.items():
-            groups = ", ".join([f"at / {SLOT} * {SLOT}", *key[1:]])
-            sums = ", ".join(f"SUM({column})" for column in SUMS[1:])
+        sums = ", ".join(f"SUM({column})" for column in USAGE)
+        for each_table in (BY_MODEL, BY_PAYER):
+            groups = ", ".join([f"at / {SLOT} * {SLOT}", *each_table.labels[1:]])
             ledger.execute(
-                f"INSERT INTO {name} SELECT {groups}, COUNT(*), {sums} FROM calls GROUP BY {groups}"
+                f"INSERT INTO {each_table.name} ({', '.join(each_table.labels + SUMS)}) "
+                f"SELECT {groups}, COUNT(*), {sums} FROM calls GROUP BY {groups}"
             )
+        for scope in _SCOPES:
+            ledger.execute(
+                "INSERT INTO scope_totals (scope, slot, requests, cost) "
+                f"SELECT {scope}, slot, SUM(requests), SUM(cost) FROM payer_totals GROUP BY 1, 2"
+            )
+        ledger.execute(
+            "INSERT INTO runs (session, started_at, key_id, agent) "
+            "SELECT session, MIN(slot), key_id, agent FROM payer_totals GROUP BY session"
+        )
     assert run_brake(env, "spend")["requests"] == calls
 
 

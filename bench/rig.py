@@ -88,6 +88,7 @@ class Rig:
     stack: ExitStack
     seconds: int
     only: str | None
+    against: str | None = None
 
     def relays(self):
         """Each relay's name and process."""
@@ -95,6 +96,16 @@ class Rig:
         for name, start in (starters | {"Portkey": self.portkey, "LiteLLM": self.litellm}).items():
             if not self.only or name.lower() in self.only.lower().split(","):
                 yield name, start()
+        if self.against:
+            yield f"Brake at {self.against}", self.earlier_brake()
+
+    def earlier_brake(self):
+        """That commit's source, over today's dependencies."""
+        archive = subprocess.run(
+            ["git", "archive", self.against, "src"], cwd=ROOT, check=True, capture_output=True
+        )
+        subprocess.run(["tar", "-x"], input=archive.stdout, cwd=self.folder, check=True)
+        return self.brake(self.brake_home("earlier", PYTHONPATH=str(self.folder / "src")))
 
     def environment(self, name):
         home = self.folder / name

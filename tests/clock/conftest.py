@@ -7,7 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from brake.admin.caps import Amount, CapChange, set_caps
 from brake.admin.client import cli_actor
+from brake.admin.reports import CallsQuery, calls
+from brake.admin.status import StatusQuery, status
 from brake.ledger import policy
 from brake.ledger.owners import OwnerInfo
 from brake.ledger.stores.sqlite import SqliteStore
@@ -16,6 +19,7 @@ from brake.policy.settings import file
 from brake.server.node import Node
 from tests.support.client import STANDARD
 from tests.support.harness import PROVIDER_KEYS
+from tests.support.waiting import wait_until
 
 
 class InProcess:
@@ -25,7 +29,7 @@ class InProcess:
         self.go_to("2027-01-15T12:00:00Z")
         self.store = SqliteStore(brake.ledger_path, lambda: self.clock.now)
         self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever)
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
         self.start()
 
@@ -34,6 +38,13 @@ class InProcess:
 
     def run(self, operation, value):
         return operation(self.node.context(cli_actor()), value)
+
+    def cap(self):
+        return next(each for each in self.run(status, StatusQuery()).scopes if each.scope == "org")
+
+    def rows(self):
+        wait_until(lambda: self.cap().held == 0, "every hold to end")
+        return self.run(calls, CallsQuery(1000)).items
 
     def start(self):
         self._await(self._start())
@@ -76,3 +87,8 @@ def server(brake, provider, monkeypatch):
     running = InProcess(brake)
     yield running
     running.close()
+
+
+@pytest.fixture
+def roomy_cap(server):
+    server.run(set_caps, CapChange("org", total=Amount(10_000_000)))

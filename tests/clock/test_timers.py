@@ -6,29 +6,16 @@ import itertools
 import pytest
 
 from brake.admin.caps import Amount, CapChange, set_caps
-from brake.admin.reports import CallsQuery, calls
-from brake.admin.status import StatusQuery, status
 from brake.core.errors import unavailable
 from brake.core.windows import MINUTE
-from brake.ledger import upkeep
+from brake.ledger import keys, upkeep
 from brake.proxy import call as call_module
+from brake.proxy import downstream
 from tests.support.client import STANDARD_MICROS, call, finish, model_call, standard
 from tests.support.fake_provider import Gate
 from tests.support.waiting import wait_until
 
-
-def cap(server):
-    return server.run(status, StatusQuery()).scopes[0]
-
-
-def rows(server):
-    wait_until(lambda: cap(server).held == 0, "every hold to end")
-    return server.run(calls, CallsQuery(1000)).items
-
-
-@pytest.fixture(autouse=True)
-def capped(server):
-    server.run(set_caps, CapChange("org", total=Amount(10_000_000)))
+pytestmark = pytest.mark.usefixtures("roomy_cap")
 
 
 @pytest.mark.parametrize("ping_every", [0.01, None], ids=["pings", "silence"])
@@ -40,21 +27,19 @@ def test_a_hold_outlasts_long_thinking_and_a_laptops_sleep(server, provider, pin
     for minutes in (11, 9 * 60):
         server.clock.now += minutes * MINUTE
         upkeep.reap(server.store)
-        assert (cap(server).spent, cap(server).held > 0) == (0, True)
+        assert (server.cap().spent, server.cap().held > 0) == (0, True)
     thinking.open()
     assert "message_stop" in stream.text
-    assert [(row.cost_micros, row.estimated) for row in rows(server)] == [(STANDARD_MICROS, False)]
+    assert [(row.cost_micros, row.estimated) for row in server.rows()] == [(STANDARD_MICROS, False)]
     assert len(provider.calls) == 1
 
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_provider_that_stays_silent_is_charged_the_hold(server, provider, monkeypatch, stream):
-    monkeypatch.setattr(
-        type(server.node.proxy.configuration().providers["anthropic"]), "silence_seconds", 0.2
-    )
+    monkeypatch.setattr(server.node.proxy.configuration().providers["anthropic"], "silence_seconds", 0.2)
     provider.script = standard(gate=Gate())
     assert call(server.url, stream=stream).outcome == (504, "upstream_timeout")
-    (row,) = rows(server)
+    (row,) = server.rows()
     assert (row.ending, row.estimated) == ("timeout", True)
     assert row.cost_micros >= STANDARD_MICROS
 
@@ -65,7 +50,7 @@ def test_reading_on_after_the_client_left_has_an_end(server, provider, monkeypat
     stream = model_call(server.url, "chat", stream=True).open()
     stream.read_until("data:")
     stream.hang_up()
-    assert [(row.ending, row.estimated) for row in rows(server)] == [("left", True)]
+    assert [(row.ending, row.estimated) for row in server.rows()] == [("left", True)]
 
 
 def test_a_call_that_waits_too_long_for_held_money_is_told_to_retry(server, provider):
@@ -74,7 +59,7 @@ def test_a_call_that_waits_too_long_for_held_money_is_told_to_retry(server, prov
     gate = Gate()
     provider.script = standard(gate=gate)
     first = model_call(server.url).begin()
-    wait_until(lambda: cap(server).held)
+    wait_until(lambda: server.cap().held)
     refused = call(server.url)
     assert refused.outcome == (503, "budget_held")
     assert ("Retry-After" in refused.headers, "x-should-retry" in refused.headers) == (True, False)
@@ -97,5 +82,24 @@ def test_writes_whose_replies_are_lost_neither_inflate_nor_lose_spend(server, pr
         patch.setattr(server.store, "write", forgetful_write)
         statuses = [call(server.url).status for _ in range(100)]
     assert set(statuses) == {200, 503}
-    assert len(rows(server)) == len(provider.calls) == statuses.count(200)
-    assert cap(server).spent == provider.bill_micros
+    assert len(server.rows()) == len(provider.calls) == statuses.count(200)
+    assert server.cap().spent == provider.bill_micros
+
+
+def test_a_client_that_stops_reading_loses_its_stream_and_its_hold_ends(server, provider, monkeypatch):
+    monkeypatch.setattr(downstream, "WRITE_SECONDS", 0.1)
+    provider.script = standard(text="x" * 12_000_000, chunks=120)
+    stream = model_call(server.url, stream=True).open()
+    assert [row.ending for row in server.rows()] == ["left"]
+    assert "message_stop" not in stream.text
+
+
+def test_a_key_that_expires_during_its_stream_has_it_aborted(server, provider):
+    with server.store.write() as tx:
+        _, token = keys.create(tx, "short-lived", expires_at=server.clock.now + MINUTE)
+    provider.script = standard(pause=Gate())
+    stream = model_call(server.url, key=token, stream=True).open()
+    stream.read_until("content_block_delta")
+    server.clock.now += MINUTE
+    assert "has expired" in stream.text
+    assert [row.ending for row in server.rows()] == ["killed"]

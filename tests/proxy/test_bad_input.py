@@ -112,3 +112,9 @@ def test_half_of_a_surrogate_pair_is_no_reason_to_refuse(account, provider):
     """JavaScript agents send one whenever they cut a text in the middle of an emoji."""
     assert account.call(prompt="cut here \ud83d").outcome == OK
     assert provider.calls[0].body["messages"][0]["content"] == "cut here \ud83d"
+
+
+def test_a_call_that_could_cost_more_than_any_cap_is_one_refusal(account, refused):
+    body = {"query": "x", "numResults": 10_000_000, "contents": {"subpages": 1_000_000}}
+    headers = {"X-Brake-Key": account.token, "x-api-key": "made-up-exa-key"}
+    refused(account.request().but(path="/exa/search", body=body, headers=headers), 400, "limit for one call")

@@ -131,7 +131,7 @@ def test_aborted_streams_leave_no_connections_and_no_memory_behind(brake, provid
     account = Account.create(brake, server, "1000")
     process = psutil.Process(server.process.pid)
     assert account.call().outcome == OK
-    idle_descriptors = process.num_fds()
+    idle_sockets = len(process.net_connections("tcp"))  # The ledger's own files grow with its threads.
     provider.script = Reply("<first><last>", usage=Usage(input=10, output=10), pause=Gate())
 
     def abort_fifty(_):
@@ -143,7 +143,7 @@ def test_aborted_streams_leave_no_connections_and_no_memory_behind(brake, provid
     def abort_a_thousand():
         in_parallel(abort_fifty, range(20))
         wait_until(lambda: provider.active_streams == 0, "the upstream streams to close")
-        wait_until(lambda: process.num_fds() <= idle_descriptors + 4, "the descriptors to close")
+        wait_until(lambda: len(process.net_connections("tcp")) <= idle_sockets + 1, "the sockets to close")
         assert account.spent() >= provider.bill_micros
         return process.memory_info().rss
 

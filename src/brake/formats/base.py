@@ -31,8 +31,6 @@ class Request(Struct):
     """Decompressed."""
     at: int
     """Milliseconds since the epoch, for prices that depend on the date."""
-    account: int = 0
-    """A digest of the credential that will be sent, for what a provider learns about an account."""
     thread: Sequence[str] = ()
     """The ids that the caller's headers give to its conversation."""
     defaults: AccountDefaults = AccountDefaults()

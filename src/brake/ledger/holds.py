@@ -40,14 +40,14 @@ class LiveHold:
     def shrink(self, amount: int) -> None:
         if self.grant is not None and amount < self.grant.hold:
             self.grant = replace(self.grant, hold=amount)
-            self._writer.record(Shrink(self._request.id, amount), self._request.payer)
+            self._writer.record(Shrink(self._request.id, amount), self._request)
 
     def settle(self, settlement: Settlement) -> None:
         if self.grant is None or self.settlement is not None:
             raise RuntimeError("A hold is settled once, after it is granted.")
         self.settlement = settlement
         if not self._request.free:
-            self._written = self._writer.record(settlement, self._request.payer)
+            self._written = self._writer.record(settlement, self._request)
 
     async def __aenter__(self) -> "LiveHold":
         return self

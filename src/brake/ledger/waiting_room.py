@@ -12,10 +12,10 @@ from operator import attrgetter
 
 from msgspec import Struct, field
 
+from brake.core.scopes import Scope
 from brake.ledger import messages
 from brake.ledger.admission import HoldRequest, Verdict
 
-Scope = str
 WAIT_SECONDS = 120.0
 FRONT = 32
 """How many calls of a queue go back to the ledger when money may have been freed."""

@@ -16,7 +16,6 @@ from msgspec import Struct
 
 from brake.core.charges import Charge
 from brake.core.errors import BrakeError
-from brake.core.scopes import Payer
 from brake.ledger import batch, upkeep
 from brake.ledger.admission import HoldRequest, Queued, Verdict
 from brake.ledger.batch import Outcome, Record
@@ -68,7 +67,7 @@ class Writer:
         ticket = Ticket(request, self._loop.create_future(), wait_until, now + ANSWER_SECONDS)
         self._arrivals.append(ticket)
         if self.waiting:  # It must be decided behind those that came before it.
-            self.waiting.call(request.payer.scopes())
+            self._call_waiting_beside(request)
         self._wake.set()
         try:
             return await ticket.answer
@@ -76,18 +75,18 @@ class Writer:
             ticket.answer.cancel()
             self.waiting.remove(ticket)
             if ticket.may_hold:
-                self.record(Settlement(request.id, "unsent", fingerprint=request.fingerprint), request.payer)
+                self.record(Settlement(request.id, "unsent", fingerprint=request.fingerprint), request)
             raise
 
-    def record(self, record: Record, frees: Payer | None = None) -> asyncio.Future[int | None]:
+    def record(self, record: Record, frees: HoldRequest | None = None) -> asyncio.Future[int | None]:
         """Resolves once it is written, with a settled call's headroom, or with None if that takes long.
 
-        `frees` is the payer whose held money the record may give back.
+        `frees` is the request whose held money the record may give back.
         """
         pending = _Pending(record, self._loop.create_future(), time.monotonic() + ANSWER_SECONDS)
         self._records.append(pending)
         if frees is not None and self.waiting:
-            self.waiting.call(frees.scopes())
+            self._call_waiting_beside(frees)
         self._wake.set()
         return pending.written
 
@@ -125,6 +124,9 @@ class Writer:
             self.waiting.tick(now)
             if self._records or self._arrivals or self._suspects or self.waiting:
                 self._wake.set()
+
+    def _call_waiting_beside(self, request: HoldRequest) -> None:
+        self.waiting.call(self._view.rules.scopes(request.payer, request.model))
 
     async def _gather(self) -> None:
         """Gives any other running calls a few turns of the event loop to join the batch."""

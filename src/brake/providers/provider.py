@@ -27,7 +27,6 @@ class Provider(ABC):
         self.key_field = descriptor.key_field
         self.max_body = descriptor.max_body
         self.silence_seconds = descriptor.silence_seconds
-        self.error_style = descriptor.error_shape
 
     @abstractmethod
     def quote(self, request: Request, prices: PriceBook) -> Quote:

@@ -29,10 +29,7 @@ async def identify(state: ProxyState, inbound: Inbound) -> Caller:
             raise messages.invalid_key("is not this session's, and the call has no credential of its own")
         return Caller(session.payer(provider.id), session, has_session_key and not presented.own)
     if key is not None:
-        session_id = key.session or recognition.session_of(headers)
-        return Caller(
-            Payer(provider.id, key.agent, session_id, key.id, key.parent_id), key, not presented.own
-        )
+        return Caller(key.payer(provider.id, recognition.session_of(headers)), key, not presented.own)
     if presented.token:
         raise messages.invalid_key("is unknown")
     if state.is_open() and (presented.own or provider.is_model_api) and inbound.is_local:

@@ -8,7 +8,7 @@ from brake.core.errors import BrakeError
 from brake.core.windows import now_ms
 from brake.formats.base import Outbound, Request
 from brake.policy import loop_detection
-from brake.providers.base import UpstreamRequest
+from brake.providers.auth import UpstreamRequest
 from brake.proxy.identify import Caller
 from brake.proxy.ingress.inbound import Inbound
 from brake.proxy.state import ProxyState
@@ -37,7 +37,6 @@ class PricedCall:
             presented.headers,
             inbound.body,
             now_ms(),
-            self.account,
             recognition.thread_of(presented.headers),
             configuration.policy.account_defaults(provider.id, self.account),
         )

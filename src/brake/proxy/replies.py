@@ -10,7 +10,7 @@ from brake.core.errors import BrakeError
 from brake.core.money import micros_down, micros_up
 from brake.core.text import printable
 from brake.ledger.admission import Grant
-from brake.providers.base import Provider
+from brake.providers.provider import Provider
 from brake.proxy.price import PricedCall
 from brake.proxy.scrub import Scrubber
 from brake.proxy.upstream import Upstream

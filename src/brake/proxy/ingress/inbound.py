@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from aiohttp.web import BaseRequest
 
 from brake.core.errors import invalid_request
-from brake.providers.base import Provider
+from brake.providers.provider import Provider
 from brake.proxy.ingress.bodies import read_body
 from brake.proxy.ingress.credentials import take_credentials, take_from_body
 from brake.proxy.ingress.routes import Route

@@ -1,1 +1,0 @@
-from brake.proxy.ingress.inbound import DRY_RUN as DRY_RUN

@@ -1,0 +1,35 @@
+"""Calls that wait for held money."""
+
+from brake.admin.caps import Amount, CapChange, set_caps
+from brake.ledger import batch
+from tests.support.client import OK, STANDARD, call, finish, model_call, standard
+from tests.support.fake_provider import Gate
+from tests.support.waiting import wait_until
+
+
+def test_waiting_calls_go_in_order_and_add_no_work_to_other_callers(server, provider, monkeypatch):
+    server.run(set_caps, CapChange("prov:anthropic", total=Amount(20_000)))
+    gate, waiting = Gate(), server.node.ledger.writer.waiting
+    provider.script = lambda sent: (
+        standard(gate=gate, status=500) if sent.api == "messages" else STANDARD  # So the money comes back.
+    )
+    connections = []
+    for number in range(100):
+        connections.append(model_call(server.url, prompt=f"<{number}>").begin())
+        wait_until(lambda: provider.calls and len(list(waiting)) == len(connections) - 1)
+
+    apply, batch_sizes = batch.apply, []
+
+    def measured(tx, rules, owner, records, requests):
+        batch_sizes.append(len(requests))
+        return apply(tx, rules, owner, records, requests)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(batch, "apply", measured)
+        assert [call(server.url, "responses").outcome for _ in range(10)] == [OK] * 10
+    assert max(batch_sizes) <= 2  # The other caller's, and the first in the queue.
+
+    gate.open()
+    assert [finish(connection).status for connection in connections] == [500] * 100
+    prompts = [sent.body["messages"][0]["content"] for sent in provider.calls if sent.api == "messages"]
+    assert prompts == [f"<{number}>" for number in range(100)]
