@@ -8,6 +8,7 @@ from brake.core import paths
 from brake.core.errors import BrakeError
 from brake.doctor import endpoints, secrets, state
 from brake.doctor.findings import Finding, from_error
+from brake.ledger.upgrade import UpgradeBlocked
 
 
 def examine(program: str, prove: bool) -> Iterator[Finding]:
@@ -20,6 +21,8 @@ def examine(program: str, prove: bool) -> Iterator[Finding]:
             yield from check(admin)
     except BrakeError as error:
         yield from_error("ledger", error)
+        if isinstance(error, UpgradeBlocked):
+            admin = None
     yield from secrets.admin_token(settings_path)
     yield from secrets.real_keys(os.environ)
     yield from endpoints.check(os.environ)
