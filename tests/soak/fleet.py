@@ -16,6 +16,7 @@ from brake.admin import caps, keys, org
 from brake.admin.client import Local, cli_actor
 from brake.admin.operation import Context
 from brake.core.money import MICRO
+from brake.core.scopes import AGENT, Scope
 from brake.ledger import policy
 from brake.ledger.stores.postgres import PostgresStore
 from brake.ledger.stores.sqlite import SqliteStore
@@ -120,5 +121,5 @@ class Fleet:
                 accounts.append(Account(key.id, key.token, agent, cap_micros))
             for first in accounts[::KEYS_PER_AGENT]:
                 amounts = {"total": first.agent_cap_micros * MICRO}
-                caps.store_caps(admin.context, f"agent:{first.agent}", amounts, False)
+                caps.store_caps(admin.context, Scope(AGENT, first.agent), amounts, False)
         return accounts
