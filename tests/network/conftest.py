@@ -1,7 +1,7 @@
 import asyncio
 import os
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
 import pytest
@@ -76,7 +76,7 @@ class Sender:
         request = UpstreamRequest(base_url, method, "/v1/paid", [("key", self.KEY)], headers, b"x" * size)
         attempt = attempt or Attempt()
         try:
-            async with await self.upstream.send(self.provider, request, attempt) as reply:
+            with closing(await self.upstream.send(self.provider, request, attempt)) as reply:
                 while await self.upstream.read(self.provider, reply):
                     pass
         except BrakeError as error:

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from brake.proxy.upstream import client
+from brake.proxy.upstream import connections
 from tests.support.company_proxy import CompanyProxy
 from tests.support.origin import Exchange, Origin
 
@@ -38,13 +38,12 @@ def test_a_name_that_does_not_resolve(sender, monkeypatch):
     async def unknown(*ignored, **options):
         raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
 
-    monkeypatch.setattr(sender.upstream._pool._resolver, "resolve", unknown)
+    monkeypatch.setattr(sender.upstream._pool._connector._resolver, "resolve", unknown)
     assert_unsent(sender.send(f"https://{HOST}"), "unknown host name", "HTTPS_PROXY")
 
 
 def test_a_handshake_that_never_ends(sender, deaf, monkeypatch):
-    monkeypatch.setattr(client, "CONNECT_SECONDS", 0.05)
-    monkeypatch.setattr(client, "_timeout", client._timeout.__wrapped__)
+    monkeypatch.setattr(connections, "CONNECT_SECONDS", 0.05)
     assert_unsent(sender.send(f"https://127.0.0.1:{deaf.getsockname()[1]}"), "no answer in time")
 
 

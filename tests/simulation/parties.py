@@ -49,12 +49,6 @@ class Reply:
         self.story.open_replies -= self._open
         self._open = False
 
-    async def __aenter__(self):
-        return self
-
-    async def __aexit__(self, *_):
-        self.close()
-
 
 class Provider:
     """Stands in for the proxy's connections. It bills with arithmetic of its own."""

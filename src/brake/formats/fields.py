@@ -80,7 +80,7 @@ class Fields:
             return cls(mended, proto=proto)
 
     def __contains__(self, name: str) -> bool:
-        return self.raw(name) is not None
+        return _folded(name) in self._spellings and self.raw(name) is not None
 
     def raw(self, name: str) -> Raw | None:
         key = self._spellings.get(_folded(name))
@@ -90,7 +90,7 @@ class Fields:
         return None if value == _NULL else value
 
     def get(self, name: str, decoder: Decoder[T]) -> T | None:
-        value = self.raw(name)
+        value = self.raw(name) if _folded(name) in self._spellings else None
         return None if value is None else decode(decoder, value, self._path(name))
 
     def string(self, name: str) -> str:

@@ -131,7 +131,7 @@ class Writer:
     async def _gather(self) -> None:
         """Gives any other running calls a few turns of the event loop to join the batch."""
         for _ in range(_GATHERING_TURNS):
-            if len(self._arrivals) + len(self._records) >= len(self._running):
+            if len(self._arrivals) >= len(self._running):
                 return
             await asyncio.sleep(0)
 

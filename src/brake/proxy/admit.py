@@ -1,6 +1,7 @@
 """Phase 3: asks the ledger for a hold, counting the prompt or stepping down a ladder if it says to."""
 
 import asyncio
+from contextlib import closing
 
 from msgspec.structs import replace
 
@@ -86,7 +87,7 @@ async def _count(state: ProxyState, call: PricedCall) -> bool:
         return True
     try:
         async with asyncio.timeout(COUNT_SECONDS):
-            async with await call.send(state, "POST", call.quote.count_request(), Attempt()) as reply:
+            with closing(await call.send(state, "POST", call.quote.count_request(), Attempt())) as reply:
                 status, body = reply.status, await read_whole(state.upstream, call.provider, reply)
     except (BrakeError, TimeoutError):
         status, body = 503, b""

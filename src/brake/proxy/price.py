@@ -1,7 +1,5 @@
 """Phase 2: the most that a call can cost, with the key that it will be sent with."""
 
-import aiohttp
-
 from brake.agents import recognition
 from brake.core import ids
 from brake.core.errors import BrakeError
@@ -12,7 +10,7 @@ from brake.providers.auth import UpstreamRequest
 from brake.proxy.identify import Caller
 from brake.proxy.ingress.inbound import Inbound
 from brake.proxy.state import ProxyState
-from brake.proxy.upstream import Attempt
+from brake.proxy.upstream import Attempt, Reply
 
 
 class PricedCall:
@@ -58,9 +56,7 @@ class PricedCall:
             self._conversation = self.original.conversation()
         return self._conversation
 
-    async def send(
-        self, state: ProxyState, method: str, outbound: Outbound, attempt: Attempt
-    ) -> aiohttp.ClientResponse:
+    async def send(self, state: ProxyState, method: str, outbound: Outbound, attempt: Attempt) -> Reply:
         """Sends the call itself, or a request that is made for it, with the call's credential."""
         query, headers = self.inbound.route.query, self.inbound.presented.headers
         request = UpstreamRequest(

@@ -6,7 +6,6 @@ until the call is settled, because a client may exit as soon as it sees that.
 
 import time
 
-import aiohttp
 from aiohttp.web import StreamResponse
 from multidict import CIMultiDict
 
@@ -22,7 +21,7 @@ from brake.proxy.endings import Cause, Phase, Usage
 from brake.proxy.price import PricedCall
 from brake.proxy.scrub import Scrubber
 from brake.proxy.state import ProxyState
-from brake.proxy.upstream import Attempt
+from brake.proxy.upstream import Attempt, Reply
 
 _TIGHT = 50  # With room for this many holds like its own, nobody is waiting for a call's money.
 
@@ -42,7 +41,7 @@ class Relay:
         self._started = time.monotonic()
         self._attempt = Attempt()
         self._phase: Phase = "stream" if call.quote.streamed else "whole"
-        self._reply: aiohttp.ClientResponse | None = None
+        self._reply: Reply | None = None
         self._kept_back = b""
         self._at_end = False
         self._meter: Meter
@@ -53,7 +52,7 @@ class Relay:
         """The stream has reported its input, so reading on would not improve its charge."""
         return self.stream is not None and self._meter.input_known
 
-    async def forward(self) -> aiohttp.ClientResponse:
+    async def forward(self) -> Reply:
         call, limit = self.call, self._grant.limit
         if call.inbound.is_dry_run:
             raise BrakeError("invalid_request", "brake: this dry run would have been sent.", status=412)
@@ -67,7 +66,7 @@ class Relay:
         self._scrubber = Scrubber(call.secrets, call.provider.is_model_api and reply.status < 300)
         return reply
 
-    async def meter(self, reply: aiohttp.ClientResponse) -> Cause:
+    async def meter(self, reply: Reply) -> Cause:
         """Returns when the provider has nothing more to bill, or there is no reason to read on."""
         if self.call.quote.streamed and reply.status < 300:
             self.call.release()
@@ -101,7 +100,7 @@ class Relay:
         learned = (self.call.account, meter.learned) if meter.learned else None
         return Settlement(self._id, rule.ending, charge, status, truncated, self.call.fingerprint, learned)
 
-    async def deliver(self, reply: aiohttp.ClientResponse, cause: Cause) -> StreamResponse:
+    async def deliver(self, reply: Reply, cause: Cause) -> StreamResponse:
         """Gives the client what is left of the reply."""
         stream, scrubber = self.stream, self._scrubber
         if stream is None:
@@ -130,7 +129,7 @@ class Relay:
         if self._reply is not None:
             self._reply.close()
 
-    async def _meter_stream(self, reply: aiohttp.ClientResponse) -> Cause:
+    async def _meter_stream(self, reply: Reply) -> Cause:
         meter, scrubber, shrunk = self._meter, self._scrubber, False
         response = StreamResponse(status=reply.status, headers=self._headers(reply))
         stream = self.stream = ClientStream(self.call.inbound.request, response)
@@ -149,13 +148,13 @@ class Relay:
             if stream.client_left and meter.input_known:
                 return "left"
 
-    async def _next_events(self, reply: aiohttp.ClientResponse) -> bytes:
+    async def _next_events(self, reply: Reply) -> bytes:
         if chunk := await self._state.upstream.read(self.call.provider, reply):
             return self._meter.feed(chunk)
         self._at_end = True
         return self._meter.flush()
 
-    def _headers(self, reply: aiohttp.ClientResponse) -> CIMultiDict[str]:
+    def _headers(self, reply: Reply) -> CIMultiDict[str]:
         scrubbed = self._scrubber.headers(reply.headers)
         return replies.headers_for(self._id, self.call, self._grant, self._hold.remaining, scrubbed)
 

@@ -2,7 +2,6 @@
 
 import io
 
-from aiohttp import ClientResponse
 from aiohttp.web import Response
 from multidict import CIMultiDict
 
@@ -13,12 +12,12 @@ from brake.ledger.admission import Grant
 from brake.providers.provider import Provider
 from brake.proxy.price import PricedCall
 from brake.proxy.scrub import Scrubber
-from brake.proxy.upstream import Upstream
+from brake.proxy.upstream import Reply, Upstream
 
 MAX_REPLY = 256 * 1024 * 1024
 
 
-async def read_whole(upstream: Upstream, provider: Provider, reply: ClientResponse) -> bytes:
+async def read_whole(upstream: Upstream, provider: Provider, reply: Reply) -> bytes:
     body = io.BytesIO()
     while not reply.content.at_eof():
         body.write(await upstream.read(provider, reply))

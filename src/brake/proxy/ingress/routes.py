@@ -37,6 +37,8 @@ def find_route(request: BaseRequest, providers: Mapping[str, Provider]) -> Route
 
 def _origin(prefix: str, headers: Mapping[str, str], providers: Mapping[str, Provider]) -> Provider:
     """Only a login of the caller's own goes to a subscribers' origin, never a key that Brake lends."""
+    if "authorization" not in headers:
+        return providers[prefix]
     for provider in providers.values():
         login = provider.descriptor.login
         if login is not None and login.prefix == prefix and login.header in headers:

@@ -4,11 +4,11 @@
 - `Attempt.sent` stays false until a connection is ready for the request, whatever ends the attempt.
 - The network's faults are raised as `upstream_unavailable` or `upstream_timeout`, and quote no URL.
 
-`client` sends, `connections` keeps the pool, `breaker` stops retries into a gateway that loses requests,
-and `failures` words what went wrong.
+`client` sends, `exchange` writes a request and reads its reply, `connections` keeps the pool, `breaker` stops
+retries into a gateway that loses requests, and `failures` words what went wrong.
 """
 
 from brake.proxy.upstream.client import Upstream
-from brake.proxy.upstream.connections import Attempt
+from brake.proxy.upstream.exchange import Attempt, Reply
 
-__all__ = ["Attempt", "Upstream"]
+__all__ = ["Attempt", "Reply", "Upstream"]

@@ -4,6 +4,7 @@ import os
 import ssl
 
 import aiohttp
+from aiohttp.http import HttpProcessingError
 
 from brake.core.errors import BrakeError
 from brake.core.outer_proxy import OuterProxy
@@ -35,7 +36,7 @@ def broken(provider_id: str, error: Exception) -> BrakeError:
     if isinstance(error, TimeoutError):
         return BrakeError("upstream_timeout", f"brake: {provider_id} did not answer in time.")
     cause = "broke off its reply"
-    if isinstance(error, aiohttp.ClientResponseError):
+    if isinstance(error, HttpProcessingError):
         cause = "sent a reply that is not valid HTTP"
         if header_limits.were_passed(error.message):
             cause = f"sent headers over the limit of {header_limits.STATED}"
