@@ -13,7 +13,7 @@ from brake.formats.base import Request
 from brake.pricing import PriceBook
 from brake.providers.registry import by_prefix
 
-APIS = by_prefix({}, {})
+APIS = by_prefix({})
 TEXT, NEARBY = "POST google-places/v1/places:searchText", "POST google-places/v1/places:searchNearby"
 DETAILS, GEOCODE = "GET google-places/v1/places/ChIJ", "GET google-maps/maps/api/geocode/json"
 ROUTE = "POST google-routes/directions/v2:computeRoutes"

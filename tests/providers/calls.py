@@ -10,6 +10,7 @@ from brake.core.charges import AccountDefaults
 from brake.formats.base import Request
 from brake.pricing import PriceBook
 from brake.providers.registry import by_prefix
+from brake.providers.setup import Setup
 
 NOW = int(datetime(2026, 12, 25, 12, tzinfo=UTC).timestamp() * 1000)
 RATES = {"input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 3.75, "cacheWrite1h": 6}
@@ -41,7 +42,10 @@ def nanos(usd):
 
 
 def providers(**base_urls):
-    return by_prefix({"local": "http://127.0.0.1:11434"}, base_urls)
+    return by_prefix(
+        {name: Setup(url) for name, url in base_urls.items()}
+        | {"local": Setup(base_urls.get("local", "http://127.0.0.1:11434"), "openai")}
+    )
 
 
 def send(

@@ -16,6 +16,7 @@ from brake.providers.builtin.endpoints import CHAT, MESSAGES
 from brake.providers.descriptor import FREE, Descriptor, Endpoint
 from brake.providers.model_api import ModelApi
 from brake.providers.registry import by_prefix
+from brake.providers.setup import Setup
 from tests.providers.calls import ROUTES, USER, events, nanos, relay, send, sent
 
 MODELS = "/projects/{project:[^/]+}/models"
@@ -38,7 +39,9 @@ CLOUD = Descriptor(
 
 def on_the_cloud(model):
     path = f"/v1/projects/p/models/{model}:streamRawPredict"
-    return send("cloud", path, {"max_tokens": 1000, "messages": [USER]}, via={"cloud": ModelApi(CLOUD)})
+    return send(
+        "cloud", path, {"max_tokens": 1000, "messages": [USER]}, via={"cloud": ModelApi(CLOUD, Setup(), {})}
+    )
 
 
 def test_listing_the_providers_imports_only_the_standard_library():
@@ -85,7 +88,7 @@ def test_a_downgrade_changes_the_model_where_the_request_named_it():
 
 def test_a_host_may_speak_several_formats_and_refuses_in_the_shape_of_each():
     messages = MESSAGES._replace(path="/anthropic/v1/messages", root="")
-    host = ModelApi(compatible("local", "https://host.example", CHAT, messages))
+    host = ModelApi(compatible("local", "https://host.example", CHAT, messages), Setup(), {})
     for shape, path, error_shape in (
         ("chat", "/v1/chat/completions", "openai"),
         ("messages", "/anthropic/v1/messages", "anthropic"),
@@ -99,5 +102,5 @@ def test_a_host_may_speak_several_formats_and_refuses_in_the_shape_of_each():
 
 @pytest.mark.parametrize("name", ["openai", "tavily", "google-places"])
 def test_a_users_server_cannot_take_a_built_in_providers_place(name):
-    served = by_prefix({name: "http://127.0.0.1:1"}, {})
+    served = by_prefix({name: Setup("http://127.0.0.1:1", "openai")})
     assert [each.descriptor for each in served.values()] == BUILT_IN

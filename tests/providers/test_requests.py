@@ -13,6 +13,7 @@ from brake.formats.fields import Fields
 from brake.pricing import PriceBook
 from brake.providers import auth
 from brake.providers.registry import by_prefix
+from brake.providers.setup import Setup
 from tests.providers.calls import ROUTES, SHAPES, nanos, providers, quote, reply, send, sent, settle
 
 SEEDED = settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -128,7 +129,7 @@ def test_counting_and_model_lists_are_free(prefix, method, path, upstream):
     [("http://h:1", "/v1"), ("http://v1.h/x/", "/v1"), ("http://h/v1/", ""), ("http://h/v1beta/openai", "")],
 )
 def test_a_base_url_works_with_or_without_its_version(base_url, root):
-    via = by_prefix({"local": base_url}, {})
+    via = by_prefix({"local": Setup(base_url, "openai")})
     assert not via["local"].needs_key
     assert quote("chat", to="local", via=via).outbound(1000).path == f"{root}/chat/completions"
 

@@ -42,6 +42,8 @@ class Outbound(Struct):
 
     path: str
     body: bytes
+    base_url: str = ""
+    """In place of the provider's, where the call's region chooses the host."""
 
 
 class ToolStep:

@@ -44,6 +44,8 @@ class Destination(Struct, frozen=True, kw_only=True, gc=False):
     regional: bool
     requote: Callable[[Request, str, PriceBook], Quote]
     """Quotes an edited request, with this model in its path if the path names one."""
+    base_url: str = ""
+    """In place of the provider's, where the call's region chooses the host."""
 
 
 class _Counted(Struct):
@@ -89,7 +91,9 @@ class ModelQuote(Quote):
         if limit < self.demand.asked and self._to.quirks.takes_output_limit:
             limit = hold.acceptable_limit(self.facts, self._terms.price, self._size, limit)
             edits = self._parsed.limited(limit) | edits
-        return Outbound(self._to.path, self._body.edited(edits) if edits else self._request.body)
+        return Outbound(
+            self._to.path, self._body.edited(edits) if edits else self._request.body, self._to.base_url
+        )
 
     def meter(self, limit: int) -> Meter:
         to, facts = self._to, self.facts
@@ -100,7 +104,7 @@ class ModelQuote(Quote):
         return kind(to.format.reply(facts, self._context), to.framing(), call, self._request.defaults)
 
     def count_request(self) -> Outbound:
-        return Outbound(self._to.counter_path, self._parsed.count_body())
+        return Outbound(self._to.counter_path, self._parsed.count_body(), self._to.base_url)
 
     def counted(self, reply: bytes | None) -> None:
         counted = parse(_COUNTED, reply or b"") or _Counted()

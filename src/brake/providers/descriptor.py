@@ -97,6 +97,8 @@ class Descriptor(NamedTuple):
     """For a refusal on a path whose format is unknown."""
     other_hosts: tuple[str, ...] = ()
     """Beside the base URL's. `*` is any text within a label."""
+    served_by: str = ""
+    """As `module:Class`, the kind of `ModelApi` for a provider that needs more than this data."""
 
     # What clients read from their environment.
     key_variables: tuple[str, ...] = ()

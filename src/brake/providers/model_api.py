@@ -1,6 +1,7 @@
 """A provider of models. Its route table says which wire format reads each path."""
 
 import re
+from collections.abc import Mapping
 
 from msgspec import structs
 
@@ -14,11 +15,12 @@ from brake.formats.registry import FORMATS, FRAMINGS
 from brake.pricing import PriceBook
 from brake.providers.descriptor import FREE, Descriptor, Endpoint
 from brake.providers.provider import Provider
+from brake.providers.setup import Setup
 
 
 class ModelApi(Provider):
-    def __init__(self, descriptor: Descriptor, base_url: str = "") -> None:
-        super().__init__(descriptor, base_url)
+    def __init__(self, descriptor: Descriptor, setup: Setup, environ: Mapping[str, str]) -> None:
+        super().__init__(descriptor, setup, environ)
         versions = descriptor.versions
         self._version = re.compile(f"{versions.in_path}(?=/)")
         self._base_has_version = bool(re.search(f"//[^/]+.*{versions.in_base_url}", self.base_url))

@@ -2,12 +2,14 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from functools import cache
 
 from brake.core.quirks import ErrorShape
 from brake.formats.base import Quote, Request
 from brake.pricing import PriceBook
 from brake.providers.descriptor import Descriptor, Endpoint
+from brake.providers.setup import Setup
 
 _PATH_PART = re.compile(r"\{(\w+):([^{}]+)\}|\*|[^{*]+")
 
@@ -15,9 +17,11 @@ _PATH_PART = re.compile(r"\{(\w+):([^{}]+)\}|\*|[^{*]+")
 class Provider(ABC):
     """It is made afresh whenever the policy or the settings change, so it remembers nothing."""
 
-    def __init__(self, descriptor: Descriptor, base_url: str = "") -> None:
+    def __init__(self, descriptor: Descriptor, setup: Setup, environ: Mapping[str, str]) -> None:
+        """`environ` is Brake's own, where a cloud's region or resource may be named."""
         self.descriptor = descriptor
-        self.base_url = base_url or descriptor.base_url
+        self.setup = setup
+        self.base_url = setup.base_url or descriptor.base_url
         self.id = descriptor.id
         self.is_model_api = descriptor.is_model_api
         self.price_namespace = descriptor.price_namespace or descriptor.id

@@ -1,6 +1,7 @@
 """Makes the providers that the proxy serves, from their descriptors."""
 
 from collections.abc import Iterable, Mapping
+from pkgutil import resolve_name
 
 from brake.providers.apis.api import PaidApi
 from brake.providers.apis.custom import Custom
@@ -10,29 +11,31 @@ from brake.providers.builtin.compatible import compatible
 from brake.providers.descriptor import Descriptor
 from brake.providers.model_api import ModelApi
 from brake.providers.provider import Provider
+from brake.providers.setup import Setup
+
+_AS_BUILT = Setup()
 
 
 def by_prefix(
-    servers: Mapping[str, str], base_urls: Mapping[str, str], custom: Iterable[CustomApi] = ()
+    setups: Mapping[str, Setup], custom: Iterable[CustomApi] = (), environ: Mapping[str, str] = {}
 ) -> dict[str, Provider]:
-    """`servers` has the user's OpenAI-compatible servers, and `base_urls` the origins that they changed."""
-
-    def base_url(descriptor: Descriptor) -> str:
-        # One setting under a paid API's id moves all of its origins.
-        shared = "" if descriptor.is_model_api else base_urls.get(descriptor.id, "")
-        return base_urls.get(descriptor.prefix) or shared
-
-    providers: list[Provider] = [
-        (ModelApi if each.is_model_api else PaidApi)(each, base_url(each)) for each in BUILT_IN
-    ]
+    providers = [_built_in(each, setups, environ) for each in BUILT_IN]
     providers += (
-        Custom(api, base_urls.get(f"custom/{api.id}") or base_urls.get(api.id, "")) for api in custom
+        Custom(api, setups.get(f"custom/{api.id}") or setups.get(api.id, _AS_BUILT)) for api in custom
     )
     # A server with another provider's name would be lent that provider's key.
     taken = {name for each in providers for name in (each.id, each.descriptor.prefix)}
     own = [
-        ModelApi(compatible(id, url.rstrip("/"))._replace(needs_key=False))
-        for id, url in servers.items()
-        if id not in taken
+        ModelApi(compatible(id, setup.base_url)._replace(needs_key=False), setup, environ)
+        for id, setup in setups.items()
+        if setup.format and id not in taken
     ]
     return {each.descriptor.prefix: each for each in (*own, *providers)}
+
+
+def _built_in(descriptor: Descriptor, setups: Mapping[str, Setup], environ: Mapping[str, str]) -> Provider:
+    if not descriptor.is_model_api:  # One setting under a paid API's id moves all of its origins.
+        setup = setups.get(descriptor.prefix) or setups.get(descriptor.id, _AS_BUILT)
+        return PaidApi(descriptor, setup, environ)
+    kind: type[ModelApi] = resolve_name(descriptor.served_by) if descriptor.served_by else ModelApi
+    return kind(descriptor, setups.get(descriptor.prefix, _AS_BUILT), environ)

@@ -21,6 +21,6 @@ class Configuration:
         self.settings = settings
         self.prices = PriceBook(policy.prices, settings.unpriced, catalog, paths.data_dir())
         self.ladders = Ladders(policy)
-        self.providers = all_providers(policy, settings)
+        self.providers = all_providers(policy, settings, environ)
         """By prefix."""
         self.credentials = Credentials(policy, self.providers, environ)

@@ -60,7 +60,7 @@ class PricedCall:
         """Sends the call itself, or a request that is made for it, with the call's credential."""
         query, headers = self.inbound.route.query, self.inbound.presented.headers
         request = UpstreamRequest(
-            self.provider.base_url, method, outbound.path, query, headers, outbound.body
+            outbound.base_url or self.provider.base_url, method, outbound.path, query, headers, outbound.body
         )
         if self._lent:
             request.query, request.headers = list(query), headers.copy()

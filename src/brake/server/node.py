@@ -19,6 +19,7 @@ from brake.ledger.store import Store, Tx
 from brake.policy.adoption import adopt
 from brake.policy.settings import file
 from brake.policy.settings.model import Settings
+from brake.providers.setup import Setup
 from brake.proxy.ingress.listener import Handler, Listener
 from brake.proxy.service import Proxy
 from brake.server import node_consistency
@@ -118,7 +119,11 @@ class Node:
             work(tx)
 
     def _with_base_urls(self, settings: Settings) -> Settings:
-        return replace(settings, base_urls=self._base_urls | settings.base_urls, edited_at=None)
+        moved = {
+            name: settings.providers.get(name, Setup())._replace(base_url=url)
+            for name, url in (self._base_urls | settings.base_urls).items()
+        }
+        return replace(settings, providers=settings.providers | moved, edited_at=None)
 
     def _reload_settings(self) -> None:
         """A broken or missing file keeps the last good settings."""

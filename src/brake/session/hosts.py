@@ -40,8 +40,9 @@ class Host:
 
     def connection(self, folder: str) -> Connection:
         providers = {each.prefix: each for each in BUILT_IN if not each.login}
-        for name, url in self.settings.compatible.items():
-            providers.setdefault(name, compatible(name, url))
+        for name, setup in self.settings.providers.items():
+            if setup.format:
+                providers.setdefault(name, compatible(name, setup.base_url))
         return Connection(
             url=self.url,
             key=self.session.token,

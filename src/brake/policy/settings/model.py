@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from brake.ledger.policy import Budget, Downgrade
+from brake.providers.setup import Setup
 
 
 class Settings(Struct, frozen=True):
@@ -13,9 +14,7 @@ class Settings(Struct, frozen=True):
     downgrade: Downgrade | None = None
     prices: dict[str, Any] | None = None
 
-    base_urls: dict[str, str] = {}
-    compatible: dict[str, str] = {}
-    """The OpenAI-compatible servers: id to base URL."""
+    providers: dict[str, Setup] = {}
     unpriced: str = "refuse"
     strict: bool = False
     fit_output: bool = True
@@ -27,3 +26,7 @@ class Settings(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
     edited_at: int | None = None
     """When the file was last changed, or None if there is no file."""
+
+    @property
+    def base_urls(self) -> dict[str, str]:
+        return {name: setup.base_url for name, setup in self.providers.items() if setup.base_url}

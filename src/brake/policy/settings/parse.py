@@ -8,6 +8,7 @@ from brake.ledger.policy import Budget, Downgrade, OnBreach
 from brake.policy.settings.model import Settings
 from brake.policy.settings.section import Section
 from brake.providers.builtin import BUILT_IN
+from brake.providers.setup import Setup
 
 DEFAULT_HOURLY_CAP = 10 * DOLLAR
 
@@ -41,14 +42,13 @@ def parse(document: Any, edited_at: int | None = None) -> Settings:
     values = top.values
     warnings: list[str] = []
     alerts = Section("alerts", values.get("alerts"), ("urls", "publicUrl"))
-    base_urls, compatible = _providers(values.get("providers"), warnings)
+    providers = _providers(values.get("providers"), warnings)
     retention = values.get("retentionDays")
     return Settings(
         budget=None if values.get("budget") is None else _budget(values["budget"], warnings),
         downgrade=None if values.get("downgrade") is None else _downgrade(values["downgrade"]),
         prices=None if values.get("prices") is None else _prices(values["prices"]),
-        base_urls=base_urls,
-        compatible=compatible,
+        providers=providers,
         unpriced=top.choice("unpriced", ("refuse", "ceiling")),
         strict=top.flag("strict", False),
         fit_output=top.flag("fitOutput", True),
@@ -114,24 +114,22 @@ def _prices(values: Any) -> dict[str, Any]:
     return prices
 
 
-def _providers(values: Any, warnings: list[str]) -> tuple[dict[str, str], dict[str, str]]:
-    base_urls: dict[str, str] = {}
-    compatible: dict[str, str] = {}
+def _providers(values: Any, warnings: list[str]) -> dict[str, Setup]:
+    setups = {}
     providers = Section("providers", values)
     for name, entry in providers.values.items():
-        section = Section(f"providers.{name[:100]}", entry, ("baseUrl", "format"))
-        url = section.url("baseUrl")
+        section = Section(f"providers.{name[:100]}", entry, ("baseUrl", "format", "free", "models"))
+        url, format = section.url("baseUrl") or "", ""
         if "format" in section.values:
-            section.choice("format", ("openai",))
-            if url is None:
+            format = section.choice("format", ("openai", "anthropic", "gemini"))
+            if not url:
                 raise section.error("baseUrl", "is needed for a server with a format")
             if not NAME.fullmatch(name) or name in ("v1", "a", "control", "custom"):
                 raise providers.error(name, "is not a name that a provider can have")
-            compatible[name] = url
-        elif url is not None and all(name != each.prefix for each in BUILT_IN):
+        elif url and all(name != each.prefix for each in BUILT_IN):
             warnings.append(
                 f'providers.{name[:100]} is not built in: give it a "format", or check its spelling'
             )
-        if url is not None:
-            base_urls[name] = url
-    return base_urls, compatible
+        if (setup := Setup(url, format, section.flag("free", False), section.names("models"))) != Setup():
+            setups[name] = setup
+    return setups

@@ -82,6 +82,12 @@ class Section:
             raise self.error(key, "must be a list of strings")
         return tuple(value.strip() for value in values)
 
+    def names(self, key: str) -> dict[str, str]:
+        values = Section(self._prefix + key, self.values.get(key)).values
+        if not all(isinstance(value, str) and value.strip() for value in values.values()):
+            raise self.error(key, 'must give a name for each name, as in {"prod-chat": "gpt-5.5"}')
+        return {name.strip(): value.strip() for name, value in values.items()}
+
     def url(self, key: str) -> str | None:
         value = self.values.get(key)
         try:

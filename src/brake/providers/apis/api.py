@@ -1,6 +1,7 @@
 """A paid API: a table of priced endpoints, and links that lead back to Brake."""
 
 import re
+from collections.abc import Mapping
 
 import msgspec
 
@@ -18,14 +19,15 @@ from brake.providers.apis.bill import Bill, BillMeter
 from brake.providers.apis.registry import RULES, pricer
 from brake.providers.descriptor import FREE, Descriptor, Endpoint
 from brake.providers.provider import Provider
+from brake.providers.setup import Setup
 
 _MEGABYTE = 1024 * 1024
 _WHOLE_KEY = re.compile(rf"{KEY_PREFIX}[A-Za-z0-9]{{22}}".encode())
 
 
 class PaidApi(Provider):
-    def __init__(self, descriptor: Descriptor, base_url: str = "") -> None:
-        super().__init__(descriptor, base_url)
+    def __init__(self, descriptor: Descriptor, setup: Setup, environ: Mapping[str, str]) -> None:
+        super().__init__(descriptor, setup, environ)
         self.rules = RULES[descriptor.request_rules]
 
     def quote(self, request: Request, prices: PriceBook) -> Quote:

@@ -19,6 +19,7 @@ from brake.providers.apis.definition import CustomApi, HeaderAuth, QueryAuth, Re
 from brake.providers.apis.rules import RequestRules
 from brake.providers.builtin.paid_apis import paid_api
 from brake.providers.descriptor import MAX_BODY, Auth, Descriptor, Endpoint
+from brake.providers.setup import Setup
 
 _EXACT_JSON = Decoder(float_hook=Decimal)
 
@@ -30,8 +31,8 @@ class _NoMethodOverride(RequestRules):
 
 
 class Custom(PaidApi):
-    def __init__(self, definition: CustomApi, base_url: str = "") -> None:
-        super().__init__(_descriptor(definition), base_url)
+    def __init__(self, definition: CustomApi, setup: Setup) -> None:
+        super().__init__(_descriptor(definition), setup, {})
         self._definition = definition
         self.rules = _NoMethodOverride()
 

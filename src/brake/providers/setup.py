@@ -1,0 +1,14 @@
+"""What the user's settings, or a session, say about one provider."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+
+class Setup(NamedTuple):
+    base_url: str = ""
+    """Empty for the provider's own."""
+    format: str = ""
+    """For a server of the user's own: whose API it speaks."""
+    free: bool = False
+    models: Mapping[str, str] = {}
+    """The model behind each deployment or profile whose name does not tell."""
