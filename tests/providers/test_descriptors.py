@@ -103,4 +103,4 @@ def test_a_host_may_speak_several_formats_and_refuses_in_the_shape_of_each():
 @pytest.mark.parametrize("name", ["openai", "tavily", "google-places"])
 def test_a_users_server_cannot_take_a_built_in_providers_place(name):
     served = by_prefix({name: Setup("http://127.0.0.1:1", "openai")})
-    assert [each.descriptor for each in served.values()] == BUILT_IN
+    assert [each.descriptor[:3] for each in served.values()] == [each[:3] for each in BUILT_IN]

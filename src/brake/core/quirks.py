@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-ErrorShape = Literal["anthropic", "openai", "gemini", "plain"]
+ErrorShape = Literal["anthropic", "openai", "gemini", "ollama", "plain"]
 """Whose form the `error` of a refusal takes. `plain` is Brake's own."""
 
 
@@ -14,6 +14,8 @@ class Quirks(NamedTuple):
     takes_output_limit: bool = True
     """If not, Brake aborts the stream at the limit instead, and the call is open-ended."""
     allows_downgrade: bool = True
+    open_ended_models: str = r"(?:^|/)(?:grok(?!.*non-reasoning)|sonar|compound)"
+    """A pattern found in the names of models that bill past their output limit, for reasoning or searches."""
     open_ended_suffixes: tuple[str, ...] = ()
     """Endings of a model's name, after a colon, that add fees or choose a dearer host."""
     plain_suffixes: tuple[str, ...] = ()
@@ -25,6 +27,6 @@ class Quirks(NamedTuple):
     is_router: bool = False
     """A chat request can name fallback models, plugins and hosts."""
     states_cost: bool = False
-    """A chat reply's `usage.cost` is the bill, in dollars."""
+    """A reply's `usage.cost` is the bill, in dollars."""
     stores_reasoning: bool = False
     """A reasoning item's id stands for stored input, which is billed."""

@@ -2,19 +2,25 @@
 
 from brake.core.errors import BrakeError
 from brake.core.quirks import ErrorShape
-from brake.formats import anthropic, gemini, openai
+from brake.formats import anthropic, gemini, ollama, openai
 from brake.formats.format import Format
 from brake.formats.framing.base import Framing
+from brake.formats.framing.ndjson import JsonLines
 from brake.formats.framing.sse import ServerSentEvents
+from brake.formats.openai.fim import FIM
 
 FORMATS: dict[str, Format] = {
     "anthropic.messages": anthropic.MESSAGES,
     "gemini.generate": gemini.GENERATE,
+    "mistral.fim": FIM,
+    "ollama.chat": ollama.CHAT,
+    "ollama.embed": ollama.EMBED,
+    "ollama.generate": ollama.GENERATE,
     "openai.chat": openai.CHAT,
     "openai.embeddings": openai.EMBEDDINGS,
     "openai.responses": openai.RESPONSES,
 }
-FRAMINGS: dict[str, type[Framing]] = {"sse": ServerSentEvents}
+FRAMINGS: dict[str, type[Framing]] = {"ndjson": JsonLines, "sse": ServerSentEvents}
 
 _ERROR_OBJECTS = {
     "anthropic": anthropic.error_object,
@@ -23,8 +29,8 @@ _ERROR_OBJECTS = {
 }
 
 
-def error_object(
-    shape: ErrorShape, error: BrakeError, status: int, text: str, code: str = ""
-) -> dict[str, object]:
+def error_object(shape: ErrorShape, error: BrakeError, status: int, text: str, code: str = "") -> object:
     """The `error` of a refusal on a model API. `code` replaces the error's kind in a shape with codes."""
+    if shape == "ollama":
+        return text
     return _ERROR_OBJECTS[shape](error, status, text, code)

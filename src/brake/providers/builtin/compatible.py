@@ -1,43 +1,28 @@
-"""The hosts that speak OpenAI's formats. Each is one entry."""
+"""The makings of a host that speaks other providers' formats."""
 
-from brake.core.quirks import Quirks
-from brake.providers.builtin.endpoints import CHAT, EMBEDDINGS, RESPONSES, model_list
-from brake.providers.descriptor import Descriptor, Endpoint, Versions
+from brake.providers.builtin.endpoints import CHAT, EMBEDDINGS, MESSAGES, RESPONSES, model_list
+from brake.providers.descriptor import FREE, Descriptor, Endpoint, Versions
 
 # OpenAI's own SDK adds no version, so gateways have theirs anywhere in the path.
 VERSIONS = Versions(in_base_url=r"/v\d\w*(?:/|$)")
 
+# Clients may ask a host to count. Brake does not, as some such counts leave out `system` and `tools`.
+ANTHROPIC_ROUTES = (MESSAGES, Endpoint("POST", "/messages/count_tokens", FREE))
+
 
 def compatible(id: str, base_url: str, *endpoints: Endpoint) -> Descriptor:
-    """A host with these paid routes, or with none named all of OpenAI's. `_replace` sets other fields."""
+    """A host with these routes, or with none named OpenAI's usual ones. `_replace` sets other fields."""
     paid = endpoints or (CHAT, RESPONSES, EMBEDDINGS)
     return Descriptor(
         id, id, base_url, (*paid, *model_list()), error_shape="openai", client_path="/v1", versions=VERSIONS
     )
 
 
-_ROUTED_CHAT = CHAT._replace(
-    quirks=Quirks(
-        open_ended_suffixes=("online", "nitro", "exacto"),
-        plain_suffixes=("floor",),
-        always_reports_usage=True,
-        is_router=True,
-        states_cost=True,
-    )
-)
+def under(root: str, *endpoints: Endpoint) -> tuple[Endpoint, ...]:
+    """The routes of a second API on a host, which a call reaches by writing its whole path."""
+    return tuple(each._replace(path=root + each.path, root="") for each in endpoints)
 
-HOSTS = (
-    compatible("openrouter", "https://openrouter.ai", _ROUTED_CHAT, EMBEDDINGS)._replace(
-        key_variables=("OPENROUTER_API_KEY",),
-        key_shapes=(("an OpenRouter key", "sk-or-"),),
-        base_url_variables=("OPENROUTER_BASE_URL", "OPENROUTER_API_BASE"),
-        client_path="/api/v1",
-        versions=VERSIONS._replace(root="/api/v1"),
-    ),
-    compatible("deepseek", "https://api.deepseek.com", CHAT)._replace(
-        key_variables=("DEEPSEEK_API_KEY",),
-        base_url_variables=("DEEPSEEK_BASE_URL", "DEEPSEEK_API_BASE"),
-        client_path="",
-        quirks=Quirks(chat_limits=("max_tokens",)),
-    ),
-)
+
+def messages_under(root: str) -> tuple[Endpoint, ...]:
+    """Anthropic's routes on a host that keeps them apart. A plain `/v1/messages` is sent there too."""
+    return (*(each._replace(root=root) for each in ANTHROPIC_ROUTES), *under(root, *ANTHROPIC_ROUTES))
