@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain, takewhile
 from typing import Literal
 
-from msgspec import Raw, Struct, structs
+from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from brake.formats.base import ToolStep
@@ -15,8 +15,8 @@ from brake.formats.fields import ABSENT, Fields, parse, present
 from brake.formats.format import Context, Downgrade, Edits, ParsedRequest
 from brake.formats.openai import shared
 from brake.formats.openai.shared import Part, result_text, texts
+from brake.formats.routers import routed
 
-_MIN_REASONING_BUDGET = 1_024
 _PLAIN_FIELDS = frozenset({"model", "messages", "stream", "stream_options", "max_completion_tokens", "user"})
 
 
@@ -65,8 +65,14 @@ class ChatRequest(ParsedRequest):
         self._messages = body.get("messages", _MESSAGES) or []
         streamed = context.is_streamed(body)
         must_ask = streamed and not quirks.always_reports_usage
+        uses = (
+            shared.caching(body),
+            _content(self._messages),
+            _tools(body, context.model),
+            _googles_extras(body),
+        )
         self.facts = RequestFacts(
-            uses=total(chain(shared.caching(body), _content(self._messages), _tools(body, context.model))),
+            uses=total(chain(*uses)),
             streamed=streamed,
             hides_usage=must_ask and not body.child("stream_options").flag("include_usage"),
             named_limit=max(limits.values()) if limits and min(limits.values()) > 0 else None,
@@ -75,7 +81,7 @@ class ChatRequest(ParsedRequest):
             tier=shared.service_tier(body, context),
         )
         if quirks.is_router:
-            self.facts = _routed(self.facts, body)
+            self.facts = routed(self.facts, body)
 
     def limited(self, limit: int) -> Edits:
         limits = self._limits or {self._usual_limit: 0}
@@ -136,13 +142,11 @@ def _tools(body: Fields, model: str) -> Iterator[Uses]:
         yield OPEN_ENDED
 
 
-def _routed(facts: RequestFacts, body: Fields) -> RequestFacts:
-    """With the fields by which a router lets a request widen the choice of model and host."""
-    # Plugins have fees, and a chosen host may charge more than the model's listed price.
-    chooses_host = any(name in body.child("provider") for name in ("order", "only", "sort"))
-    if body.children("plugins") or "preset" in body or chooses_host:
-        facts = structs.replace(facts, uses=total([facts.uses, OPEN_ENDED]))
-    if "reasoning" in body:  # The limit must stay above the budget that the router passes on.
-        budget = max(body.child("reasoning").whole("max_tokens") or 0, _MIN_REASONING_BUDGET)
-        facts = structs.replace(facts, least=budget + 1)
-    return structs.replace(facts, fallbacks=tuple(dict.fromkeys(body.get("models", _NAMES) or ())))
+def _googles_extras(body: Fields) -> Iterator[Uses]:
+    """Gemini's compatible API takes its own stored input and tools under `extra_body`."""
+    if "extra_body" in body:
+        google = body.child("extra_body").child("google")
+        if "cached_content" in google:
+            yield UNSEEN_MEDIA
+        if "tools" in google:
+            yield OPEN_ENDED

@@ -13,7 +13,7 @@ from brake.formats.format import Context, Downgrade, Edits
 MIN_OUTPUT = 16
 
 _COMMON_EFFORTS = ("", "low", "medium", "high")
-_UNSEEN_PARTS = frozenset({"file", "input_file", "input_video", "video_url", "audio_url"})
+_UNSEEN_PARTS = frozenset({"file", "input_file", "document_url", "input_video", "video_url", "audio_url"})
 
 
 class Part(Struct, gc=False):
@@ -33,7 +33,7 @@ Content = list[Part] | Part | str | None
 def service_tier(body: Fields, context: Context) -> str:
     """A server with one price has no tiers to tell apart, whatever the request calls them."""
     tier = body.string("service_tier")
-    return tier if len(context.price.tiers) > 1 else "default"
+    return tier if len(context.price.tiers) > 1 and tier != "on_demand" else "default"
 
 
 def caching(body: Fields) -> Iterator[Uses]:

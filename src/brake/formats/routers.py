@@ -1,0 +1,27 @@
+"""The fields by which a router lets a request of any format widen the choice of model and host."""
+
+from msgspec import structs
+from msgspec.json import Decoder
+
+from brake.formats.common import OPEN_ENDED
+from brake.formats.facts import RequestFacts, total
+from brake.formats.fields import Fields
+
+_MIN_REASONING_BUDGET = 1_024
+_NAMES = Decoder(list[str])
+
+
+def routed(facts: RequestFacts, body: Fields) -> RequestFacts:
+    """OpenRouter's fields are at the top level and under `provider`, Vercel's under `providerOptions`."""
+    vercel = body.child("providerOptions").child("gateway")
+    # Plugins have fees, and a chosen host may charge more than the model's listed price.
+    chooses_host = any(
+        name in choice for choice in (body.child("provider"), vercel) for name in ("order", "only", "sort")
+    )
+    if body.children("plugins") or "preset" in body or chooses_host:
+        facts = structs.replace(facts, uses=total([facts.uses, OPEN_ENDED]))
+    if "reasoning" in body:  # The limit must stay above the budget that the router passes on.
+        budget = max(body.child("reasoning").whole("max_tokens") or 0, _MIN_REASONING_BUDGET)
+        facts = structs.replace(facts, least=max(facts.least, budget + 1))
+    named = (name for where in (body, vercel) for name in where.get("models", _NAMES) or ())
+    return structs.replace(facts, fallbacks=tuple(dict.fromkeys((*facts.fallbacks, *named))))
