@@ -40,5 +40,5 @@ def choices(where: Fields, name: str) -> int:
 
 
 def unmetered(what: str) -> BrakeError:
-    detail = "Its cost cannot be bounded by the request or read from the reply, so no price can be added."
-    return unpriced(f"Brake cannot meter {what}", detail)
+    """The provider adds the advice, which is the command that prices the call's route."""
+    return unpriced(f"Brake cannot meter {what}", "")

@@ -14,6 +14,8 @@ MAX_BODY = 64 * 1024 * 1024
 
 FREE = "free"
 """The format of a route that never bills."""
+UNMETERED = "unmetered"
+"""The format of a route that bills though it looks like a read or an upload."""
 
 
 class Endpoint(NamedTuple):
@@ -91,7 +93,7 @@ class Descriptor(NamedTuple):
     """The start of the proxy's paths to it, and its name in the settings. Unique."""
     base_url: str
     endpoints: tuple[Endpoint, ...]
-    """The first that matches a call prices it. Any other call is refused."""
+    """The first that matches a call prices it. For any other call to a model API, see `free_routes`."""
     is_model_api: bool = True
     error_shape: ErrorShape = "plain"
     """For a refusal on a path whose format is unknown."""

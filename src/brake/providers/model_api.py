@@ -5,59 +5,135 @@ from collections.abc import Mapping
 
 from msgspec import structs
 
+from brake.core.errors import BrakeError, invalid_request
 from brake.core.quirks import ErrorShape
-from brake.core.text import printable
 from brake.formats.base import Outbound, Quote, Request
-from brake.formats.common import unmetered
+from brake.formats.fields import Fields
+from brake.formats.flat import FlatQuote
 from brake.formats.free import FreeQuote
 from brake.formats.quote import Destination, ModelQuote
 from brake.formats.registry import FORMATS, FRAMINGS
 from brake.pricing import PriceBook
-from brake.providers.descriptor import FREE, Descriptor, Endpoint
+from brake.providers import free_routes, wrong_routes
+from brake.providers.apis import links
+from brake.providers.descriptor import FREE, UNMETERED, Descriptor, Endpoint
 from brake.providers.provider import Provider
 from brake.providers.setup import Setup
 
+FREE_NAMESPACE = "free"
+
+_OWN_ROOT = re.compile(r"/api/|(?:/[^/]+)?/v\d\w*/")
+_ASKS_FOR_STREAM = re.compile(rb'"stream"\s*:\s*true|name="stream"\r\n\r\ntrue')
+
 
 class ModelApi(Provider):
+    """A cloud's subclass overrides `destination`, `outbound` or `is_free`."""
+
     def __init__(self, descriptor: Descriptor, setup: Setup, environ: Mapping[str, str]) -> None:
         super().__init__(descriptor, setup, environ)
         versions = descriptor.versions
-        self._version = re.compile(f"{versions.in_path}(?=/)")
+        # A client and its base URL may each add the version. The client's is the last.
+        self._version = re.compile(f"(?:(?P<last>{versions.in_path})(?=/))+")
         self._base_has_version = bool(re.search(f"//[^/]+.*{versions.in_base_url}", self.base_url))
         self._base_has_api = self.base_url.rstrip("/").endswith("/api")
         self._regional = bool(descriptor.regional_url and re.match(descriptor.regional_url, self.base_url))
 
     def quote(self, request: Request, prices: PriceBook) -> Quote:
-        version, route = self._split(request.path)
-        found = self.find(request.method, route)
+        if request.query and free_routes.overrides_method(request):
+            raise invalid_request("the query overrides the method, so the call cannot be priced.")
+        found = self.find(request.method, self._split(request.path)[1])
         if found is None or (request.body and not found[0].takes_body):
-            # Any other route may bill outside its reply.
-            raise unmetered(f"{printable(request.method, 20)} {printable(request.path, 120)} on {self.id}")
+            return self._unlisted(request, prices)
         endpoint, match = found
-        root = self._root(endpoint, version)
         if endpoint.format == FREE:
-            return FreeQuote(Outbound(root + route, request.body))
-        parts = match.groupdict()
-        destination = Destination(
+            return FreeQuote(self.outbound(request, endpoint), _asks_for_stream(request))
+        try:
+            if endpoint.format == UNMETERED:
+                raise wrong_routes.no_route(self.id, request.method, request.path)
+            return ModelQuote(self.destination(request, endpoint, match.groupdict()), request, prices)
+        except BrakeError as refusal:
+            if refusal.kind == "unpriced_route" and (flat := self._flat(request, endpoint, prices)):
+                return flat
+            if refusal.kind == "unpriced_route" and not refusal.advice:
+                advice = wrong_routes.how_to_price(self.id, request.method, request.path)
+                refusal.advice = refusal.fields["detail"] = advice
+            raise
+
+    def outbound(self, request: Request, endpoint: Endpoint | None) -> Outbound:
+        """Where any call goes, free or not. `endpoint` is None for a route that is not in the table."""
+        version, route = self._split(request.path)
+        if endpoint is None and not version and (_OWN_ROOT.match(route) or not self.descriptor.client_path):
+            return Outbound(route, request.body)  # The client has written the provider's whole path.
+        return Outbound(self._root(endpoint, version) + route, request.body)
+
+    def destination(self, request: Request, endpoint: Endpoint, parts: Mapping[str, str]) -> Destination:
+        """How a metered call is read and priced. `parts` are what the endpoint's path captured."""
+        to, format = self.outbound(request, endpoint), FORMATS[endpoint.format]
+        quirks, model = endpoint.quirks or self.descriptor.quirks, parts.get("model", "")
+        if self.setup.models and (behind := self.setup.models.get(self.model_named(request, parts))):
+            model, quirks = behind, quirks._replace(allows_downgrade=False)
+        root = self._root(endpoint, self._split(request.path)[0])
+        return Destination(
             provider=self.id,
-            price_namespace=self.price_namespace,
-            format=FORMATS[endpoint.format],
+            price_namespace=FREE_NAMESPACE if self.is_free(request, parts) else self.price_namespace,
+            format=format,
             framing=FRAMINGS[endpoint.framing],
-            quirks=endpoint.quirks or self.descriptor.quirks,
-            path=root + route,
+            quirks=quirks,
+            path=to.path,
             counter_path=endpoint.counter and root + endpoint.counter.format_map(parts),
-            model=parts.get("model", ""),
+            model=model,
             streamed=endpoint.streamed,
             regional=self._regional,
             requote=self._requote,
+            base_url=to.base_url,
         )
-        return ModelQuote(destination, request, prices)
+
+    def is_free(self, request: Request, parts: Mapping[str, str]) -> bool:
+        """The call's model costs nothing. It is still admitted, so kills and loop rules hold."""
+        return self.setup.free
+
+    def model_named(self, request: Request, parts: Mapping[str, str]) -> str:
+        """The model as the caller wrote it. This parses the body if the path names none."""
+        return parts.get("model") or Fields.of_body(request.body).string("model")
 
     def error_shape(self, path: str) -> ErrorShape:
         found = self.find("POST", self._split(path)[1])
-        if found is None or found[0].format == FREE:
+        if found is None or found[0].format not in FORMATS:
             return self.descriptor.error_shape
         return FORMATS[found[0].format].error_shape
+
+    def rewrite_reply(self, body: bytes, proxy_url: str) -> bytes:
+        origins = (self.base_url.rstrip("/"), self.descriptor.base_url)
+        return links.rewrite(body, origins, proxy_url, lambda path: True, self.key_parameters)
+
+    def _unlisted(self, request: Request, prices: PriceBook) -> Quote:
+        if flat := self._flat(request, None, prices):
+            return flat
+        method, path, route = request.method, request.path, self._split(request.path)[1]
+        if free_routes.is_free(request, route):
+            return FreeQuote(self.outbound(request, None), _asks_for_stream(request))
+        if cause := self._misspelling(method, path, route):
+            raise wrong_routes.wrong_address(self.id, method, path, cause)
+        raise wrong_routes.no_route(self.id, method, path)  # It may bill outside its reply.
+
+    def _misspelling(self, method: str, path: str, route: str) -> str:
+        if doubled := wrong_routes.doubled_part(f"/{self.descriptor.prefix}{path}"):
+            return f"it has {doubled} twice"
+        if self._split(path.rstrip("/") + "/")[1] == "/":
+            return "it is only the base URL"
+        if route.endswith("/") and self.find(method, route.rstrip("/")):
+            return "it ends with a slash"
+        return ""
+
+    def _flat(self, request: Request, endpoint: Endpoint | None, prices: PriceBook) -> Quote | None:
+        version, route = self._split(request.path)
+        for path in (request.path, (version or self.descriptor.versions.root) + route, route):
+            if (
+                nanos := getattr(prices, "route_price", lambda *_: None)(self.id, request.method, path)
+            ) is not None:
+                name = f"{request.method} {wrong_routes.without_ids(path)}"
+                return FlatQuote(name, nanos, self.outbound(request, endpoint), _asks_for_stream(request))
+        return None
 
     def _requote(self, request: Request, model: str, prices: PriceBook) -> Quote:
         version, route = self._split(request.path)
@@ -70,14 +146,20 @@ class ModelApi(Provider):
     def _split(self, path: str) -> tuple[str, str]:
         """A path's version, which some clients leave out, and the rest."""
         version = self._version.match(path)
-        return (version[0], path[version.end() :]) if version else ("", path)
+        return (version["last"], path[version.end() :]) if version else ("", path)
 
-    def _root(self, endpoint: Endpoint, version: str) -> str:
+    def _root(self, endpoint: Endpoint | None, version: str) -> str:
         """What goes between the base URL and a route. People copy base URLs with and without the version."""
         if self._base_has_version:
             return ""
         versions = self.descriptor.versions
-        root = versions.root if endpoint.root is None else endpoint.root
+        root = versions.root if endpoint is None or endpoint.root is None else endpoint.root
         if version and versions.keeps_callers:
             root = version
         return root.removeprefix("/api") if self._base_has_api else root
+
+
+def _asks_for_stream(request: Request) -> bool:
+    """For a route whose format Brake doesn't read."""
+    in_query = ("alt", "sse") in request.query or ("stream", "true") in request.query
+    return in_query or bool(_ASKS_FOR_STREAM.search(request.body))

@@ -47,15 +47,21 @@ def whole(
 ) -> Response:
     headers["X-Brake-Cost-Micros"] = str(micros_up(cost))
     if not call.provider.is_model_api:
-        body = _with_links_rewritten(call, headers, body)
+        _rewrite_links(call, headers, "Link", "Location")
+        body = call.provider.rewrite_reply(body, _proxy_url(call))
+    elif call.quote.free:
+        _rewrite_links(call, headers, "X-Goog-Upload-URL")  # Where the rest of a resumable upload goes.
     return Response(status=status, body=scrubber.body(body), headers=headers)
 
 
-def _with_links_rewritten(call: PricedCall, headers: CIMultiDict[str], body: bytes) -> bytes:
+def _rewrite_links(call: PricedCall, headers: CIMultiDict[str], *names: str) -> None:
+    for name in names:
+        for value in headers.popall(name, ()):
+            link = call.provider.rewrite_reply(value.encode(errors="replace"), _proxy_url(call))
+            headers.add(name, link.decode())
+
+
+def _proxy_url(call: PricedCall) -> str:
     request = call.inbound.request
     scheme = "https" if request.headers.get("X-Forwarded-Proto") == "https" else request.scheme
-    proxy_url = f"{scheme}://{request.host}/{call.inbound.route.prefix}"
-    for name in ("Link", "Location"):
-        for value in headers.popall(name, ()):
-            headers.add(name, call.provider.rewrite_reply(value.encode(errors="replace"), proxy_url).decode())
-    return call.provider.rewrite_reply(body, proxy_url)
+    return f"{scheme}://{request.host}/{call.inbound.route.prefix}"
