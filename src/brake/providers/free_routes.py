@@ -8,7 +8,8 @@ _READS = ("GET", "HEAD", "OPTIONS", "DELETE")
 
 # Google's servers take a method from the query, and a request's fields with it.
 _METHOD_OVERRIDE = re.compile(r"\$.*method|_method|x-.*method.*", re.IGNORECASE)
-_ACTION = re.compile(r":(?:\w*(?:generate|predict|embed|query)\w*)$", re.IGNORECASE)
+_ACTION = re.compile(r":\w*(?:generate|predict|embed|query)\w*$|^/realtime$|^/ws/", re.IGNORECASE)
+"""A path that runs a model, or that is a WebSocket's, whatever the method."""
 
 _UPLOAD = re.compile(
     r"""(?:/upload/v\d\w*)?/files
