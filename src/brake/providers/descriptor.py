@@ -51,6 +51,8 @@ class Auth(NamedTuple):
     value_prefix: str = "Bearer "
     bearer_keys: tuple[str, ...] = ()
     """The beginnings of keys that the provider takes only as bearer tokens."""
+    bearer_paths: str = ""
+    """A pattern found in the paths on which it takes any key only so."""
 
 
 class Versions(NamedTuple):
