@@ -210,6 +210,8 @@ def test_rows_describe_one_model_or_many():
         "maxOutput": 64_000,
         "source": "genai-prices 0.4.0",
         "date": installed.DATE,
+        "derived": None,
+        "uncertain": False,
     }
     assert {"claude-opus-5-6", "claude-opus-5"} <= {
         row.model for row in BOOK.describe("anthropic/claude-opus", NOW)

@@ -1,26 +1,27 @@
-"""Finds a model's price: the user's own, else the newest catalog's, else the overlay's."""
+"""Finds a model's price: the user's own, else its host's, else the one that `derive` takes from elsewhere."""
 
-import re
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import xxhash
 from msgspec import Struct, structs
 
-from brake.core import errors
+from brake.core import errors, model_names
 from brake.core.money import dollars
 from brake.core.text import command, printable
-from brake.pricing import installed, resolve
-from brake.pricing.catalog import Catalog, Entry, load
+from brake.pricing import derive, installed, media, namespaces, resolve
+from brake.pricing.derive import Choice
+from brake.pricing.lists import Lists, list_of, undated
+from brake.pricing.media import MediaRates
 from brake.pricing.overlay import overlay, overlay_bytes
 from brake.pricing.overrides import read_overrides
 from brake.pricing.rates import STANDARD, Model, dearest
 
-_DATED = re.compile(r"[-@](?:\d{8}|\d{4}-\d\d-\d\d|\d\d-\d{4}|\d\d-\d\d|00\d)$")
 _REMEMBERED_MODELS = 4096
+_CLOUDS = ("bedrock", "vertex", "azure")
 
 
 class PriceRow(Struct, rename="camel"):
@@ -37,13 +38,10 @@ class PriceRow(Struct, rename="camel"):
     max_output: int | None
     source: str
     date: str
-
-
-class _Listing(NamedTuple):
-    key: str
-    entry: Entry
-    source: str
-    date: str
+    derived: str | None = None
+    """The "provider/model" that the price was taken from, where this provider lists none."""
+    uncertain: bool = False
+    """The provider may bill another price than the derived one."""
 
 
 class PriceBook:
@@ -54,28 +52,24 @@ class PriceBook:
         catalog: bytes | None = None,
         cache_dir: Path | None = None,
     ) -> None:
-        self._overrides, self.sku_overrides = read_overrides(overrides)
+        self._own = read_overrides(overrides)
+        self.sku_overrides = self._own.skus
+        self.routes = self._own.routes
         self._unpriced = unpriced
         self._stored = catalog
-        self._cache_dir = cache_dir
+        self._lists = Lists(catalog, cache_dir)
         self._minute = 0
         self._models: dict[tuple[str, str], Model | None] = {}
         self._ceilings: dict[tuple[str, int], Model | None] = {}
 
-    @cached_property
-    def _catalogs(self) -> list[Catalog]:
-        """Newest first. An older one still prices the models that a newer one dropped."""
-        found = [load(self._stored) if self._stored else None, installed.installed_catalog(self._cache_dir)]
-        return sorted(filter(None, found), key=lambda catalog: catalog.date, reverse=True)
-
     @property
     def as_of(self) -> str:
-        return self._catalogs[0].date
+        return self._lists.catalogs[0].date
 
     @cached_property
     def fingerprint(self) -> str:
         """Equal for two books that give the same prices."""
-        own = [self._overrides, self.sku_overrides, self._unpriced, installed.VERSION]
+        own = [self._own, self._unpriced, installed.VERSION]
         digest = xxhash.xxh3_64(msgspec.json.encode(own, order="sorted") + overlay_bytes())
         digest.update(self._stored or b"")
         return digest.hexdigest()
@@ -84,129 +78,177 @@ class PriceBook:
         """Loads the tables now, so that the first call doesn't wait for them."""
         self.find("anthropic", "claude-opus-5-6", 0)
 
-    def model(self, provider: str, name: str, at_ms: int) -> Model:
+    def model(self, namespace: str, name: str, at_ms: int) -> Model:
         """The price to hold a call at. Raises `unpriced_route` if there is none."""
-        model = self.find(provider, name, at_ms)
+        model = self.find(namespace, name, at_ms)
         if model is None and self._unpriced == "ceiling":
-            model = self._ceiling(provider, name, at_ms)
+            model = self._ceiling(namespace, name, at_ms)
         if model is None:
-            raise no_price(provider, name)
+            raise no_price(namespace, name)
         return model
 
-    def find(self, provider: str, name: str, at_ms: int) -> Model | None:
-        """The price under this exact name, an alias, or the name without its date."""
+    def find(self, namespace: str, name: str, at_ms: int) -> Model | None:
+        """The price of the model that `name` stands for, in any host's spelling."""
         minute = at_ms // 60_000
         if minute != self._minute or len(self._models) > _REMEMBERED_MODELS:
             self._minute, self._models = minute, {}
         try:
-            return self._models[provider, name]
+            return self._models[namespace, name]
         except KeyError:
-            model = self._models[provider, name] = self._resolve(provider.lower(), name.lower(), minute)
+            model = self._models[namespace, name] = self._resolve(namespace, name.lower(), minute)
             return model
+
+    def answering(self, namespace: str, name: str, asked: Model, at_ms: int) -> Model:
+        """The price of the model that a reply names: `asked` itself, unless it is another model's."""
+        model = self.find(namespace, name, at_ms)
+        if model is None or model.id == asked.id:
+            return asked
+        if model.derived and asked.source == "settings":
+            return asked  # The user priced this call, and the host lists nothing for what answered it.
+        if model.uncertain and model_names.plain(model.id) == model_names.plain(asked.id):
+            return asked
+        return model
+
+    def media(self, namespace: str, name: str, at_ms: int) -> MediaRates | None:
+        """The rates for images, speech and transcription."""
+        provider, zone = namespaces.split(namespace)
+        name, minute = name.lower(), at_ms // 60_000
+        listed = None
+        if choice := derive.choose(self._lists, provider, zone, name, minute):
+            listing = choice.listing
+            sheet, per_image = listing.entry.sheet_at(minute), listing.entry.per_image
+            listed = media.listed_rates(sheet, per_image, choice.percent, listing.source, listing.date)
+        own_key = self._own_key(provider, name, choice)
+        return media.own_rates(self._own.models[own_key].rates, listed) if own_key else listed
+
+    def route_price(self, provider: str, method: str, path: str) -> int | None:
+        """The nano-dollars that the user set for each call to a route that Brake cannot price."""
+        return self._own.route_price(provider, method, path)
 
     def describe(self, model: str | None, at_ms: int) -> list[PriceRow]:
         """The model of that name, or else every model whose "provider/model" contains it.
 
-        With no name: the built-in providers' own models, and the user's.
+        With no name: the four direct providers' models, and the user's.
         """
         keys = self._keys()
         wanted = (model or "").strip().lower()
-        usual = overlay().providers.keys()
+        direct = [name for name, terms in overlay().providers.items() if terms.shown]
         if not wanted:
-            direct = {name for name, terms in overlay().providers.items() if not terms.resells}
-            return self._rows([k for k in keys if _provider(k) in direct or k in self._overrides], at_ms)
-        providers = sorted({*usual, *map(_provider, self._overrides)})
-        exact = self._rows([wanted], at_ms) or self._rows([f"{each}/{wanted}" for each in providers], at_ms)
-        return exact or self._rows([key for key in keys if wanted in key], at_ms)
+            return self._rows([k for k in keys if list_of(k) in direct or k in self._own.models], at_ms)
+        providers = sorted({*direct, *map(list_of, self._own.models)})
+        named = [f"{each}/{wanted}" for each in (*providers, "openrouter")]
+        is_known = namespaces.split(list_of(wanted))[0] in (
+            *overlay().providers,
+            *self._lists.names,
+            *providers,
+        )
+        return (
+            self._rows([wanted] if is_known else [], at_ms)
+            or self._rows([key for key in named if self._is_listed(key)], at_ms)
+            or self._rows([key for key in keys if wanted in key], at_ms)
+            or self._rows([wanted if "/" in wanted else f"{self._likely_host(wanted)}/{wanted}"], at_ms)
+        )
+
+    def _is_listed(self, key: str) -> bool:
+        provider, _, name = key.partition("/")
+        return bool(self._own.key_for([key, undated(key)]) or self._lists.named(provider, name))
+
+    def _likely_host(self, name: str) -> str:
+        if model_names.bedrock_area(name) is not None:
+            return "bedrock"
+        return overlay().maker_of(name) or namespaces.GATEWAY
 
     def _keys(self) -> list[str]:
-        listed = (key for catalog in self._catalogs for key in catalog.entries)
-        return sorted({*listed, *overlay().models, *self._overrides})
+        return sorted({*map(_public_key, self._lists.keys()), *self._own.models})
 
     def _rows(self, keys: list[str], at_ms: int) -> list[PriceRow]:
         rows = []
         for key in keys:
             provider, _, name = key.partition("/")
-            if model := self._resolve(provider, name, at_ms // 60_000):
+            if name and (model := self._resolve(provider, name, at_ms // 60_000)):
                 rates = structs.astuple(model.rates(0))[:5]
                 usd = [dollars(picos * 1_000) for picos in rates]
                 limits = [model.traits.context or None, model.traits.max_output or None]
-                values: list[Any] = [*usd, *limits, model.source, model.date]
+                values: list[Any] = [*usd, *limits, model.source, model.date, model.derived or None]
+                values.append(model.uncertain)
                 rows.append(PriceRow(provider, name, *values))
         return rows
 
-    def _listing(self, key: str) -> _Listing | None:
-        for catalog in self._catalogs:
-            listed = catalog.aliases.get(key, key)
-            if listed in catalog.entries:
-                entry = msgspec.json.decode(catalog.entries[listed], type=Entry)
-                return _Listing(listed, entry, catalog.source, catalog.date)
-        addition = overlay().models.get(key)
-        if addition is None:
-            return None
-        if addition.billed_as:
-            return self._listing(addition.billed_as)
-        return _Listing(key, addition.entry(), addition.source, addition.date)
-
-    def _resolve(self, provider: str, name: str, minute: int) -> Model | None:
+    def _own_key(self, provider: str, name: str, choice: Choice | None) -> str | None:
         key = f"{provider}/{name}"
-        exact = self._listing(key)
-        undated = _DATED.sub("", key)
-        listing = exact or self._listing(undated)
+        keys = [key]
+        if choice and not choice.derived:
+            keys.append(choice.listing.key)
         # A snapshot that is listed with a price of its own is another model than its undated name.
-        own_keys = [key, listing.key if listing else undated, key if exact else undated]
-        own_key = next((each for each in own_keys if each in self._overrides), None)
-        terms = overlay().terms(provider)
-        traits = overlay().traits_of(listing.key if listing else undated, key)
+        if not self._lists.listing(key):
+            keys.append(undated(key))
+        if provider in _CLOUDS:
+            keys.append(f"{provider}/{model_names.plain(name)}")
+        return self._own.key_for(keys)
+
+    def _resolve(self, namespace: str, name: str, minute: int) -> Model | None:
+        provider, zone = namespaces.split(namespace)
+        choice = derive.choose(self._lists, provider, zone, name, minute)
+        own_key = self._own_key(provider, name, choice)
+        if choice and "input" not in choice.listing.entry.sheet_at(minute):
+            choice = None  # It is billed by the character, the second or the image.
+        if choice and own_key and (choice.uncertain or choice.behind_gateway):
+            choice = None  # Another host's discounts and limits say nothing of a price that the user gave.
+        terms = choice.terms if choice else overlay().terms_for(provider, name)
+        names = [name, undated(name), *([choice.listing.key] if choice else [])]
+        traits = overlay().traits_of(provider, *names)
         model = None
-        if listing:
-            entry = listing.entry
-            tiers = resolve.listed_tiers(entry, terms, minute)
-            traits = structs.replace(traits, context=max(traits.context, entry.context))
-            model = Model(listing.key, tiers, traits, listing.source, listing.date)
-            model.writes_text = "output" in entry.prices[-1].sheet
-            model.makes_media = entry.makes_media
+        if choice:
+            model = resolve.listed_model(choice.listing, terms, traits, choice.percent, minute)
+            if choice.derived:
+                model.derived, model.uncertain = _public_key(choice.listing.key), choice.uncertain
+            for successor in filter(None, map(self._lists.listing, terms.answered_by)):
+                resolve.hold_also(model, resolve.listed_tiers(successor.entry, terms, minute))
         if own_key:
-            own = self._overrides[own_key]
-            tiers = resolve.own_tiers(own.rates, model.tiers if model else None, terms)
-            traits = structs.replace(traits, **own.limits)
-            makes_media = bool(model and model.makes_media)
-            model = Model(
-                model.id if model else own_key, tiers, traits, "settings", "", makes_media=makes_media
+            model = resolve.own_model(
+                f"{provider}/{undated(name)}", self._own.models[own_key], model, terms, traits
             )
         if model:
-            model.guessed = resolve.fill_tiers(model.tiers, terms)
-            model.regional_percent = terms.regional_percent
+            guessed = resolve.fill_tiers(model.tiers, terms)
+            model.guessed = frozenset(model.tiers) if model.uncertain else guessed
+            model.regional_percent = 100 if zone in terms.zones else terms.regional_percent
         return model
 
-    def _ceiling(self, provider: str, name: str, at_ms: int) -> Model | None:
+    def _ceiling(self, namespace: str, name: str, at_ms: int) -> Model | None:
         """The provider's dearest rates, at any prompt size."""
         day = at_ms // 86_400_000
-        if (provider, day) not in self._ceilings:
-            self._ceilings[provider, day] = self._dearest_model(provider, at_ms // 60_000)
-        ceiling = self._ceilings[provider, day]
-        traits = overlay().traits_of(name.lower())
+        if (namespace, day) not in self._ceilings:
+            self._ceilings[namespace, day] = self._dearest_model(namespace, at_ms // 60_000)
+        ceiling = self._ceilings[namespace, day]
+        traits = overlay().traits_of(namespaces.split(namespace)[0], name.lower())
         return ceiling and structs.replace(ceiling, traits=structs.replace(traits, context=0, family=""))
 
-    def _dearest_model(self, provider: str, minute: int) -> Model | None:
-        names = [key.partition("/")[2] for key in self._keys() if _provider(key) == provider]
-        models = filter(None, (self._resolve(provider, name, minute) for name in names))
+    def _dearest_model(self, namespace: str, minute: int) -> Model | None:
+        provider = namespaces.split(namespace)[0]
+        terms = overlay().terms(provider)
+        sold = (provider, *terms.lists, *terms.passes_on)
+        names = [key.partition("/")[2] for key in self._keys() if list_of(key) in sold]
+        models = filter(None, (self._resolve(namespace, name, minute) for name in names))
         rates = [model.held_rates(2**40, STANDARD) for model in models]
         if not any(each.output for each in rates):
             return None
-        terms = overlay().terms(provider)
         tiers = {STANDARD: [(0, dearest(rates))]}
         resolve.fill_tiers(tiers, terms)
-        return Model(
-            "", tiers, overlay().traits_of(""), "ceiling", "", terms.regional_percent, frozenset(tiers)
-        )
+        traits = overlay().traits_of(provider)
+        return Model("", tiers, traits, "ceiling", "", terms.regional_percent, frozenset(tiers))
 
 
-def no_price(provider: str, name: str) -> errors.BrakeError:
-    key = printable(f"{provider}/{name}", 300)
+def no_price(namespace: str, name: str) -> errors.BrakeError:
+    key = printable(f"{namespaces.split(namespace)[0]}/{name}", 300)
     fix = command("prices", "set", key, "--input", "N", "--output", "N")
     return errors.unpriced(f"{key} has no price", f"Add one, in USD for a million tokens: {fix}")
 
 
-def _provider(key: str) -> str:
-    return key.partition("/")[0]
+def _public_key(key: str) -> str:
+    """A listing's key as a user would write it, where genai-prices has another name for the provider."""
+    list_name, _, name = key.partition("/")
+    if list_name == "aws":
+        return f"bedrock/{name.removeprefix('regional.')}"
+    if list_name.startswith("huggingface_"):
+        return f"huggingface/{name}:{list_name.removeprefix('huggingface_')}"
+    return key

@@ -3,19 +3,22 @@
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
 from decimal import ROUND_CEILING, Decimal
+from fractions import Fraction
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
 
 PUBLISHED_URL = "https://genai-prices.pydantic.dev/v1/prices"
-FORMAT = 1  # Raise it when the compiled form changes, so that stored catalogs are not misread.
+FORMAT = 2  # Raise it when the compiled form changes, so that stored catalogs are not misread.
+_READABLE = (1, FORMAT)  # Format 1 lacks Vertex's list and `MEDIA_RATES`.
 MINUTES_PER_DAY = 24 * 60
 
 _PER_MILLION = 10**6  # Pico-dollars for each unit, at a price of $1 for that many units.
 _PER_THOUSAND = 10**9
+_PER_HOUR = Fraction(10**12, 3_600)  # For each second.
 _MAX_PRICE = 1_000_000
-_UNITS = {
+_UNITS: dict[str, tuple[str, int | Fraction]] = {
     "input_mtok": ("input", _PER_MILLION),
     "output_mtok": ("output", _PER_MILLION),
     "output_reasoning_mtok": ("reasoning", _PER_MILLION),
@@ -27,9 +30,15 @@ _UNITS = {
     "web_searches_kcount": ("web_search", _PER_THOUSAND),
     "storage_searches_kcount": ("file_search", _PER_THOUSAND),
     "requests_kcount": ("request", _PER_THOUSAND),
+    "input_image_mtok": ("image_input", _PER_MILLION),
+    "input_video_mtok": ("video_input", _PER_MILLION),
+    "output_image_mtok": ("image_output", _PER_MILLION),
+    "output_audio_mtok": ("audio_output", _PER_MILLION),
+    "input_mchars": ("character", _PER_MILLION),
+    "input_audio_hours": ("audio_second", _PER_HOUR),
 }
+MEDIA_RATES = ("image_input", "video_input", "image_output", "audio_output", "character", "audio_second")
 _MEDIA_UNITS = frozenset({"output_image_mtok", "output_video_mtok", "output_audio_mtok"})
-_PROVIDER_IDS = {"google": "gemini"}
 
 Sheet = dict[str, list[tuple[int, int]]]
 """For each rate, its pico-dollars above each prompt size, ascending from 0."""
@@ -57,6 +66,10 @@ class Entry(Struct, array_like=True):
     """Other tiers. For each rate, the first one that applies wins."""
     context: int = 0
     makes_media: bool = False
+    per_image: dict[str, int] = {}
+
+    def sheet_at(self, minute: int) -> Sheet:
+        return next((each for each in reversed(self.prices) if each.applies(minute)), self.prices[0]).sheet
 
 
 class Catalog(Struct):
@@ -117,8 +130,8 @@ def compile_providers(providers: object, source: str, day: str) -> bytes:
     entries: dict[str, Raw] = {}
     aliases: dict[str, str] = {}
     for provider in msgspec.convert(providers, list[_Provider]):
-        prefix = _PROVIDER_IDS.get(provider.id, provider.id)
         for model in provider.models:
+            prefix = _list_name(provider.id, model.id)
             if entry := _entry(prefix, model):
                 key = f"{prefix}/{model.id.lower()}"
                 entries[key] = Raw(msgspec.json.encode(entry))
@@ -136,7 +149,7 @@ def load(compiled: bytes) -> Catalog | None:
         catalog = msgspec.json.decode(compiled, type=Catalog)
     except (msgspec.DecodeError, UnicodeDecodeError):
         return None
-    return catalog if catalog.format == FORMAT else None
+    return catalog if catalog.format in _READABLE else None
 
 
 def compile_sheet(prices: dict[str, Any]) -> Sheet:
@@ -152,16 +165,25 @@ def compile_sheet(prices: dict[str, Any]) -> Sheet:
     return sheet
 
 
-def _picos(price: Decimal, scale: int) -> int:
+def picos_of(usd: Decimal) -> int:
+    return _picos(usd, 10**12)
+
+
+def _picos(price: Decimal, scale: int | Fraction) -> int:
     if not 0 <= price <= _MAX_PRICE:
         raise ValueError(f"a price of {price} is out of range")
-    return int((price * scale).to_integral_value(ROUND_CEILING))
+    return int((price * scale.numerator / scale.denominator).to_integral_value(ROUND_CEILING))
+
+
+def _list_name(provider: str, model: str) -> str:
+    """Google's list holds the Gemini API's models, and those that only Vertex AI sells."""
+    if provider != "google":
+        return provider
+    return "gemini" if model.startswith(("gemini", "gemma")) else "vertex"
 
 
 def _entry(provider: str, model: _Model) -> Entry | None:
-    """None for a model that isn't billed by the token, or whose conditions Brake cannot read."""
-    if provider == "gemini" and not model.id.startswith(("gemini", "gemma")):
-        return None  # The rest of Google's list is on Vertex AI only.
+    """None for a model that is billed in a unit, or under conditions, that Brake cannot read."""
     listed = [_Conditional(model.prices)] if isinstance(model.prices, dict) else model.prices
     variants = [v for v in model.price_variants or () if v.when.keys() in ({"service_tier"}, {"speed"})]
     if not listed or any(each.constraint == _Constraint() for each in listed + variants):
@@ -172,7 +194,7 @@ def _entry(provider: str, model: _Model) -> Entry | None:
     for price in prices:
         if free and not price.sheet:
             price.sheet = {"input": [(0, 0)], "output": [(0, 0)]}
-        if "input" not in price.sheet:
+        if not price.sheet.keys() & {"input", "character", "audio_second"}:
             return None
     makes_media = any(each.prices.get(unit) for each in listed for unit in _MEDIA_UNITS)
     return Entry(prices, [_price(each) for each in variants], model.context_window or 0, makes_media)

@@ -1,7 +1,9 @@
 """The `prices` section of the settings."""
 
+import re
 from collections.abc import Mapping
 from decimal import Decimal
+from fnmatch import fnmatchcase
 from typing import Any
 
 from msgspec import Struct
@@ -20,6 +22,8 @@ _RATES = {
 _LIMITS = {"context": "context", "maxOutput": "max_output"}
 _MAX_RATE = 1_000_000 * DOLLAR  # For a million tokens.
 _MAX_TOKENS = 100_000_000
+_ROUTE = re.compile(r"([^\s/]+)\s+([^\s/]+)\s+(.*)", re.DOTALL)
+_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 
 
 class Override(Struct):
@@ -29,23 +33,57 @@ class Override(Struct):
     """By the names in `Traits`."""
 
 
+class Overrides(Struct):
+    models: dict[str, Override] = {}
+    """By "provider/model", in lower case. `*` in a model's name stands for any text."""
+    skus: dict[str, int] = {}
+    """Nano-dollars, by "provider/sku" in lower case."""
+    routes: dict[str, int] = {}
+    """Nano-dollars for each call, by `route_key`."""
+
+    def key_for(self, keys: list[str]) -> str | None:
+        """The entry for a model that goes by these keys."""
+        return _best_match(self.models, keys)
+
+    def route_price(self, provider: str, method: str, path: str) -> int | None:
+        key = _best_match(self.routes, [f"{provider.lower()} {method.upper()} /{path.strip('/')}"])
+        return self.routes[key] if key else None
+
+
+def route_key(provider: str, method: str, path: str) -> str:
+    """A route's key in the settings. Raises ValueError for one that no request could match."""
+    if not re.fullmatch(r"[^\s/*]+", provider):
+        raise ValueError("name one provider, as in openai POST /v1/batches")
+    if method.upper() not in _METHODS:
+        raise ValueError(f"the method must be one of {', '.join(_METHODS)}")
+    if not re.fullmatch(r"[^\s?#]+", path) or "://" in path or not path.isprintable():
+        raise ValueError("give the path alone, with no host, query or space, as in /v1/batches")
+    pattern = re.sub(r"\{\w+\}", "*", path)  # API references write /v1/batches/{id}.
+    return f"{provider.lower()} {method.upper()} /{pattern.strip('/')}"
+
+
 def check_overrides(section: Mapping[str, Any]) -> None:
-    """Raises ValueError, naming the key, unless every entry is a model's rates or a SKU's price."""
-    for key in filter(is_built_in, read_overrides(section)[1]):
+    """Raises ValueError, naming the key, unless every entry prices a model, a SKU or a route."""
+    for key in filter(is_built_in, read_overrides(section).skus):
         check_name(key)
 
 
-def read_overrides(section: Mapping[str, Any]) -> tuple[dict[str, Override], dict[str, int]]:
-    """The models, by "provider/model", and the SKUs' nano-dollars, by "provider/sku". In lower case."""
+def read_overrides(section: Mapping[str, Any]) -> Overrides:
     if not isinstance(section, Mapping):
         raise ValueError('prices: must be an object, with keys such as "anthropic/my-model"')
-    models: dict[str, Override] = {}
-    skus: dict[str, int] = {}
+    found = Overrides()
+    models, skus = found.models, found.skus
     for name, entry in section.items():
         where = f"prices.{printable(name, 200)}"
         key = name.strip()
-        if not all(key.partition("/")):
+        if route := _ROUTE.fullmatch(key):
+            _add_route(found.routes, where, route, entry)
+            continue
+        provider, _, model = key.partition("/")
+        if not provider or not model or "*" in provider:
             raise ValueError(f"{where}: name the provider too, as in anthropic/my-model")
+        if provider.split()[0].upper() in _METHODS and provider[-1].isspace():
+            raise ValueError(f"{where}: name the provider too, as in openai POST /v1/batches")
         if not isinstance(entry, Mapping):
             raise ValueError(f'{where}: must be an object such as {{"input": 3, "output": 15}}')
         given = {field: value for field, value in entry.items() if value is not None}
@@ -61,7 +99,32 @@ def read_overrides(section: Mapping[str, Any]) -> tuple[dict[str, Override], dic
             raise ValueError(f"{where}: this model is priced twice")
         else:
             models[key.lower()] = _override(where, given)
-    return models, skus
+    return found
+
+
+def _add_route(routes: dict[str, int], where: str, route: re.Match[str], entry: object) -> None:
+    try:
+        key = route_key(*route.groups())
+    except ValueError as error:
+        raise ValueError(f"{where}: {error}") from None
+    if not isinstance(entry, Mapping) or [field for field in entry if entry[field] is not None] != ["usd"]:
+        raise ValueError(f'{where}: a route has one price for each call, as in {{"usd": 5}}')
+    if key in routes:
+        raise ValueError(f"{where}: this route is priced twice")
+    routes[key] = _amount(f"{where}.usd", entry["usd"])
+
+
+def _best_match(entries: Mapping[str, object], keys: list[str]) -> str | None:
+    """An exact key wins, then the longest pattern. Of two as long, the same one wins on every node."""
+    if exact := next((key for key in keys if key in entries), None):
+        return exact
+    patterns = [each for each in entries if "*" in each and any(_fits(each, key) for key in keys)]
+    return max(patterns, key=lambda pattern: (len(pattern), pattern), default=None)
+
+
+def _fits(pattern: str, key: str) -> bool:
+    """Only `*` is special, since names such as `claude-opus-5[1m]` have brackets."""
+    return fnmatchcase(key, re.sub(r"[\[?]", r"[\g<0>]", pattern))
 
 
 def _override(where: str, entry: Mapping[str, Any]) -> Override:

@@ -6,7 +6,8 @@ from msgspec import Struct, structs
 
 STANDARD = ""
 PEAK = "peak"
-"""Not a tier that a request can name: the dearest hours of a model whose price follows the clock."""
+"""Not a tier that a request can name: the dearest hours of a model whose price follows the clock, or the
+rates of a dearer model that may answer to its name."""
 
 
 class Usage(Struct, frozen=True, gc=False):
@@ -21,6 +22,7 @@ class Usage(Struct, frozen=True, gc=False):
     audio_cache_read: int = 0
     web_searches: int = 0
     file_searches: int = 0
+    image_output: int = 0
 
     @property
     def prompt(self) -> int:
@@ -42,6 +44,7 @@ class Rates(Struct, frozen=True, gc=False):
     web_search: int
     file_search: int
     request: int
+    image_output: int = 0
 
     def token_picos(self, usage: Usage) -> int:
         return (
@@ -52,13 +55,14 @@ class Rates(Struct, frozen=True, gc=False):
             + usage.cache_write_long * self.cache_write_long
             + usage.audio * self.audio
             + usage.audio_cache_read * self.audio_cache_read
+            + usage.image_output * self.image_output
         )
 
     def fee_picos(self, usage: Usage) -> int:
         return usage.web_searches * self.web_search + usage.file_searches * self.file_search + self.request
 
 
-TOKEN_RATES = Rates.__struct_fields__[:7]
+TOKEN_RATES = (*Rates.__struct_fields__[:7], "image_output")
 
 Steps = list[tuple[int, Rates]]
 """Rates by prompt size, ascending. A prompt above a step's token count pays its rates on every token."""
@@ -97,6 +101,12 @@ class Model(Struct):
     """The tiers with no published price, whose rates err high. Their charges are marked as estimates."""
     writes_text: bool = True
     makes_media: bool = False
+    fees: dict[str, int] = {}
+    """Pico-dollars for a `web_search_preview`, a `container` (or `container_4g`...), an `audio_second`."""
+    derived: str = ""
+    """The "provider/model" that the price was taken from, where the host lists none."""
+    uncertain: bool = False
+    """The host may bill another price than the derived one, so every tier is `guessed`."""
 
     def rates(self, prompt_tokens: int, tier: str = STANDARD) -> Rates:
         steps = self.tiers[tier]

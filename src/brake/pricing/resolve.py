@@ -3,13 +3,50 @@
 from msgspec import structs
 
 from brake.core.money import ceil_div
-from brake.pricing.catalog import Entry, Sheet, compile_sheet
+from brake.pricing.catalog import Entry, Sheet, compile_sheet, picos_of
+from brake.pricing.lists import Listing
 from brake.pricing.overlay import Terms
-from brake.pricing.rates import PEAK, STANDARD, TOKEN_RATES, Rates, Steps, dearest
+from brake.pricing.overrides import Override
+from brake.pricing.rates import PEAK, STANDARD, TOKEN_RATES, Model, Rates, Steps, Traits, dearest
+
+
+def listed_model(listing: Listing, terms: Terms, traits: Traits, percent: int, minute: int) -> Model:
+    entry, sheet = listing.entry, listing.entry.sheet_at(minute)
+    tiers = listed_tiers(entry, terms, minute)
+    if percent != 100:
+        tiers = {tier: [(above, _scaled(rates, percent)) for above, rates in tiers[tier]] for tier in tiers}
+    traits = structs.replace(traits, context=max(traits.context, entry.context))
+    model = Model(listing.key, tiers, traits, listing.source, listing.date, fees=_tool_fees(terms))
+    model.writes_text = "output" in sheet
+    model.makes_media = entry.makes_media
+    if "audio_second" in sheet:
+        model.fees["audio_second"] = sheet["audio_second"][0][1]
+    return model
+
+
+def own_model(key: str, own: Override, listed: Model | None, terms: Terms, traits: Traits) -> Model:
+    tiers = own_tiers(own.rates, listed.tiers if listed else None, terms)
+    traits = structs.replace(listed.traits if listed else traits, **own.limits)
+    if listed:
+        return Model(
+            listed.id, tiers, traits, "settings", "", makes_media=listed.makes_media, fees=listed.fees
+        )
+    is_free = not any(own.rates.values())
+    return Model(key, tiers, traits, "settings", "", fees={} if is_free else _tool_fees(terms))
+
+
+def hold_also(model: Model, other: dict[str, Steps]) -> None:
+    """Has a call held at `other`'s rates too, as a reply may name that model."""
+    choices = [tiers[tier] for tiers in (model.tiers, other) for tier in (STANDARD, PEAK) if tier in tiers]
+    sizes = sorted({above for steps in choices for above, _ in steps})
+    model.tiers[PEAK] = [
+        (size, dearest(rates for steps in choices for above, rates in steps if above <= size))
+        for size in sizes
+    ]
 
 
 def listed_tiers(entry: Entry, terms: Terms, minute: int) -> dict[str, Steps]:
-    standard = next((p for p in reversed(entry.prices) if p.applies(minute)), entry.prices[0]).sheet
+    standard = entry.sheet_at(minute)
     sheets: dict[str, Sheet] = {STANDARD: {}}
     for variant in entry.variants:
         if variant.applies(minute):
@@ -30,7 +67,7 @@ def own_tiers(own: dict[str, int], listed: dict[str, Steps] | None, terms: Terms
     def rescaled(rates: Rates) -> Rates:
         changes = {}
         for rate in TOKEN_RATES:
-            anchor = rate if rate in own else "input"
+            anchor = rate if rate in own else "output" if rate == "image_output" else "input"
             was = getattr(base, anchor)
             changes[rate] = ceil_div(getattr(rates, rate) * own[anchor], was) if was else own[anchor]
         return structs.replace(rates, **changes)
@@ -42,11 +79,15 @@ def own_tiers(own: dict[str, int], listed: dict[str, Steps] | None, terms: Terms
 
 def fill_tiers(tiers: dict[str, Steps], terms: Terms) -> frozenset[str]:
     """Adds the provider's tiers that the model has no rates for, and returns those that are guesses."""
-    guessed = frozenset(terms.guessed_tier_percent.keys() - tiers.keys())
-    for tier, percent in (terms.tier_percent | terms.guessed_tier_percent).items():
+    guessed = frozenset(terms.guessed_tier_percent.keys() - terms.tier_percent.keys() - tiers.keys())
+    for tier, percent in (terms.guessed_tier_percent | terms.tier_percent).items():
         if tier not in tiers:
             tiers[tier] = [(above, _scaled(rates, percent)) for above, rates in tiers[STANDARD]]
     return guessed
+
+
+def _tool_fees(terms: Terms) -> dict[str, int]:
+    return {name: picos_of(usd) for name, usd in terms.tool_fees.items()}
 
 
 def _scaled(rates: Rates, percent: int) -> Rates:
@@ -77,4 +118,5 @@ def _rates(sheet: Sheet, size: int, terms: Terms) -> Rates:
         web_search=given.get("web_search", 0),
         file_search=given.get("file_search", 0),
         request=given.get("request", 0),
+        image_output=given.get("image_output", given.get("output", 0)),
     )
