@@ -58,7 +58,8 @@ def matches(pattern: str, model: str) -> bool:
 
 
 def _claude(name: str) -> str:
-    name = re.sub(r"(?<=\d)-v\d(?::\d)?$|-latest$", "", name.replace(".", "-"))
+    name = re.sub(r"(?<=\d)-v\d(?::\d)?$", "", name.replace(".", "-"))
+    name = re.sub(r"(\d.*)-latest$", r"\1", name)  # With no version, it moves between models.
     if found := _CLAUDE.fullmatch(name):  # From Claude 4, Anthropic puts the version last.
         name = "claude-{tier}-{version}{rest}".format_map(found.groupdict())
     return re.sub(r"(?<=-\d)-0(?=-|$)", "", name)

@@ -14,7 +14,8 @@ from brake.pricing.catalog import FORMAT, MEDIA_RATES, Catalog, Entry, load
 from brake.pricing.overlay import overlay
 
 _DATED = re.compile(r"[-@](?:\d{8}|\d{4}-\d\d-\d\d|\d\d-\d{4}|\d\d-\d\d|00\d)$")
-_GEMINI_STAGE = re.compile(r"(gemini-.*?)(?:-preview|-exp)?")
+_GEMINI_STAGE = re.compile(r"(gemini-.*?\d.*?)(?:-preview|-exp)?")
+_JOINED_VERSION = re.compile(r"^([a-z]{3,})(?=\d)")  # Hosts write both llama3.3 and llama-3.3.
 
 
 class Listing(NamedTuple):
@@ -108,13 +109,15 @@ class Lists:
 
 
 def _spelling(model: str) -> str:
-    return model_names.snapshot(model).replace(".", "-")
+    return _JOINED_VERSION.sub(r"\1-", model_names.snapshot(model).replace(".", "-"))
 
 
 def _spellings(model: str) -> list[str]:
-    """The closest first. A Gemini model keeps its price when it leaves preview, unless both are listed."""
+    """The closest first."""
     exact = _spelling(model)
     spellings = [exact, undated(exact)]
-    if stage := _GEMINI_STAGE.fullmatch(spellings[-1]):
+    if stage := _GEMINI_STAGE.fullmatch(spellings[-1]):  # It keeps its price when it leaves preview.
         spellings += [stage[1], f"{stage[1]}-preview"]
+    if overlay().maker_of(model) == "mistral":  # The list has some of Mistral's names without this ending.
+        spellings.append(exact.removesuffix("-latest"))
     return spellings
