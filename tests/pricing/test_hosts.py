@@ -110,9 +110,20 @@ def test_a_model_costs_its_hosts_price_or_else_its_makers(namespace, name, price
 
 
 def test_every_name_in_a_hosts_list_gets_that_lists_own_rates():
-    hosts = (
-        ["aws", "azure", "groq", "mistral", "x-ai", "together", "fireworks", "cerebras", "moonshotai", "zai", "minimax", "perplexity"]
-    )
+    hosts = [
+        "aws",
+        "azure",
+        "groq",
+        "mistral",
+        "x-ai",
+        "together",
+        "fireworks",
+        "cerebras",
+        "moonshotai",
+        "zai",
+        "minimax",
+        "perplexity",
+    ]
     compared = 0
     for provider in (each for each in providers if each.id in hosts):
         namespace = provider.id.replace("aws", "bedrock")
