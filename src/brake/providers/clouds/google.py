@@ -1,0 +1,40 @@
+"""Google's names for places, and how its two model APIs share a base URL. Sessions import this too."""
+
+import re
+
+GLOBAL = "global"
+URL_MARK = ".googleapis.com"
+"""google-genai drops its project, location and login unless a base URL ends with this. Any prefix may."""
+
+_MULTI_REGIONS = ("us", "eu")
+# By form and not by list, so that a region which opens next month works.
+_REGION = re.compile(
+    r"(?:africa|asia|australia|europe|me|northamerica|southamerica|us)"
+    r"-(?:central|east|west|(?:north|south)(?:east|west)?)[1-9][0-9]?"
+)
+_HOST = re.compile(r"(?:([a-z0-9-]+)-)?aiplatform(?:\.([a-z]+)\.rep)?\.googleapis\.com")
+_VERTEX_PATH = re.compile(r"/v1(?:beta1)?/(?:projects|publishers)/")
+
+
+def host_of(location: str) -> str | None:
+    """Vertex AI's host for a location, or None if Google has no such place."""
+    if location == GLOBAL:
+        return "aiplatform.googleapis.com"
+    if location in _MULTI_REGIONS:
+        return f"aiplatform.{location}.rep.googleapis.com"
+    return f"{location}-aiplatform.googleapis.com" if _REGION.fullmatch(location) else None
+
+
+def location_of(host: str) -> str | None:
+    """The location that one of Vertex AI's hosts serves, or None for any other host."""
+    found = _HOST.fullmatch(host)
+    return (found[1] or found[2] or GLOBAL) if found else None
+
+
+def prefix_for(segment: str, path: str) -> str:
+    """The provider that a path's first segment means, given the rest of the path.
+
+    Switched to Vertex AI by a variable, google-genai still reads the Gemini API's base URL.
+    """
+    prefix = segment.removesuffix(URL_MARK)
+    return "vertex" if prefix == "gemini" and _VERTEX_PATH.match(path) else prefix
