@@ -1,13 +1,14 @@
 """Where Vertex AI departs from the Gemini API: its token counter's body, and its embeddings."""
 
 import re
+from typing import Annotated
 
 import msgspec
 from msgspec import Struct, structs
 from msgspec.json import Decoder
 
 from brake.formats.common import unmetered
-from brake.formats.facts import Count, ReplyFacts, RequestFacts
+from brake.formats.facts import ReplyFacts, RequestFacts
 from brake.formats.fields import Fields, parse, present
 from brake.formats.format import Context, Format, ParsedRequest, ReplyReader
 from brake.formats.gemini import GENERATE as _GEMINI_API
@@ -43,7 +44,8 @@ class _PredictRequest(ParsedRequest):
 
 
 class _Statistics(Struct):
-    token_count: Count | float
+    token_count: Annotated[float, msgspec.Meta(ge=0, le=10**10)]
+    """A prediction is free-form JSON to Google, so this may be written as 4.0."""
 
 
 class _Embeddings(Struct):
@@ -66,8 +68,7 @@ class _PredictReader(ReplyReader):
 
     def on_reply(self, facts: ReplyFacts, body: bytes) -> ReplyFacts:
         reply = parse(_PREDICTIONS, body) or _Predictions([])
-        # A prediction is free-form JSON to Google, so a count may be written as 4.0.
-        tokens = sum(max(int(each.embeddings.statistics.token_count), 0) for each in reply.predictions)
+        tokens = sum(int(each.embeddings.statistics.token_count) for each in reply.predictions)
         return facts.with_usage(Usage(input=tokens), final=True)
 
 
