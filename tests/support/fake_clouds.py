@@ -121,16 +121,31 @@ _VERTEX_GEMINI = SimpleNamespace(
 
 
 class FakeVertex(_FakeCloud):
-    """Takes `GOOGLE_TOKEN`, and for Gemini `GOOGLE_KEY`. Any location but `global` costs a tenth more.
-
-    `token_url` gives that token to any login, so that a client's credentials file can name it.
-    """
+    """Takes `GOOGLE_TOKEN`, and for Gemini `GOOGLE_KEY`. Any location but `global` costs a tenth more."""
 
     prefix = "vertex"
 
-    @property
-    def token_url(self):
-        return f"{self.url}/google/token"
+    def save_login(self, folder):
+        """Writes application default credentials that this server answers, and returns their variables.
+
+        With these, Google's libraries for Python and Node ask no other host and no metadata service.
+        """
+        (folder / "identity").write_text("made-up-identity")
+        pool = "projects/1/locations/global/workloadIdentityPools/made-up/providers/made-up"
+        login = {
+            "type": "external_account",
+            "audience": f"//iam.googleapis.com/{pool}",
+            "subject_token_type": "urn:ietf:params:oauth:token-type:jwt",
+            "token_url": f"{self.url}/google/token",
+            "credential_source": {"file": str(folder / "identity")},
+        }
+        (folder / "google-login.json").write_text(json.dumps(login))
+        return {
+            "GOOGLE_APPLICATION_CREDENTIALS": str(folder / "google-login.json"),
+            "GOOGLE_CLOUD_PROJECT": PROJECT,
+            "METADATA_SERVER_DETECTION": "none",
+            "NO_GCE_CHECK": "true",
+        }
 
     async def _handle(self, request):
         if request.path == "/google/token":
