@@ -27,7 +27,9 @@ def url_of(path, **setup):
     return outbound.base_url + outbound.path
 
 
-@pytest.mark.parametrize("ending", ["", "/", "/openai", "/openai/v1/", "/openai/deployments/x", "/api/projects/p"])
+@pytest.mark.parametrize(
+    "ending", ["", "/", "/openai", "/openai/v1/", "/openai/deployments/x", "/api/projects/p"]
+)
 def test_any_address_of_a_resource_serves_every_route(ending):
     assert url_of(CHAT, base_url=RESOURCE + ending) == RESOURCE + CHAT
     assert url_of(CLAUDE, base_url=RESOURCE + ending) == "https://team.services.ai.azure.com" + CLAUDE
@@ -42,7 +44,10 @@ def test_a_clients_base_url_may_lack_the_root_or_repeat_it(path):
     ("claude", "url"),
     [
         ({"ANTHROPIC_FOUNDRY_RESOURCE": "other"}, "https://other.services.ai.azure.com" + CLAUDE),
-        ({"ANTHROPIC_FOUNDRY_BASE_URL": "https://gateway.test/claude/"}, "https://gateway.test/claude/v1/messages"),
+        (
+            {"ANTHROPIC_FOUNDRY_BASE_URL": "https://gateway.test/claude/"},
+            "https://gateway.test/claude/v1/messages",
+        ),
     ],
 )
 def test_claude_may_have_its_own_resource_and_the_settings_outrank_both(claude, url):
@@ -106,7 +111,9 @@ def test_grok_may_report_more_cached_than_prompt_tokens():
     assert not charge.estimated
 
 
-@pytest.mark.parametrize(("model", "field"), [("gpt-5.5", "max_completion_tokens"), ("gpt-35-turbo", "max_tokens")])
+@pytest.mark.parametrize(
+    ("model", "field"), [("gpt-5.5", "max_completion_tokens"), ("gpt-35-turbo", "max_tokens")]
+)
 def test_the_limit_goes_in_the_field_that_the_model_takes(model, field):
     assert sent(quote(CHAT, "d", models={"d": model}), 50) == {"model": "d", "messages": [USER], field: 50}
 

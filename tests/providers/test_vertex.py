@@ -93,7 +93,9 @@ def test_a_gateway_for_claude_gets_only_claudes_calls():
     url = "https://gateway.test/claude"
     chosen = {"base_url": url, "environ": {"ANTHROPIC_VERTEX_BASE_URL": url}}
     assert url_of(quote(place("us"), CLAUDE, **chosen)) == f"{url}/projects/p/locations/us{CLAUDE}"
-    assert url_of(quote(place("us"), GEMINI, **chosen)).startswith("https://aiplatform.us.rep.googleapis.com/")
+    assert url_of(quote(place("us"), GEMINI, **chosen)).startswith(
+        "https://aiplatform.us.rep.googleapis.com/"
+    )
 
 
 def test_each_counter_gets_the_body_that_it_takes():
@@ -110,7 +112,9 @@ def test_a_fitted_limit_or_a_downgrade_adds_no_model_to_claudes_body():
     quoted = quote(place("global"), CLAUDE.replace("haiku-4-5@20251001", "opus-5-6"), BODIES[CLAUDE])
     assert sent(quoted, 50) == BODIES[CLAUDE] | {"max_tokens": 50}
     cheaper = quoted.downgraded("claude-sonnet-5-6")
-    assert url_of(cheaper).endswith("/locations/global/publishers/anthropic/models/claude-sonnet-5-6:rawPredict")
+    assert url_of(cheaper).endswith(
+        "/locations/global/publishers/anthropic/models/claude-sonnet-5-6:rawPredict"
+    )
     assert sent(cheaper) == BODIES[CLAUDE]
 
 

@@ -22,7 +22,11 @@ from tests.support.fake_provider import Gate, Reply
 from tests.support.harness import Brake
 from tests.support.sessions import summary
 
-KEYS = {"GOOGLE_API_KEY": GOOGLE_KEY, "AZURE_OPENAI_API_KEY": AZURE_KEY, "ANTHROPIC_FOUNDRY_API_KEY": FOUNDRY_KEY}
+KEYS = {
+    "GOOGLE_API_KEY": GOOGLE_KEY,
+    "AZURE_OPENAI_API_KEY": AZURE_KEY,
+    "ANTHROPIC_FOUNDRY_API_KEY": FOUNDRY_KEY,
+}
 MODELS = {"prod-chat": "gpt-5.5", "eu-chat": "eu/gpt-5.5"}
 PLACE = f"/vertex/v1/projects/{PROJECT}/locations/us-east5/publishers"
 HELLO = [{"role": "user", "content": "Hello"}]
@@ -45,7 +49,9 @@ def clouds(shared_clouds):
 def standing(tmp_path_factory, shared_clouds):
     vertex, azure = shared_clouds.values()
     brake = Brake(tmp_path_factory.mktemp("clouds"), vertex)
-    brake.configure(providers=vertex.settings | {"azure": {"baseUrl": azure.endpoint, "models": MODELS}}, prices={})
+    brake.configure(
+        providers=vertex.settings | {"azure": {"baseUrl": azure.endpoint, "models": MODELS}}, prices={}
+    )
     yield brake, brake.start(env=KEYS)
     brake.close()
 
@@ -119,7 +125,9 @@ def test_an_expired_login_is_explained_and_free_and_no_credential_is_kept(standi
         assert "has expired" in response.text
         assert stale not in response.text
     assert account.spent() == 0
-    kept = server.output().encode() + b"".join(path.read_bytes() for path in brake.ledger_path.parent.glob("ledger*"))
+    kept = server.output().encode() + b"".join(
+        path.read_bytes() for path in brake.ledger_path.parent.glob("ledger*")
+    )
     for secret in (stale, GOOGLE_TOKEN, ENTRA_TOKEN, *KEYS.values()):
         assert secret.encode() not in kept
 
@@ -152,7 +160,10 @@ def test_a_session_meters_clients_that_only_variables_set_up(brake, clouds):
     env = KEYS | login | {"GOOGLE_GENAI_USE_VERTEXAI": "true", "OPENAI_API_VERSION": "2025-04-01"}
     env |= {"GOOGLE_CLOUD_PROJECT": PROJECT, "GOOGLE_CLOUD_LOCATION": "global"}
     env |= {"ANTHROPIC_VERTEX_PROJECT_ID": PROJECT, "CLOUD_ML_REGION": "europe-west1"}
-    env |= {"AZURE_OPENAI_ENDPOINT": azure.endpoint + "/", "ANTHROPIC_FOUNDRY_BASE_URL": azure.endpoint + "/anthropic"}
+    env |= {
+        "AZURE_OPENAI_ENDPOINT": azure.endpoint + "/",
+        "ANTHROPIC_FOUNDRY_BASE_URL": azure.endpoint + "/anthropic",
+    }
     result = brake.run("session", "--budget", 1, "--json", "--", sys.executable, "-c", APP, env=env)
     assert result.returncode == 0, result.stderr
     said, seen = json.loads(result.stdout)

@@ -78,7 +78,9 @@ def _gemini(sdk, stream, prefix, headers=None, **login):
     options = {"base_url": f"{sdk.url}/{prefix}", "client_args": sdk.hooks, "headers": headers}
     with genai.Client(vertexai=True, http_options=options, **login) as client:
         if stream:
-            yield from (each.text for each in client.models.generate_content_stream(model=GEMINI, contents="Hi"))
+            yield from (
+                each.text for each in client.models.generate_content_stream(model=GEMINI, contents="Hi")
+            )
         else:
             yield client.models.generate_content(model=GEMINI, contents="Hi").text
 
