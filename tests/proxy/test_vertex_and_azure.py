@@ -1,4 +1,4 @@
-"""The SDKs' cloud clients, through a standing proxy and in a session, against clouds that keep their own bills."""
+"""The SDKs' cloud clients, on a standing proxy and in a session, against the clouds' own bills."""
 
 import json
 import sys
@@ -86,7 +86,7 @@ def test_a_kill_cuts_a_clients_stream_and_refuses_its_next_call(standing, clouds
     account = Account.create(*standing, "5")
     sdk = CloudSdk(name, account.server.url, account.token)
     clouds[sdk.cloud].script = Reply("The sky is blue.", pause=Gate())
-    with pytest.raises(Exception, match="brake: STOP."):
+    with pytest.raises(Exception, match="brake: STOP"):
         sdk.ask(stream=True, on_text=lambda: account.brake.ok("kill", account.scope))
     assert len(sdk.sent) == 1
     assert_stops_at_once(sdk, "")

@@ -213,7 +213,7 @@ _AZURE_ROUTES = [
 class FakeAzure(_FakeCloud):
     """Takes `ENTRA_TOKEN`, `AZURE_KEY` for OpenAI's models, and `FOUNDRY_KEY` for Claude.
 
-    Every model is deployed under its own name. `deployments` has the rest, each with the multiple of its zone.
+    Every model is deployed under its own name. `deployments` has the rest, with their zones' multiples.
     """
 
     prefix = "azure"

@@ -1,4 +1,4 @@
-"""Azure OpenAI and Microsoft Foundry. `clouds.azure` finds each call's resource and its deployment's model."""
+"""Azure OpenAI and Microsoft Foundry. `clouds.azure` finds each call's resource and model."""
 
 from brake.core.quirks import Quirks
 from brake.providers.builtin.endpoints import CHAT, EMBEDDINGS, MESSAGES, RESPONSES
