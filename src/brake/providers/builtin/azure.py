@@ -2,7 +2,7 @@
 
 from brake.core.quirks import Quirks
 from brake.providers.builtin.endpoints import CHAT, EMBEDDINGS, MESSAGES, RESPONSES
-from brake.providers.descriptor import FREE, Auth, Descriptor, Endpoint
+from brake.providers.descriptor import FREE, Auth, Descriptor, Endpoint, PathKeys
 
 OPENAI_URL_VARIABLES = ("AZURE_OPENAI_ENDPOINT", "AZURE_API_BASE")
 CLAUDE_URL_VARIABLE = "ANTHROPIC_FOUNDRY_BASE_URL"
@@ -11,6 +11,7 @@ OPENAI_KEY_VARIABLES = ("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN", "AZURE_
 CLAUDE_KEY_VARIABLES = ("ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN")
 
 _KEY_VARIABLES = (*OPENAI_KEY_VARIABLES, *CLAUDE_KEY_VARIABLES)
+_ENTRA_TOKENS = ("eyJ",)  # How a JSON Web Token begins.
 _CLAUDE_COUNTER = "/anthropic/v1/messages/count_tokens"
 _DEPLOYMENT = "/openai/deployments/{model:[^/]+}"
 
@@ -38,7 +39,10 @@ AZURE = Descriptor(
     shared_key_variables=_KEY_VARIABLES[1:],  # Clients refuse, or change their ways, if several are set.
     base_url_variables=(*OPENAI_URL_VARIABLES, CLAUDE_URL_VARIABLE),
     bearer_variable="AZURE_OPENAI_AD_TOKEN",
-    auth=Auth("header", "api-key", "", bearer_keys=("eyJ",)),  # Those are Entra's tokens.
+    auth=Auth("header", "api-key", "", _ENTRA_TOKENS),
+    path_keys=PathKeys(
+        ("/anthropic/", "/v1/messages"), CLAUDE_KEY_VARIABLES, Auth("header", "x-api-key", "", _ENTRA_TOKENS)
+    ),
     key_headers=("authorization", "api-key", "x-api-key", "ocp-apim-subscription-key"),
     key_parameters=("api-key", "subscription-key"),
     quirks=Quirks(stores_reasoning=True, chat_limits=("max_completion_tokens", "max_tokens")),

@@ -20,12 +20,13 @@ VERTEX = Descriptor(
         Endpoint("POST", _CLAUDE_COUNTER, FREE),
         Endpoint("POST", f"{_CLAUDE}:rawPredict", "anthropic.messages", _CLAUDE_COUNTER),
         Endpoint("POST", f"{_CLAUDE}:streamRawPredict", "anthropic.messages", _CLAUDE_COUNTER),
-        Endpoint("POST", f"{_GEMINI}:generateContent", "gemini.generate", _GEMINI_COUNTER, streamed=False),
+        Endpoint("POST", f"{_GEMINI}:generateContent", "vertex.generate", _GEMINI_COUNTER, streamed=False),
         Endpoint(
-            "POST", f"{_GEMINI}:streamGenerateContent", "gemini.generate", _GEMINI_COUNTER, streamed=True
+            "POST", f"{_GEMINI}:streamGenerateContent", "vertex.generate", _GEMINI_COUNTER, streamed=True
         ),
         Endpoint("POST", f"{_GEMINI}:countTokens", FREE),
         Endpoint("POST", f"{_GEMINI}:computeTokens", FREE),
+        Endpoint("POST", f"{_GEMINI}:predict", "vertex.predict"),
         CHAT._replace(path="/endpoints/openapi/chat/completions", quirks=Quirks()),
     ),
     error_shape="gemini",
