@@ -82,11 +82,11 @@ def test_a_name_that_tells_nothing_is_refused_with_the_setting_that_mends_it():
         assert (quoted.model, sent(quoted)["model"]) == ("gpt-5.5", model)
 
 
-@pytest.mark.parametrize(("zone", "usd"), [("", "0.03005"), ("us/", "0.033055"), ("eu/", "0.03606")])
+@pytest.mark.parametrize(("zone", "usd"), [("", "0.01002"), ("us/", "0.011022"), ("eu/", "0.012024")])
 def test_the_reply_names_the_model_and_the_map_its_zone(zone, usd):
     quoted = quote(CHAT, "chat", models={"chat": zone + "gpt-5.4-nano"})
-    charge = settle(quoted, reply("chat") | {"model": "gpt-5.5"})
-    assert (charge.cost, charge.model, charge.estimated) == (nanos(usd), "gpt-5.5", False)
+    charge = settle(quoted, reply("chat") | {"model": "gpt-6.2-sol"})
+    assert (charge.cost, charge.model, charge.estimated) == (nanos(usd), "gpt-6.2-sol", False)
 
 
 def test_a_reply_that_echoes_a_misnamed_deployment_pays_for_the_mapped_model():

@@ -48,7 +48,9 @@ def test_the_location_chooses_the_host_and_the_price(location, host, usd):
     quoted = quote(place(location), CLAUDE)
     assert url_of(quoted) == f"https://{host}{place(location)}{CLAUDE}"
     assert quoted.count_request().base_url == f"https://{host}"
-    assert settle(quoted, reply("messages")).cost == nanos(usd) <= quoted.demand.hold(1000)
+    answer = reply("messages")
+    answer["usage"]["inference_geo"] = "not_available"
+    assert settle(quoted, answer).cost == nanos(usd) <= quoted.demand.hold(1000)
     assert google.location_of(host) == location
 
 

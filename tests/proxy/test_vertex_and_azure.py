@@ -27,7 +27,7 @@ KEYS = {
     "AZURE_OPENAI_API_KEY": AZURE_KEY,
     "ANTHROPIC_FOUNDRY_API_KEY": FOUNDRY_KEY,
 }
-MODELS = {"prod-chat": "gpt-5.5", "eu-chat": "eu/gpt-5.5"}
+MODELS = {"prod-chat": "gpt-5.5", "eu-chat": "eu/gpt-6.2-sol"}
 PLACE = f"/vertex/v1/projects/{PROJECT}/locations/us-east5/publishers"
 HELLO = [{"role": "user", "content": "Hello"}]
 
@@ -164,7 +164,7 @@ def test_a_session_meters_clients_that_only_variables_set_up(brake, clouds):
         "AZURE_OPENAI_ENDPOINT": azure.endpoint + "/",
         "ANTHROPIC_FOUNDRY_BASE_URL": azure.endpoint + "/anthropic",
     }
-    result = brake.run("session", "--budget", 1, "--json", "--", sys.executable, "-c", APP, env=env)
+    result = brake.run("session", "--budget", 1, "--", sys.executable, "-c", APP, env=env)
     assert result.returncode == 0, result.stderr
     said, seen = json.loads(result.stdout)
     assert said == ["The sky is blue."] * 5

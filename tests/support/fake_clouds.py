@@ -220,7 +220,7 @@ class FakeAzure(_FakeCloud):
 
     def reset(self, script=None):
         super().reset(script)
-        self.deployments = {"prod-chat": ("gpt-5.5", "1"), "eu-chat": ("gpt-5.5", "1.2")}
+        self.deployments = {"prod-chat": ("gpt-5.5", "1"), "eu-chat": ("gpt-6.2-sol", "1.2")}
 
     def _accept(self, call):
         line = f"{call.method} {call.path}"

@@ -12,13 +12,12 @@ from brake.core.text import printable
 from brake.formats.base import Outbound, Quote, Request
 from brake.formats.fields import Fields
 from brake.formats.quote import Destination
-from brake.pricing import PriceBook
+from brake.pricing import PriceBook, zoned, zones_of
 from brake.providers.clouds.azure_resources import Resources, whole_path
 from brake.providers.descriptor import Descriptor, Endpoint
 from brake.providers.model_api import ModelApi
 from brake.providers.setup import Setup
 
-_ZONED = re.compile(r"(global|us|eu|apac|regional)/(.+)")
 # OpenAI's newer models refuse `max_tokens`. Its oldest, and other makers' here, know no other limit.
 _TAKES_COMPLETION_LIMIT = re.compile(r"gpt-(?!3|4$|4-)|o\d|codex|model-router", re.IGNORECASE)
 
@@ -45,13 +44,19 @@ class Azure(ModelApi):
         to = super().destination(request, endpoint, parts)
         deployment = self.model_named(request, parts)
         model, namespace = self.setup.models.get(deployment, deployment), to.price_namespace
-        if in_zone := _ZONED.fullmatch(model):
-            model, namespace = in_zone[2], f"{namespace}@{in_zone[1]}"
+        zone, slash, name = model.partition("/")
+        if slash and zone.lower() in zones_of(self.id):
+            model, namespace = name, zoned(namespace, zone.lower())
+        # The passages that a search of these finds are billed as input.
+        has_sources = b'"data_sources"' in request.body and "data_sources" in Fields.of_body(request.body)
         return structs.replace(
             to,
             model=model,
             price_namespace=namespace,
-            quirks=_quirks(to.quirks, model, request.body),
+            deployment=deployment,
+            model_header="x-ms-served-model",
+            open_ended=has_sources,
+            quirks=_quirks(to.quirks, model, has_sources),
             counter_path=to.counter_path and self._resources.address(endpoint.counter)[1],
         )
 
@@ -71,12 +76,12 @@ class Azure(ModelApi):
         return "" if is_known else name
 
 
-def _quirks(quirks: Quirks, model: str, body: bytes) -> Quirks:
+def _quirks(quirks: Quirks, model: str, has_sources: bool) -> Quirks:
     # Nothing says that the resource has a deployment of the cheaper model.
     quirks = quirks._replace(allows_downgrade=False)
     if not _TAKES_COMPLETION_LIMIT.match(model):
         quirks = quirks._replace(chat_limits=("max_tokens", "max_completion_tokens"))
-    if b'"data_sources"' in body and "data_sources" in Fields.of_body(body):
+    if has_sources:
         quirks = quirks._replace(always_reports_usage=True)  # Azure refuses `stream_options` beside them.
     return quirks
 

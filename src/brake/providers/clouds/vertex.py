@@ -11,7 +11,7 @@ from brake.core.quirks import ErrorShape
 from brake.core.text import printable
 from brake.formats.base import Outbound, Quote, Request
 from brake.formats.quote import Destination
-from brake.pricing import PriceBook
+from brake.pricing import PriceBook, zoned
 from brake.providers.builtin.vertex import CLAUDE_URL_VARIABLE, GEMINI_URL_VARIABLE
 from brake.providers.clouds import google
 from brake.providers.clouds.variables import named_urls
@@ -61,10 +61,13 @@ class Vertex(ModelApi):
     def destination(self, request: Request, endpoint: Endpoint, parts: Mapping[str, str]) -> Destination:
         to = super().destination(request, endpoint, parts)
         place = to.path.removesuffix(self._split(request.path)[1])
+        is_global = self._location(request.path) == google.GLOBAL
         return structs.replace(
             to,
             counter_path=to.counter_path and place + endpoint.counter.format_map(parts),
-            regional=self._location(request.path) != google.GLOBAL,
+            # As a zone, since Claude's replies have an `inference_geo` that would undo `regional`.
+            price_namespace=to.price_namespace if is_global else zoned(to.price_namespace, "regional"),
+            tier=request.headers.get(_TIER_HEADER, "").strip(),
         )
 
     def error_shape(self, path: str) -> ErrorShape:
