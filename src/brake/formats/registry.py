@@ -7,6 +7,7 @@ from brake.formats.format import Format
 from brake.formats.framing.base import Framing
 from brake.formats.framing.ndjson import JsonLines
 from brake.formats.framing.sse import ServerSentEvents
+from brake.formats.gemini import vertex
 from brake.formats.openai.fim import FIM
 
 FORMATS: dict[str, Format] = {
@@ -19,6 +20,8 @@ FORMATS: dict[str, Format] = {
     "openai.chat": openai.CHAT,
     "openai.embeddings": openai.EMBEDDINGS,
     "openai.responses": openai.RESPONSES,
+    "vertex.generate": vertex.GENERATE,
+    "vertex.predict": vertex.PREDICT,
 }
 FRAMINGS: dict[str, type[Framing]] = {"ndjson": JsonLines, "sse": ServerSentEvents}
 

@@ -55,6 +55,15 @@ class Auth(NamedTuple):
     """A pattern found in the paths on which it takes any key only so."""
 
 
+class PathKeys(NamedTuple):
+    """For some of a provider's paths, which may be on another account with a key of its own."""
+
+    starts: tuple[str, ...]
+    variables: tuple[str, ...]
+    """Those of `key_variables` that come first there."""
+    auth: Auth
+
+
 class Versions(NamedTuple):
     """The version at the start of a model API's paths, which clients and base URLs may have or lack."""
 
@@ -131,6 +140,7 @@ class Descriptor(NamedTuple):
 
     # Credentials.
     auth: Auth = Auth()
+    path_keys: PathKeys | None = None
     needs_key: bool = True
     key_headers: tuple[str, ...] = ("authorization", "x-api-key", "x-goog-api-key", "x-subscription-token")
     """With `key_parameters`, where a caller's own credential may be. Header names are in lower case."""
