@@ -1,6 +1,6 @@
 """The providers that Brake knows. Every list of providers, hosts or variables is derived from these."""
 
-from brake.providers.builtin import anthropic, gemini, hosts, ollama, openai, paid_apis
+from brake.providers.builtin import anthropic, azure, gemini, hosts, ollama, openai, paid_apis, vertex
 from brake.providers.descriptor import Descriptor
 
 BUILT_IN: list[Descriptor] = [
@@ -8,6 +8,8 @@ BUILT_IN: list[Descriptor] = [
     openai.OPENAI,
     openai.CHATGPT,
     gemini.GEMINI,
+    vertex.VERTEX,
+    azure.AZURE,
     *hosts.HOSTS,
     ollama.OLLAMA,
     *paid_apis.APIS,
