@@ -72,10 +72,10 @@ def _azure_claude(sdk, stream):
     return _claude(anthropic.AnthropicFoundry(base_url=url, api_key=sdk.key, http_client=transport), stream)
 
 
-def _gemini(sdk, stream, prefix, headers=None, **login):
+def _gemini(sdk, stream, prefix, **login):
     from google import genai
 
-    options = {"base_url": f"{sdk.url}/{prefix}", "client_args": sdk.hooks, "headers": headers}
+    options = {"base_url": f"{sdk.url}/{prefix}", "client_args": sdk.hooks}
     with genai.Client(vertexai=True, http_options=options, **login) as client:
         if stream:
             yield from (
@@ -89,7 +89,7 @@ def _vertex_gemini(sdk, stream):
     from google.oauth2.credentials import Credentials
 
     login = {"credentials": Credentials(sdk.token), "project": PROJECT, "location": "global"}
-    return _gemini(sdk, stream, "vertex", sdk.key_header, **login)
+    return _gemini(sdk, stream, f"vertex/{sdk.key}.googleapis.com", **login)
 
 
 def _vertex_gemini_by_key(sdk, stream):

@@ -13,7 +13,7 @@ _REGION = re.compile(
     r"-(?:central|east|west|(?:north|south)(?:east|west)?)[1-9][0-9]?"
 )
 _HOST = re.compile(r"(?:([a-z0-9-]+)-)?aiplatform(?:\.([a-z]+)\.rep)?\.googleapis\.com")
-_VERTEX_PATH = re.compile(r"/v1(?:beta1)?/(?:projects|publishers)/")
+_VERTEX_PATH = re.compile(r"(?:/sb_[^/]+)?/v1(?:beta1)?/(?:projects|publishers)/")  # After any virtual key.
 
 
 def host_of(location: str) -> str | None:

@@ -14,19 +14,23 @@ def is_switched_to_vertex(env: Mapping[str, str]) -> bool:
     return next((env[name].lower() in ("true", "1") for name in _VERTEX_SWITCHES if name in env), False)
 
 
-def for_clients(env: Mapping[str, str], url: str, set_up: Collection[str]) -> dict[str, str | None]:
+def for_clients(
+    env: Mapping[str, str], url: str, set_up: Collection[str], key: str = ""
+) -> dict[str, str | None]:
     """What to change in `env` so that these clouds' clients call the proxy at `url`. None removes a variable.
 
     `set_up` has the prefixes that were given a base URL. Many programs switch to Azure when they see its
-    variables, so those are set only for someone who uses it.
+    variables, so those are set only for someone who uses it. `key` goes into the URLs, for a server, which
+    otherwise cannot tell whose call it is when a client sends its own login.
     """
+    key = key and f"/{key}"
     changes: dict[str, str | None] = {
-        vertex.GEMINI_URL_VARIABLE: f"{url}/vertex{URL_MARK}",
-        vertex.CLAUDE_URL_VARIABLE: f"{url}/vertex/v1",
+        vertex.GEMINI_URL_VARIABLE: f"{url}/vertex{key}{URL_MARK}",
+        vertex.CLAUDE_URL_VARIABLE: f"{url}/vertex{key}/v1",
         azure.CLAUDE_RESOURCE_VARIABLE: None,  # Anthropic's clients refuse it beside a base URL.
     }
     if is_switched_to_vertex(env):
-        changes[GEMINI_API_URL_VARIABLE] = f"{url}/gemini{URL_MARK}"
+        changes[GEMINI_API_URL_VARIABLE] = f"{url}/gemini{key}{URL_MARK}"
     usual, other = azure.OPENAI_URL_VARIABLES
     claude = (azure.CLAUDE_URL_VARIABLE, azure.CLAUDE_RESOURCE_VARIABLE, *azure.CLAUDE_KEY_VARIABLES)
     for name, path, signs in (
@@ -35,7 +39,7 @@ def for_clients(env: Mapping[str, str], url: str, set_up: Collection[str]) -> di
         (azure.CLAUDE_URL_VARIABLE, "/anthropic", (*claude, "CLAUDE_CODE_USE_FOUNDRY")),
     ):
         is_used = any(env.get(sign) for sign in signs) or ("azure" in set_up and name != other)
-        changes[name] = f"{url}/azure{path}" if is_used else None
+        changes[name] = f"{url}/azure{key}{path}" if is_used else None
     return changes
 
 

@@ -7,6 +7,7 @@ from multidict import CIMultiDict
 from brake.core.errors import BrakeError
 from brake.core.ids import BRAKE_SECRET
 from brake.formats.fields import Fields
+from brake.providers.clouds.google import URL_MARK
 from brake.proxy.ingress.routes import Route
 
 HOP_BY_HOP = (
@@ -22,7 +23,7 @@ class Presented(Struct, gc=False):
     """The credentials on a request."""
 
     token: str
-    """Its virtual key, which is gone from `headers` and from the route's query."""
+    """Its virtual key, which is gone from `headers` and from the route's path and query."""
     own: list[str]
     """The caller's own provider credentials, which go through."""
     headers: CIMultiDict[str]
@@ -44,6 +45,11 @@ def take_credentials(request: BaseRequest, route: Route) -> Presented:
                 continue
             own.append(secret)
         headers[name] = f"{headers[name]}, {value}" if name in headers else value
+    if route.path.startswith("/sb"):  # From a client that sends its own login, and can add no header.
+        segment, _, rest = route.path[1:].partition("/")
+        if BRAKE_SECRET.fullmatch(token := segment.removesuffix(URL_MARK)):
+            tokens.append(token)
+            route.path = f"/{rest}"
     if route.query:
         kept = []
         for name, value in route.query:
