@@ -8,11 +8,13 @@ from brake.ledger.keys import Key
 from brake.ledger.policy import Policy
 from brake.policy import vault
 from brake.providers import auth
+from brake.providers.auth.aws_logins import AwsLogins
 from brake.providers.provider import Provider
 
 
 class Credentials:
     def __init__(self, policy: Policy, providers: Mapping[str, Provider], environ: Mapping[str, str]) -> None:
+        self.aws = AwsLogins(environ)
         self._stored = vault.credentials(policy)
         self._unsealed: dict[str, str] = {}
         self._from_environment: dict[str, str] = {}
@@ -27,6 +29,10 @@ class Credentials:
     def lendable(self) -> list[str]:
         """The providers whose real key Brake can lend."""
         return sorted({*self._from_environment, *(credential.provider for credential in self._stored)})
+
+    def has_secret(self, provider: Provider, key: Key) -> bool:
+        """Whether `secret` has a key to give, or must say that the chosen one is gone."""
+        return provider.id in self.lendable() or provider.id in key.chosen_credentials()
 
     def secret(self, provider: Provider, key: Key) -> str:
         """The key's chosen credential, else the environment's, else the newest stored one."""

@@ -6,9 +6,10 @@ from brake.core.errors import BrakeError
 from brake.core.windows import now_ms
 from brake.formats.base import Outbound, Request
 from brake.policy import loop_detection
-from brake.providers.auth import UpstreamRequest
+from brake.providers.auth import UpstreamRequest, sigv4
 from brake.proxy.identify import Caller
 from brake.proxy.ingress.inbound import Inbound
+from brake.proxy.signing import Signer, signer_for
 from brake.proxy.state import ProxyState
 from brake.proxy.upstream import Attempt, Reply
 
@@ -16,7 +17,7 @@ from brake.proxy.upstream import Attempt, Reply
 class PricedCall:
     """A call under one configuration. It is priced afresh if the policy changes before it is admitted."""
 
-    def __init__(self, inbound: Inbound, caller: Caller) -> None:
+    def __init__(self, inbound: Inbound, caller: Caller, signer: Signer | None = None) -> None:
         configuration, route, presented = inbound.configuration, inbound.route, inbound.presented
         provider, payer = route.provider, caller.payer
         self.inbound = inbound
@@ -24,9 +25,12 @@ class PricedCall:
         self.configuration = configuration
         self.provider = provider
         self._lent = ""
-        if caller.borrows and caller.key:
+        self._signer = signer
+        if caller.borrows and caller.key and signer is None:
             self._lent = configuration.credentials.secret(provider, caller.key)
         self.secrets = [self._lent] if self._lent else presented.own
+        if signer and signer.identity:
+            self.secrets = [part for part in signer.identity if part]
         self.account = int(ids.digest(self.secrets[0])[:15], 16) if self.secrets else 0
         request = Request(
             inbound.request.method,
@@ -65,6 +69,9 @@ class PricedCall:
         if self._lent:
             request.query, request.headers = list(query), headers.copy()
             await self.configuration.credentials.authorize(self.provider, self._lent, request)
+        elif (signer := self._signer) and signer.identity:
+            request.headers = headers.copy()
+            sigv4.sign(signer.identity, signer.scope, request)
         return await state.upstream.send(self.provider, request, attempt)
 
     def release(self) -> None:
@@ -79,10 +86,10 @@ async def price(state: ProxyState, inbound: Inbound, caller: Caller) -> PricedCa
     await inbound.read_body()
     inbound.follow(state)
     try:
-        return PricedCall(inbound, caller)
+        return PricedCall(inbound, caller, await signer_for(inbound, caller))
     except BrakeError:
         # A kill or a dead key outranks this refusal, and a price or credential may just have been added.
         await state.ledger.check(caller.payer)
         if not inbound.follow(state):
             raise
-    return PricedCall(inbound, caller)
+    return PricedCall(inbound, caller, await signer_for(inbound, caller))

@@ -10,10 +10,11 @@ from typing import Any
 import msgspec
 from aiohttp.web import Response
 
-from brake.agents.recognition import refusals_for
+from brake.agents.recognition import client_of, refusals_for
 from brake.core.errors import STOPS, BrakeError
 from brake.core.quirks import ErrorShape
 from brake.formats.registry import error_object
+from brake.providers.clouds.bedrock import Bedrock
 from brake.proxy.ingress.routes import Route
 
 _RETRYABLE = ("budget_held", "budget_unavailable")
@@ -29,12 +30,29 @@ def wording(error: BrakeError, headers: Mapping[str, str]) -> str:
 def of_call(error: BrakeError, headers: Mapping[str, str], route: Route | None, is_keyless: bool) -> Response:
     shape = route.provider.error_shape(route.path) if route else "plain"
     as_relayplane = is_keyless and route is not None and route.path in _RELAYPLANE_PATHS
-    response = refusal(error, headers, shape, as_relayplane)
+    if route is not None and isinstance(route.provider, Bedrock):
+        response = _for_aws_clients(error, headers, shape)
+    else:
+        response = refusal(error, headers, shape, as_relayplane)
     if error.kind == "budget_exceeded":
         response.headers["X-Brake-Remaining-Micros"] = str(
             max(0, error.fields["cap"] - error.fields["spent"])
         )
     return response
+
+
+def _for_aws_clients(error: BrakeError, headers: Mapping[str, str], shape: ErrorShape) -> Response:
+    """They show only the outer message, retry a 429 whatever it says, and take a 401 or 403 for a stale login."""
+    status = 402 if error.kind in STOPS or error.kind == "invalid_key" else error.status
+    whole = BrakeError(error.kind, f"{error.message} {error.advice}".rstrip(), status=status, **error.fields)
+    response = refusal(whole, headers, shape, as_relayplane=False)
+    response.headers["x-amzn-ErrorType"] = error.kind.title().replace("_", "")
+    return response
+
+
+def _is_vercel_sdk(headers: Mapping[str, str]) -> bool:
+    """It shows an Anthropic error only if the outer type is `error`. opencode reads the body itself."""
+    return "ai-sdk/" in headers.get("user-agent", "") and client_of(headers) != "opencode"
 
 
 def refusal(
@@ -54,7 +72,8 @@ def refusal(
             status, fields = quirks.stopping_status(status, headers), {} if quirks.omit_fields else fields
         detail = error_object(shape, error, status, text, quirks.openai_codes.get(status, ""))
         message = text if quirks.shows_outer_message else error.message
-        body = {"type": kind, "message": message, "error": detail, **fields}
+        outer_type = "error" if shape == "anthropic" and _is_vercel_sdk(headers) else kind
+        body = {"type": outer_type, "message": message, "error": detail, **fields}
     response = Response(status=status, body=msgspec.json.encode(body), content_type="application/json")
     response.headers["X-Brake-Cost-Micros"] = "0"
     if final:

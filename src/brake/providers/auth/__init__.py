@@ -6,7 +6,7 @@ have to fetch a token.
 
 from collections.abc import Awaitable, Callable
 
-from brake.providers.auth import keys
+from brake.providers.auth import keys, sigv4
 from brake.providers.auth.request import UpstreamRequest
 from brake.providers.descriptor import Auth, Descriptor
 
@@ -16,6 +16,7 @@ SCHEMES: dict[str, Callable[[Auth, str, UpstreamRequest], Awaitable[None]]] = {
     "header": keys.in_header,
     "query": keys.in_query,
     "none": keys.nowhere,
+    "sigv4": sigv4.bearer_instead,
 }
 
 

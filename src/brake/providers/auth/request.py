@@ -1,7 +1,11 @@
 """What an auth scheme works on."""
 
+from functools import lru_cache
+from urllib.parse import quote, urlencode
+
 from msgspec import Struct
 from multidict import CIMultiDict
+from yarl import URL
 
 from brake.formats.base import Query
 
@@ -12,7 +16,18 @@ class UpstreamRequest(Struct, gc=False):
     base_url: str
     method: str
     path: str
-    """Percent-decoded."""
+    """Percent-decoded, but for the escapes in a Bedrock model's id."""
     query: Query
     headers: CIMultiDict[str]
     body: bytes
+
+    @property
+    def target(self) -> str:
+        """The path and the query as they are sent."""
+        path = _encoded_path(self.base_url, self.path)
+        return f"{path}?{urlencode(self.query, safe=':,;$/*', quote_via=quote)}" if self.query else path
+
+
+@lru_cache(maxsize=256)
+def _encoded_path(base_url: str, path: str) -> str:
+    return URL(base_url).raw_path.rstrip("/") + quote(path, safe="/:@!$&'()*+,;=%") or "/"

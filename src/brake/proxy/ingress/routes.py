@@ -11,9 +11,11 @@ from brake.core.errors import BrakeError, invalid_request
 from brake.core.ids import BRAKE_SECRET
 from brake.core.text import printable
 from brake.formats.base import Query
+from brake.providers.clouds.bedrock import Bedrock
 from brake.providers.provider import Provider
 
 _UNSAFE = re.compile(r"/\.\.?(?:[/;]|$)|//|[\\%?#\x00-\x1f\x7f\ufffd]")
+_ARN_ESCAPE = re.compile("%(?=2F|3A)", re.IGNORECASE)
 
 
 class Route(Struct, gc=False):
@@ -32,7 +34,21 @@ def find_route(request: BaseRequest, providers: Mapping[str, Provider]) -> Route
         )
     prefix, own_path = _split(request, path, providers)
     query = parse_qsl(raw_query, keep_blank_values=True) if raw_query else []
-    return Route(_origin(prefix, request.headers, providers), prefix, own_path, query)
+    provider = _origin(prefix, request.headers, providers)
+    if isinstance(provider, Bedrock):
+        own_path = provider.spelled_out(_bedrock_path(raw_path, query), request.headers)
+    return Route(provider, prefix, own_path, query)
+
+
+def _bedrock_path(raw_path: str, query: Query) -> str:
+    """An ARN keeps its escapes. AWS's SDKs can add no header, so their virtual key comes after the prefix.
+
+    It moves to the query, where `take_credentials` finds and removes it.
+    """
+    segments = unquote(_ARN_ESCAPE.sub("%25", raw_path)).split("/")[2:]
+    if segments and BRAKE_SECRET.fullmatch(segments[0]):
+        query.append(("key", segments.pop(0)))
+    return "/" + "/".join(segments)
 
 
 def _origin(prefix: str, headers: Mapping[str, str], providers: Mapping[str, Provider]) -> Provider:

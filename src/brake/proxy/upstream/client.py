@@ -3,7 +3,6 @@
 import asyncio
 import time
 from functools import lru_cache
-from urllib.parse import quote, urlencode
 
 import aiohttp
 from aiohttp.http import HttpProcessingError
@@ -45,7 +44,7 @@ class Upstream:
         await self._breaker.admit(provider.id, request)
         proxy, started = origin.proxy, time.monotonic()
         try:
-            message = (request.method, _target(request), request.headers, request.body)
+            message = (request.method, request.target, request.headers, request.body)
             reply = await exchange(self._pool, origin, message, provider.silence_seconds, attempt)
         except (*_NETWORK_FAULTS, ValueError) as error:
             if not attempt.sent:
@@ -97,13 +96,3 @@ class Upstream:
 
 def _origin_of(base_url: str) -> Origin:
     return Origin(URL(base_url), proxy_for(base_url))
-
-
-def _target(request: UpstreamRequest) -> str:
-    path = _encoded_path(request.base_url, request.path)
-    return f"{path}?{urlencode(request.query, safe=':,;$/*', quote_via=quote)}" if request.query else path
-
-
-@lru_cache(maxsize=256)
-def _encoded_path(base_url: str, path: str) -> str:
-    return URL(base_url).raw_path.rstrip("/") + quote(path, safe="/:@!$&'()*+,;=") or "/"
