@@ -30,3 +30,16 @@ ensure_env() {
     "$venv/bin/python" -m pip install --quiet --disable-pip-version-check -r "$pins" -e "$root" >&2 || exit 1
     echo "$wanted" >"$stamp"
 }
+
+# ensure_aws installs the extra that signs calls to Bedrock, once there is an AWS login to sign with.
+# If that fails, Brake runs all the same, and only a call that needs the extra is refused.
+ensure_aws() {
+    logins="${AWS_ACCESS_KEY_ID-}${AWS_PROFILE-}${AWS_REGION-}${AWS_DEFAULT_REGION-}${AWS_CONFIG_FILE-}"
+    [ -n "$logins${AWS_SHARED_CREDENTIALS_FILE-}" ] || [ -d "${HOME-}/.aws" ] || return 0
+    for installed in "$venv"/lib/*/site-packages/botocore; do
+        [ ! -d "$installed" ] || return 0
+    done
+    echo "brake: installing botocore, for Amazon Bedrock (once)..." >&2
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --retries 1 \
+        -c "$root/requirements/dev.txt" botocore >&2 || true
+}

@@ -18,6 +18,7 @@ from brake.providers.clouds.bedrock import Bedrock
 from brake.proxy.ingress.routes import Route
 
 _RETRYABLE = ("budget_held", "budget_unavailable")
+_OTHER_CLOUDS = ("vertex", "azure")  # There Claude Code takes a 403 for a fault in the login.
 _RELAYPLANE_PATHS = ("/v1/messages", "/v1/chat/completions")
 _RELAYPLANE = {"budget_exceeded": (429, "budget_exceeded"), "killed": (503, "kill_switch_active")}
 
@@ -32,6 +33,9 @@ def of_call(error: BrakeError, headers: Mapping[str, str], route: Route | None, 
     as_relayplane = is_keyless and route is not None and route.path in _RELAYPLANE_PATHS
     if route is not None and isinstance(route.provider, Bedrock):
         response = _for_aws_clients(error, headers, shape)
+    elif route is not None and route.provider.id in _OTHER_CLOUDS and error.kind == "killed":
+        killed = BrakeError(error.kind, error.message, status=402, advice=error.advice, **error.fields)
+        response = refusal(killed, headers, shape, as_relayplane=False)
     else:
         response = refusal(error, headers, shape, as_relayplane)
     if error.kind == "budget_exceeded":

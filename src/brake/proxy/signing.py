@@ -42,7 +42,9 @@ async def _callers_own(inbound: Inbound, signature: Signature) -> Identity:
     if identity := await logins.with_key(signature.access_key):
         if not signature.is_by(identity, request.method, request.raw_path, request.headers, inbound.body):
             message = "brake: the call's AWS signature is wrong, or over 15 minutes old."
-            raise BrakeError("invalid_request", message, advice="Check the caller's secret key and its clock.")
+            raise BrakeError(
+                "invalid_request", message, advice="Check the caller's secret key and its clock."
+            )
         return identity._replace(token=request.headers.get(TOKEN_HEADER, identity.token))
     # Single sign-on and roles give each process keys of its own, which Brake has no way to check.
     default = await logins.default() if inbound.presented.token else None

@@ -24,7 +24,9 @@ _MEDIA = re.compile(rb'"(?:images?|inputImage|image_url|video|audio|s3Location)"
 class NativeRequest(ParsedRequest):
     def __init__(self, body: Fields, context: Context) -> None:
         body.require_utf8()
-        usual = next((name for maker, name in _LIMIT_BY_MAKER.items() if maker in context.model), "max_tokens")
+        usual = next(
+            (name for maker, name in _LIMIT_BY_MAKER.items() if maker in context.model), "max_tokens"
+        )
         self._is_titan = usual == "maxTokenCount"
         where = self._where = body.child(_TITAN_CONFIG) if self._is_titan else body
         named = [name for name in (usual, "max_completion_tokens") if name in where]
@@ -49,5 +51,7 @@ class EmbeddingRequest(ParsedRequest):
     def __init__(self, body: Fields, context: Context) -> None:
         body.require_utf8()
         if _MEDIA.search(body.text):
-            raise unmetered("an embedding of images, audio or video, which Bedrock does not bill by the token")
+            raise unmetered(
+                "an embedding of images, audio or video, which Bedrock does not bill by the token"
+            )
         self.facts = RequestFacts(named_limit=0, separate_inputs=True, countable=False)

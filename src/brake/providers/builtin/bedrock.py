@@ -1,6 +1,6 @@
 """Amazon Bedrock: its runtime, Mantle, and the list of inference profiles, all under one prefix."""
 
-from brake.providers.builtin.endpoints import CHAT, MESSAGES, RESPONSES, model_list
+from brake.providers.builtin.endpoints import CHAT, MESSAGES, RESPONSES
 from brake.providers.descriptor import FREE, Auth, Descriptor, Endpoint
 
 _MODEL = "/model/{model:.+}"
@@ -24,8 +24,6 @@ BEDROCK = Descriptor(
         Endpoint("POST", "/messages/count_tokens", FREE),
         CHAT,
         RESPONSES,
-        *(Endpoint(method, r"/responses/{id:resp_[\w-]+}", FREE) for method in ("GET", "DELETE")),
-        *model_list(),
     ),
     served_by="brake.providers.clouds.bedrock:Bedrock",
     auth=Auth("sigv4"),

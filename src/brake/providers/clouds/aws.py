@@ -10,11 +10,26 @@ Service = Literal["runtime", "mantle", "control"]
 
 REGION = r"[a-z]{2,8}(?:-[a-z]+){0,2}-\d+"
 _NUMBERS = {
-    **{"us-east": "12", "us-west": "12", "us-gov-east": "1", "us-gov-west": "1"},
-    **{"ca-central": "1", "ca-west": "1", "mx-central": "1", "sa-east": "1", "af-south": "1"},
-    **{"eu-central": "12", "eu-north": "1", "eu-south": "12", "eu-west": "123"},
-    **{"ap-east": "12", "ap-northeast": "123", "ap-south": "12", "ap-southeast": "1234567"},
-    **{"il-central": "1", "me-central": "1", "me-south": "1"},
+    "us-east": "12",
+    "us-west": "12",
+    "us-gov-east": "1",
+    "us-gov-west": "1",
+    "ca-central": "1",
+    "ca-west": "1",
+    "mx-central": "1",
+    "sa-east": "1",
+    "af-south": "1",
+    "eu-central": "12",
+    "eu-north": "1",
+    "eu-south": "12",
+    "eu-west": "123",
+    "ap-east": "12",
+    "ap-northeast": "123",
+    "ap-south": "12",
+    "ap-southeast": "1234567",
+    "il-central": "1",
+    "me-central": "1",
+    "me-south": "1",
 }
 REGIONS = frozenset(f"{area}-{number}" for area, numbers in _NUMBERS.items() for number in numbers)
 

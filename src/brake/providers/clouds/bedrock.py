@@ -8,22 +8,18 @@ from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
-from msgspec import Struct, structs
-from msgspec.json import Decoder
+from msgspec import structs
 
-from brake.core.errors import BrakeError, unpriced
-from brake.core.quirks import ErrorShape
+from brake.core.errors import unpriced
 from brake.core.text import printable
 from brake.formats.base import Outbound, Quote, Request
 from brake.formats.converse.reply import tier_in
-from brake.formats.fields import parse
-from brake.formats.free import FreeQuote
-from brake.formats.quote import Destination, ModelQuote
-from brake.formats.registry import FORMATS, FRAMINGS
+from brake.formats.quote import Destination
+from brake.formats.registry import FORMATS
 from brake.pricing import PriceBook, bedrock_namespace
 from brake.providers.auth.sigv4 import Scope, Signature
 from brake.providers.clouds import aws
-from brake.providers.descriptor import FREE, Descriptor, Endpoint
+from brake.providers.descriptor import Descriptor, Endpoint
 from brake.providers.model_api import ModelApi
 from brake.providers.setup import Setup
 
@@ -31,6 +27,7 @@ _PATH = re.compile(
     rf"(?:/(?P<region>{aws.REGION}))?(?P<runtime>/runtime)?"
     r"(?P<root>/openai/v1|/anthropic/v1|/v1)?(?P<route>/.*)"
 )
+_OPENAI_ROUTES = ("/responses", "/chat/", "/models", "/files")
 _ARN_REGION = re.compile(r"/arn:[\w-]+:\w+:([^:/]+):")
 _ARN_OF_MODEL = re.compile(r"arn:[^/]+:(?:foundation-model|inference-profile)/(.+)")
 _GEOGRAPHY = re.compile(r"^[a-z-]+\.(?=anthropic\.)")
@@ -53,13 +50,6 @@ class Place(NamedTuple):
         return Scope(self.region, "bedrock-mantle" if self.service == "mantle" else "bedrock")
 
 
-class _Named(Struct):
-    model: str = ""
-
-
-_NAMED = Decoder(_Named)
-
-
 class Bedrock(ModelApi):
     def __init__(self, descriptor: Descriptor, setup: Setup, environ: Mapping[str, str]) -> None:
         super().__init__(descriptor, setup, environ)
@@ -71,8 +61,8 @@ class Bedrock(ModelApi):
 
     def spelled_out(self, path: str, headers: Mapping[str, str]) -> str:
         """The path with what only a signature says, as the signature does not go on."""
-        signature, parts = Signature.of(headers), _PATH.fullmatch(path)
-        if signature is None or parts is None:
+        signature, parts = Signature.of(headers), _parts(path)
+        if signature is None:
             return path
         region = parts["region"] or signature.scope.region
         if not re.fullmatch(aws.REGION, region):
@@ -81,8 +71,7 @@ class Bedrock(ModelApi):
         return f"/{region}{runtime}{parts['root'] or ''}{parts['route']}"
 
     def place(self, path: str) -> Place:
-        parts = _PATH.fullmatch(path)
-        assert parts is not None  # Any path is at least a route.
+        parts = _parts(path)
         route, written_root = parts["route"], parts["root"] or ""
         own_service, own_region = self._own_host or (None, "")
         service: aws.Service = "runtime"
@@ -91,7 +80,7 @@ class Bedrock(ModelApi):
             service = "control"
         elif route.startswith("/messages"):
             service, root = "mantle", "/anthropic/v1"
-        elif not route.startswith("/model/"):
+        elif written_root or route.startswith(_OPENAI_ROUTES):
             on_runtime = written_root != "/v1" and (parts["runtime"] or own_service == "runtime")
             service, root = "runtime" if on_runtime else "mantle", written_root or "/openai/v1"
         in_arn = _ARN_REGION.search(unquote(route))
@@ -100,52 +89,42 @@ class Bedrock(ModelApi):
             return Place(aws.url(service, region), root, route, region, service)
         if self._own_path:  # A base URL with a path stands for what the client's own base URL did.
             overlap = max(
-                (part for part in ("", "/anthropic", "/openai", "/v1", root) if self._own_path.endswith(part)),
+                (
+                    part
+                    for part in ("", "/anthropic", "/openai", "/v1", root)
+                    if self._own_path.endswith(part)
+                ),
                 key=len,
             )
             root = root.partition(overlap)[2] if overlap and overlap in root else written_root
         return Place(self.base_url, root, route, own_region or (region and aws.known(region)), service)
 
-    def quote(self, request: Request, prices: PriceBook) -> Quote:
+    def outbound(self, request: Request, endpoint: Endpoint | None) -> Outbound:
         place = self.place(request.path)
-        found = self.find(request.method, place.route)
-        if found is None or (request.body and not found[0].takes_body):
-            return self._unlisted(request, place, prices)
-        endpoint, match = found
-        path = place.root + place.route
-        if endpoint.format == FREE:
-            return FreeQuote(Outbound(path, request.body, place.base_url))
-        in_path = unquote(match.groupdict().get("model", ""))
-        asked = in_path or (parse(_NAMED, request.body) or _Named()).model
-        mapped = self.setup.models.get(asked) or self.setup.models.get(asked.rpartition("/")[2])
-        model = mapped or self._named_by(asked, prices, request.at)
-        quirks = endpoint.quirks or self.descriptor.quirks
-        destination = Destination(
-            provider=self.id,
-            price_namespace=bedrock_namespace(model, place.region),
+        return Outbound(place.root + place.route, request.body, place.base_url)
+
+    def model_named(self, request: Request, parts: Mapping[str, str]) -> str:
+        return unquote(super().model_named(request, parts))
+
+    def destination(self, request: Request, endpoint: Endpoint, parts: Mapping[str, str]) -> Destination:
+        to, place = super().destination(request, endpoint, parts), self.place(request.path)
+        asked, models = self.model_named(request, parts), self.setup.models
+        model = models.get(asked) or models.get(asked.rpartition("/")[2]) or _named_by(asked)
+        is_in_path = "model" in parts
+        can_count = endpoint.counter and (not is_in_path or "anthropic." in model)
+        return structs.replace(
+            to,
+            price_namespace=to.price_namespace if self.setup.free else bedrock_namespace(model, place.region),
             format=FORMATS[_format_of(endpoint, model, request.body)],
-            framing=FRAMINGS[endpoint.framing],
-            quirks=quirks._replace(allows_downgrade=False) if model != asked else quirks,
-            path=path,
-            counter_path=place.root + _counter(endpoint, model),
-            model=model if in_path or mapped else "",
-            streamed=endpoint.streamed,
-            regional=False,
-            requote=self._requote,
-            base_url=place.base_url,
+            quirks=to.quirks if model == asked else to.quirks._replace(allows_downgrade=False),
+            counter_path=place.root + _counter(endpoint, model) if can_count else "",
+            model=model if is_in_path or model != asked else "",
             tier=tier_in(request.headers),
         )
-        if not endpoint.counter or (in_path and "anthropic." not in model):
-            destination = structs.replace(destination, counter_path="")
-        return ModelQuote(destination, request, prices)
 
-    def error_shape(self, path: str) -> ErrorShape:
-        parts = _PATH.fullmatch(path)
-        return super().error_shape(parts["route"] if parts else path)
-
-    def _unlisted(self, request: Request, place: Place, prices: PriceBook) -> Quote:
-        from brake.formats.common import unmetered
-        raise unmetered(f"{printable(request.method, 20)} {printable(place.root + place.route, 120)} on {self.id}")
+    def _split(self, path: str) -> tuple[str, str]:
+        parts = _parts(path)
+        return parts["root"] or "", parts["route"]
 
     def _requote(self, request: Request, model: str, prices: PriceBook) -> Quote:
         before, marker, rest = request.path.partition("/model/")
@@ -154,20 +133,23 @@ class Bedrock(ModelApi):
             request = structs.replace(request, path=path)
         return self.quote(request, prices)
 
-    def _named_by(self, asked: str, prices: PriceBook, at: int) -> str:
-        """The model that an id or an ARN stands for."""
-        if named := _ARN_OF_MODEL.fullmatch(asked):
-            return named[1]
-        if asked.startswith("arn:") and prices.find(self.price_namespace, asked, at) is None:
-            raise _names_no_model(asked)
+
+def _parts(path: str) -> re.Match[str]:
+    parts = _PATH.fullmatch(path)
+    assert parts is not None  # Any path is at least a route.
+    return parts
+
+
+def _named_by(asked: str) -> str:
+    """The model that an id or an ARN stands for."""
+    if not asked.startswith("arn:"):
         return asked
-
-
-def _names_no_model(arn: str) -> BrakeError:
-    entry = f'"{printable(arn.rpartition("/")[2], 80)}": "us.anthropic.claude-sonnet-5-6"'
-    return unpriced(
-        f"{printable(arn, 200)} does not say which model it runs, so it has no price",
-        f'Name its model in Brake\'s settings, as in "providers": {{"bedrock": {{"models": {{{entry}}}}}}}',
+    if named := _ARN_OF_MODEL.fullmatch(asked):
+        return named[1]
+    entry = f'"{printable(asked.rpartition("/")[2], 80)}": "MODEL_ID"'
+    raise unpriced(
+        f"{printable(asked, 200)} does not say which model it runs, so it has no price",
+        f'Name its model in Brake\'s settings: "providers": {{"bedrock": {{"models": {{{entry}}}}}}}',
     )
 
 
