@@ -156,7 +156,7 @@ def test_an_arn_is_forwarded_as_written_and_needs_a_model(keyed, fake):
         client.ask(model=arn)
         assert "%2F" in fake.calls[-1].path and client.sent[-1].url.endswith(fake.calls[-1].path)
     assert account.spent() == fake.bill_micros
-    with pytest.raises(Exception, match='"models": {"unmapped"'):
+    with pytest.raises(Exception, match=r'"models": \{"unmapped"'):
         client.ask(model=PROFILE.replace("abc123", "unmapped"))
 
 

@@ -46,7 +46,7 @@ def of_call(error: BrakeError, headers: Mapping[str, str], route: Route | None, 
 
 
 def _for_aws_clients(error: BrakeError, headers: Mapping[str, str], shape: ErrorShape) -> Response:
-    """They show only the outer message, retry a 429 whatever it says, and take a 401 or 403 for a stale login."""
+    """They show only the outer message, retry any 429, and take a 401 or 403 for a stale login."""
     status = 402 if error.kind in STOPS or error.kind == "invalid_key" else error.status
     whole = BrakeError(error.kind, f"{error.message} {error.advice}".rstrip(), status=status, **error.fields)
     response = refusal(whole, headers, shape, as_relayplane=False)

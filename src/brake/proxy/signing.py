@@ -53,5 +53,5 @@ async def _callers_own(inbound: Inbound, signature: Signature) -> Identity:
     raise BrakeError(
         "invalid_request",
         "brake: the call is signed with an AWS key that Brake does not have, so it cannot be signed again.",
-        advice="Start Brake with the same AWS login. To use Brake's login, give a Brake key as the access key id.",
+        advice="Start Brake with that login, or give a Brake key as the access key id to use Brake's.",
     )

@@ -118,7 +118,7 @@ def _frames(data: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
 
 
 def _sound_length(data: bytes | bytearray) -> tuple[int, str]:
-    """The length of the whole frames that `data` starts with, and what is wrong with the next, if anything."""
+    """The length of the whole frames that `data` starts with, and any fault in the next."""
     start = 0
     while len(data) - start >= _PRELUDE.size:
         length, headers_length, checksum = _PRELUDE.unpack_from(data, start)

@@ -1,4 +1,4 @@
-"""The AWS credentials that Brake can sign with, as botocore finds them. That can block, so it runs in a thread."""
+"""The AWS credentials that Brake can sign with. Finding them can block, so it runs in a thread."""
 
 import asyncio
 import base64

@@ -1,4 +1,4 @@
-"""AWS's regions, and the hosts that serve Bedrock in each. Only a listed region ever goes into a host's name."""
+"""AWS's regions, and Bedrock's hosts in each. Only a listed region ever goes into a host's name."""
 
 import re
 from typing import Literal
