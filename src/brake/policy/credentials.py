@@ -15,6 +15,7 @@ from brake.providers.provider import Provider
 class Credentials:
     def __init__(self, policy: Policy, providers: Mapping[str, Provider], environ: Mapping[str, str]) -> None:
         self.aws = AwsLogins(environ)
+        self._environ = environ
         self._stored = vault.credentials(policy)
         self._unsealed: dict[str, str] = {}
         self._from_environment: dict[str, str] = {}
@@ -34,9 +35,13 @@ class Credentials:
         """Whether `secret` has a key to give, or must say that the chosen one is gone."""
         return provider.id in self.lendable() or provider.id in key.chosen_credentials()
 
-    def secret(self, provider: Provider, key: Key) -> str:
+    def secret(self, provider: Provider, key: Key, path: str = "") -> str:
         """The key's chosen credential, else the environment's, else the newest stored one."""
         chosen = key.chosen_credentials().get(provider.id) if key.credentials != "{}" else None
+        if chosen is None and (own := provider.descriptor.path_keys) and path.startswith(own.starts):
+            for name in own.variables:
+                if secret := self._environ.get(name, "").strip():
+                    return secret
         if chosen is None and provider.id in self._from_environment:
             return self._from_environment[provider.id]
         for credential in reversed(self._stored):

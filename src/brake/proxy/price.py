@@ -27,7 +27,7 @@ class PricedCall:
         self._lent = ""
         self._signer = signer
         if caller.borrows and caller.key and signer is None:
-            self._lent = configuration.credentials.secret(provider, caller.key)
+            self._lent = configuration.credentials.secret(provider, caller.key, route.path)
         self.secrets = [self._lent] if self._lent else presented.own
         if signer and signer.identity:
             self.secrets = [part for part in signer.identity if part]

@@ -4,6 +4,7 @@ A scheme runs after every other edit, so it may sign the request's bytes. It is 
 have to fetch a token.
 """
 
+import re
 from collections.abc import Awaitable, Callable
 
 from brake.providers.auth import keys, sigv4
@@ -25,5 +26,9 @@ async def authorize(
 ) -> None:
     """`as_bearer` sends the secret as a bearer token, whatever the provider's own scheme is."""
     request.query = [pair for pair in request.query if pair[0] not in descriptor.key_parameters]
-    auth = Auth() if as_bearer or secret.startswith(descriptor.auth.bearer_keys) else descriptor.auth
+    own = descriptor.path_keys
+    auth = own.auth if own and request.path.startswith(own.starts) else descriptor.auth
+    takes_only_bearer = auth.bearer_paths and re.search(auth.bearer_paths, request.path)
+    if as_bearer or takes_only_bearer or secret.startswith(auth.bearer_keys):
+        auth = Auth()
     await SCHEMES[auth.scheme](auth, secret, request)

@@ -12,6 +12,7 @@ from brake.core.ids import BRAKE_SECRET
 from brake.core.text import printable
 from brake.formats.base import Query
 from brake.providers.clouds.bedrock import Bedrock
+from brake.providers.clouds.google import prefix_for
 from brake.providers.provider import Provider
 
 _UNSAFE = re.compile(r"/\.\.?(?:[/;]|$)|//|[\\%?#\x00-\x1f\x7f\ufffd]")
@@ -67,8 +68,9 @@ def _origin(prefix: str, headers: Mapping[str, str], providers: Mapping[str, Pro
 def _split(request: BaseRequest, path: str, providers: Mapping[str, Provider]) -> tuple[str, str]:
     parts = path.split("/", 3)
     prefix = "/".join(parts[1:3]) if parts[1] == "custom" else parts[1]
-    if prefix in providers and providers[prefix].descriptor.login is None:
-        return prefix, path[len(prefix) + 1 :] or "/"
+    own_path = path[len(prefix) + 1 :] or "/"
+    if (meant := prefix_for(prefix, own_path)) in providers and providers[meant].descriptor.login is None:
+        return meant, own_path
     for name, provider in providers.items():
         bare = provider.descriptor.bare_paths
         claims_v1 = request.method == bare.method or (bare.header and bare.header in request.headers)
