@@ -2,8 +2,9 @@
 
 from brake.core.errors import BrakeError
 from brake.core.quirks import ErrorShape
-from brake.formats import anthropic, gemini, ollama, openai
+from brake.formats import anthropic, converse, gemini, ollama, openai
 from brake.formats.format import Format
+from brake.formats.framing.aws_events import AwsEventStream
 from brake.formats.framing.base import Framing
 from brake.formats.framing.ndjson import JsonLines
 from brake.formats.framing.sse import ServerSentEvents
@@ -12,6 +13,10 @@ from brake.formats.openai.fim import FIM
 
 FORMATS: dict[str, Format] = {
     "anthropic.messages": anthropic.MESSAGES,
+    "bedrock.claude": converse.CLAUDE,
+    "bedrock.converse": converse.CONVERSE,
+    "bedrock.embedding": converse.EMBEDDING,
+    "bedrock.native": converse.NATIVE,
     "gemini.generate": gemini.GENERATE,
     "mistral.fim": FIM,
     "ollama.chat": ollama.CHAT,
@@ -23,7 +28,7 @@ FORMATS: dict[str, Format] = {
     "vertex.generate": vertex.GENERATE,
     "vertex.predict": vertex.PREDICT,
 }
-FRAMINGS: dict[str, type[Framing]] = {"ndjson": JsonLines, "sse": ServerSentEvents}
+FRAMINGS: dict[str, type[Framing]] = {"aws": AwsEventStream, "ndjson": JsonLines, "sse": ServerSentEvents}
 
 _ERROR_OBJECTS = {
     "anthropic": anthropic.error_object,

@@ -1,6 +1,16 @@
 """The providers that Brake knows. Every list of providers, hosts or variables is derived from these."""
 
-from brake.providers.builtin import anthropic, azure, gemini, hosts, ollama, openai, paid_apis, vertex
+from brake.providers.builtin import (
+    anthropic,
+    azure,
+    bedrock,
+    gemini,
+    hosts,
+    ollama,
+    openai,
+    paid_apis,
+    vertex,
+)
 from brake.providers.descriptor import Descriptor
 
 BUILT_IN: list[Descriptor] = [
@@ -8,6 +18,7 @@ BUILT_IN: list[Descriptor] = [
     openai.OPENAI,
     openai.CHATGPT,
     gemini.GEMINI,
+    bedrock.BEDROCK,
     vertex.VERTEX,
     azure.AZURE,
     *hosts.HOSTS,
