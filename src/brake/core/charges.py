@@ -15,7 +15,7 @@ class Demand(Struct, frozen=True, gc=False):
     prompt: int
     """The input at the dearest rate that it can incur, or the whole worst case of a call with no output."""
     fees: int = 0
-    """Tool fees, and OPEN_ENDED_ALLOWANCE for an open-ended call."""
+    """Tool fees. For an open-ended call, also OPEN_ENDED_ALLOWANCE and the further runs of its model."""
     output_rate: int = 0
     """Pico-dollars for each token of the output limit, over all choices or candidates."""
     asked: int = 0
@@ -30,6 +30,8 @@ class Demand(Struct, frozen=True, gc=False):
     """The body points to input that it doesn't contain, so `prompt` is the whole context window."""
     projected: int = 0
     """What the prompt is likely to cost, at the plain input rate. Reported for a call that was blocked."""
+    reducible: bool = False
+    """The call could go with a smaller hold than this, as with fewer searches."""
 
     def hold(self, limit: int) -> int:
         return self.prompt + self.fees + nanos_up(limit * self.output_rate)

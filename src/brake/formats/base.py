@@ -82,13 +82,16 @@ class Meter(ABC):
         """Whether a reply with this status can cost money, for when its body never arrives."""
         return status < 300
 
+    def begin(self, headers: Mapping[str, str]) -> None:  # noqa: B027
+        """Takes the head of a reply, before `read` or `feed`."""
+
     @abstractmethod
     def read(self, status: int, headers: Mapping[str, str], body: bytes) -> None:
         """Takes a whole reply, of any status."""
 
     @abstractmethod
     def charge(self) -> Charge | None:
-        """What the reply cost, or None if it doesn't say, which charges the hold. An unbilled error is 0."""
+        """What the reply cost, or None if it doesn't say. An unbilled error is 0."""
 
     def feed(self, chunk: bytes) -> bytes:
         """Takes a chunk of a stream, and returns the whole events that the client should get now."""
@@ -99,7 +102,7 @@ class Meter(ABC):
         return b""
 
     def estimate(self, elapsed_ms: int) -> Charge | None:
-        """A high estimate for a stream that ended early, or None to charge the hold."""
+        """For a stream that ended early or a reply without usage. None charges the hold."""
         return None
 
     def ceiling(self) -> int | None:
@@ -133,12 +136,27 @@ class Quote(ABC):
     def fingerprint(self) -> int:
         """A signed 64-bit digest, equal for requests that ask the same thing. Credentials don't count."""
 
-    def count_request(self) -> Outbound:
-        """The POST to the provider's free token counter. Called only if `demand.countable`."""
+    def count_request(self) -> Outbound | None:
+        """The POST to the provider's free token counter, if any. Called only if `demand.countable`."""
         raise NotImplementedError
 
     def counted(self, reply: bytes | None) -> None:
         """Tightens `demand` from the counter's reply, or keeps the bound for None. Clears `countable`."""
+        raise NotImplementedError
+
+    def page_counter(self) -> Callable[[], int | None] | None:
+        """A slow function that counts the pages of the request's PDFs, if no counter has counted them."""
+        return None
+
+    def paged(self, pages: int | None) -> None:
+        """Tightens `demand` from what `page_counter` found."""
+        raise NotImplementedError
+
+    def reduce(self, money: int, *, may_open: bool) -> None:
+        """Lowers `demand` until all but its output fits `money`, or until it is no longer `reducible`.
+
+        With `may_open`, a call whose unseen input is too dear to bound becomes open-ended.
+        """
         raise NotImplementedError
 
     def conversation(self) -> int:

@@ -7,9 +7,12 @@ from msgspec import Struct, structs
 from brake.core.charges import OPEN_ENDED_ALLOWANCE, AccountDefaults, Charge, Demand
 from brake.core.money import MAX_AMOUNT, PICOS_PER_NANO, ceil_div, nanos_up
 from brake.formats.facts import ReplyFacts
-from brake.formats.hold import Terms
+from brake.formats.hold import PromptSize, Terms
 from brake.pricing import Model, Usage
 from brake.pricing.rates import STANDARD
+
+_TOP_TO_USUAL_SPEED = 5
+_MOST_BYTES_IN_A_TOKEN = 100
 
 
 class Admitted(Struct, frozen=True, gc=False):
@@ -19,43 +22,56 @@ class Admitted(Struct, frozen=True, gc=False):
     demand: Demand
     limit: int
     choices: int
-    prompt_tokens: int
+    size: PromptSize
     price_of: Callable[[str], Model]
     """For a name in the reply. It gives `terms.price` itself unless the name is another model's."""
+    model_header: str = ""
 
 
-def exact(reply: ReplyFacts, call: Admitted) -> Charge | None:
-    """None if the reply doesn't say, or says more than any bill could be."""
-    if reply.unbilled:
+def exact(reply: ReplyFacts, call: Admitted, seen_bytes: int) -> Charge | None:
+    """None if the reply doesn't say, contradicts the output that was seen, or says more than any bill."""
+    stated, usage = reply.stated_cost, reply.usage if reply.final else None
+    is_bill = stated is not None and stated.whole and (reply.final or reply.finished)
+    if reply.unbilled or (reply.failed and not (usage and usage.output)):
         charge = Charge(0)
-    elif reply.usage is None or not reply.final:
-        return None
-    else:
-        charge = _priced(reply.passes or [(reply.model, reply.usage)], reply, call)
+    elif usage and (is_bill or reply.passes or not _undercounts(usage, seen_bytes)):
+        charge = _priced(reply.passes or [(reply.model, usage)], reply, call)
         if reply.unpriced_tools:
             charge.cost += OPEN_ENDED_ALLOWANCE
             charge.estimated = True
-    if stated := reply.stated_cost:
+    elif is_bill:
+        charge = _priced([(reply.model, Usage(output=reply.lone_output))], reply, call)
+    else:
+        return None
+    if stated and (charge.cost or stated.whole or stated.nanos):
         charge.cost = stated.nanos if stated.whole else charge.cost + stated.nanos
         charge.estimated = not stated.whole
     return charge if max(charge.cost, charge.saved) <= MAX_AMOUNT else None
 
 
-def estimate(reply: ReplyFacts, call: Admitted, streamed_bytes: int, elapsed_ms: int) -> Charge:
-    """A high estimate for a stream that ended early. It is never above the hold."""
-    demand = call.demand
+def estimate(reply: ReplyFacts, call: Admitted, seen_bytes: int, elapsed_ms: int) -> Charge:
+    """For a stream that ended early, or a reply that ended without usage. It is never above the hold."""
+    demand, size, usage = call.demand, call.size, reply.usage
     by_time = ceil_div(elapsed_ms * call.terms.price.traits.tokens_per_second, 1_000) * call.choices
-    output = max(streamed_bytes, by_time)
+    if not reply.finished:
+        output = max(seen_bytes, by_time)
+    elif reply.hit_limit:
+        output = reply.lone_output or call.limit * call.choices
+    else:  # All of the text was seen, so time stands only for hidden reasoning, at an ordinary pace.
+        output = reply.lone_output or max(ceil_div(seen_bytes, 2), by_time // _TOP_TO_USUAL_SPEED)
     if not demand.open_ended:  # An open-ended call can write past its limit.
         output = min(output, call.limit * call.choices)
-    if reply.usage:
-        usage = structs.replace(reply.usage, output=max(output, reply.usage.output))
+    if usage is None and reply.finished:
+        usage = Usage(input=size.estimate)
+    if usage:
+        usage = structs.replace(usage, output=max(output, usage.output))
         charge = _priced([(reply.model, usage)], reply, call)
     else:
         cost = demand.prompt + nanos_up(ceil_div(output * demand.output_rate, call.choices))
-        charge = Charge(cost, input_tokens=call.prompt_tokens, output_tokens=output)
-    charge.cost = min(charge.cost + (demand.fees if reply.tools_ran else 0), demand.hold(call.limit))
-    charge.estimated = True
+        charge = Charge(cost, input_tokens=size.most, output_tokens=output)
+    if reply.tools_ran:
+        charge.cost += min(demand.fees, OPEN_ENDED_ALLOWANCE) if reply.finished else demand.fees
+    charge.cost, charge.estimated = min(charge.cost, demand.hold(call.limit)), True
     return charge
 
 
@@ -78,6 +94,11 @@ def dearer_defaults(reply: ReplyFacts, terms: Terms, known: AccountDefaults) -> 
     return None if shown == known else shown
 
 
+def _undercounts(usage: Usage, seen_bytes: int) -> bool:
+    """Some servers put 0 or 1 where they have no count."""
+    return usage.output <= 1 and seen_bytes > usage.output * _MOST_BYTES_IN_A_TOKEN
+
+
 def _priced(passes: Iterable[tuple[str, Usage]], reply: ReplyFacts, call: Admitted) -> Charge:
     terms = call.terms
     regional = terms.regional if reply.regional is None else reply.regional
@@ -98,6 +119,8 @@ def _priced(passes: Iterable[tuple[str, Usage]], reply: ReplyFacts, call: Admitt
         charge.cache_read_tokens += usage.cache_read + usage.audio_cache_read
         charge.cache_write_tokens += usage.cache_write + usage.cache_write_long
         charge.output_tokens += usage.output
+    picos += sum(call.price_of(reply.model).fees.get(name, 0) * count for name, count in reply.fees)
+    charge.estimated |= any(name.startswith("container") for name, _ in reply.fees)  # Billed by its lifetime.
     charge.cost, charge.saved = nanos_up(picos), saved // PICOS_PER_NANO
     if call.price_of(reply.model) is not terms.price:
         charge.model = reply.model

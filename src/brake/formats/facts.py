@@ -16,7 +16,7 @@ UNCACHED, SHORT_CACHE, LONG_CACHE = range(3)
 UNLIMITED_SEARCHES = 10
 """The searches to hold the fee for, when the request sets no limit on them."""
 
-_STANDARD_NAMES = frozenset({"", "auto", "default", "standard", "standard_only", "unspecified"})
+_STANDARD_NAMES = frozenset({"", "auto", "default", "standard", "standard_only", "unspecified", "on_demand"})
 
 
 class Uses(Struct, frozen=True, gc=False):
@@ -35,13 +35,21 @@ class Uses(Struct, frozen=True, gc=False):
     """A tool that the provider defines."""
     web_searches: int = 0
     file_searches: int = 0
+    search_fee: str = ""
+    """A key of `Model.fees`, for a kind of web search that some models bill at a rate of its own."""
+    container_fee: str = ""
+    """A key of `Model.fees`."""
+    pdfs: int = 0
+    pdf_bytes: int = 0
+    """Of the PDFs that are in the body. They are unseen input until their pages are counted."""
     models: frozenset[str] = frozenset()
     """Other models that may run, each of which must have a price."""
 
 
 def total(parts: Iterable[Uses]) -> Uses:
-    caching = overhead = images = image_bytes = web_searches = file_searches = 0
+    caching = overhead = images = image_bytes = web_searches = file_searches = pdfs = pdf_bytes = 0
     audio = unseen = open_ended = provider_tools = False
+    search_fee = container_fee = ""
     models: set[str] = set()
     for part in parts:
         caching = max(caching, part.caching)
@@ -54,6 +62,10 @@ def total(parts: Iterable[Uses]) -> Uses:
         provider_tools |= part.provider_tools
         web_searches += part.web_searches
         file_searches += part.file_searches
+        search_fee = search_fee or part.search_fee
+        container_fee = container_fee or part.container_fee
+        pdfs += part.pdfs
+        pdf_bytes += part.pdf_bytes
         models |= part.models
     return Uses(
         caching,
@@ -66,6 +78,10 @@ def total(parts: Iterable[Uses]) -> Uses:
         provider_tools,
         web_searches,
         file_searches,
+        search_fee,
+        container_fee,
+        pdfs,
+        pdf_bytes,
         frozenset(models),
     )
 
@@ -95,6 +111,10 @@ class RequestFacts(Struct, frozen=True, kw_only=True, gc=False):
     """The context window limits each input, and not their sum."""
     uncounted_tokens: int = 0
     """Input that neither the body nor a counter shows."""
+    search_tokens: int = 0
+    """The input to hold for each web search's results. Only for a request that can limit its searches."""
+    output_slack: int = 0
+    """How many tokens a reply may run past its limit."""
     earlier_output: int | None = 0
     """The output of the replies that this request continues, or None if that is unknown."""
 
@@ -114,8 +134,14 @@ class ReplyFacts(Struct, frozen=True, kw_only=True, gc=False):
     prompt_may_grow: bool = False
     passes: tuple[tuple[str, Usage], ...] = ()
     """Each run of a model, with its name, where `usage` leaves some out."""
+    lone_output: int = 0
+    """An output count that came with no count of the prompt."""
+    fees: tuple[tuple[str, int], ...] = ()
+    """Keys of `Model.fees`, each with how many were used."""
     stated_cost: StatedCost | None = None
     unbilled: bool = False
+    failed: bool = False
+    """The reply is an error. It is free, unless it states a cost or counts output."""
     model: str = ""
     tier: str | None = None
     regional: bool | None = None
@@ -128,7 +154,9 @@ class ReplyFacts(Struct, frozen=True, kw_only=True, gc=False):
 
     def with_usage(self, usage: Usage, *, final: bool) -> "ReplyFacts":
         """No call has an empty prompt, so zeros mean that the server doesn't count."""
-        return structs.replace(self, usage=usage, final=final) if usage.prompt else self
+        if usage.prompt:
+            return structs.replace(self, usage=usage, final=final)
+        return structs.replace(self, lone_output=usage.output) if usage.output else self
 
     def with_tier(self, name: str | None) -> "ReplyFacts":
         return structs.replace(self, tier=tier_named(name)) if name and name != "auto" else self

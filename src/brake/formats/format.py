@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec import Raw, Struct
 
@@ -55,6 +55,10 @@ class ParsedRequest(ABC):
         """The edits that lower its output limit."""
         return {}
 
+    def searches_limited(self, searches: int) -> Edits:
+        """The edits that lower its number of web searches. Needed only with `facts.search_tokens`."""
+        return {}
+
     def metered(self) -> Edits:
         """The edits without which its reply would have no usage."""
         return {}
@@ -94,6 +98,10 @@ class ReplyReader(ABC):
     def on_reply(self, facts: ReplyFacts, body: bytes) -> ReplyFacts:
         """Reads an unstreamed reply."""
 
+    def on_headers(self, facts: ReplyFacts, headers: Mapping[str, str]) -> ReplyFacts:
+        """Reads an unstreamed reply's headers, after its body."""
+        return facts
+
     def on_event(self, facts: ReplyFacts, data: bytes) -> ReplyFacts:
         """Reads a notable event."""
         return facts
@@ -121,6 +129,8 @@ class Format(Struct, frozen=True):
     """A camelCase field may also be written in snake_case."""
     text_models_only: bool = True
     """A model that makes media, or has no price for output, is refused."""
+    meters_media: bool = False
+    """Its usage counts images and speech as tokens, so a model that makes them is not refused."""
 
 
 def strings_under(*keys: str) -> re.Pattern[bytes]:

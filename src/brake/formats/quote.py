@@ -1,16 +1,19 @@
 """The quote of a model call: a format parses its request, and `hold` prices the facts."""
 
+import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import msgspec
 from msgspec import Raw, Struct, structs
 from msgspec.json import Decoder
 
-from brake.core.charges import AccountDefaults
+from brake.core.charges import AccountDefaults, Demand
 from brake.core.errors import BrakeError, invalid_request, unpriced
 from brake.core.quirks import Quirks
 from brake.core.text import printable
-from brake.formats import hold
+from brake.formats import hold, pdf
 from brake.formats.base import Meter, Outbound, Quote, Request, ToolStep
 from brake.formats.charge import Admitted
 from brake.formats.common import unmetered
@@ -46,11 +49,19 @@ class Destination(Struct, frozen=True, kw_only=True, gc=False):
     """Quotes an edited request, with this model in its path if the path names one."""
     base_url: str = ""
     """In place of the provider's, where the call's region chooses the host."""
+    tier: str = ""
+    """A tier that a header asks for, in place of the body's."""
+    deployment: str = ""
+    """The caller's own name for `model`, which a reply may echo."""
+    model_header: str = ""
+    """A reply's header that names the model that ran, in place of its body."""
+    open_ended: bool = False
 
 
 class _Counted(Struct):
     input_tokens: Count = 0
     total_tokens: Count = msgspec.field(default=0, name="totalTokens")
+    bedrock_tokens: Count = msgspec.field(default=0, name="inputTokens")
 
 
 _COUNTED = Decoder(_Counted)
@@ -75,19 +86,26 @@ class ModelQuote(Quote):
             self._require_text_output(price)
         self._context = Context(self.model, price, to.quirks, request.query, to.streamed)
         self._parsed = to.format.request(body, self._context)
-        facts = self.facts = self._parsed.facts
+        facts = self._parsed.facts
+        facts = self.facts = structs.replace(facts, tier=to.tier) if to.tier else facts
         self.streamed = facts.streamed
         self._terms = self._terms_for(facts, price, request.defaults)
-        self._size = hold.bounded_size(facts, price, body.text, normalizes=to.quirks.normalizes)
-        countable = facts.countable and bool(to.counter_path)
-        self.demand = hold.demand(facts, self._terms, self._size, countable=countable)
+        self._has_counter = facts.countable and bool(to.counter_path)
+        size = hold.bounded_size(facts, price, body.text, normalizes=to.quirks.normalizes)
+        self._resize(size, countable=self._has_counter or facts.uses.pdfs > 0)
 
     @property
     def prompt_tokens(self) -> int:
         return self._size.most
 
+    @property
+    def output_tokens(self) -> int:
+        return (self.demand.asked + self.facts.output_slack) * self.facts.choices
+
     def outbound(self, limit: int) -> Outbound:
         edits = self._parsed.metered()
+        if 0 < self._rounds < self.facts.uses.web_searches and self._to.quirks.takes_output_limit:
+            edits = self._parsed.searches_limited(self._rounds) | edits
         if limit < self.demand.asked and self._to.quirks.takes_output_limit:
             limit = hold.acceptable_limit(self.facts, self._terms.price, self._size, limit)
             edits = self._parsed.limited(limit) | edits
@@ -100,17 +118,41 @@ class ModelQuote(Quote):
         kind = UnframedMeter if facts.unframed else ModelMeter
         if limit < self.demand.asked and not to.quirks.takes_output_limit:
             kind = LimitingMeter
-        call = Admitted(self._terms, self.demand, limit, facts.choices, self._size.most, self._price_in_reply)
+        call = Admitted(
+            self._terms, self.demand, limit, facts.choices, self._size, self._price_in_reply, to.model_header
+        )
         return kind(to.format.reply(facts, self._context), to.framing(), call, self._request.defaults)
 
-    def count_request(self) -> Outbound:
+    def count_request(self) -> Outbound | None:
+        if not self._has_counter:
+            return None
         return Outbound(self._to.counter_path, self._parsed.count_body(), self._to.base_url)
 
     def counted(self, reply: bytes | None) -> None:
         counted = parse(_COUNTED, reply or b"") or _Counted()
-        if tokens := counted.input_tokens or counted.total_tokens:
-            self._size = hold.counted_size(self.facts, tokens)
-        self.demand = hold.demand(self.facts, self._terms, self._size, countable=False)
+        tokens = max(structs.astuple(counted))
+        self._resize(hold.counted_size(self.facts, tokens) if tokens else self._size, countable=False)
+
+    def page_counter(self) -> Callable[[], int | None] | None:
+        files = self.facts.uses.pdfs
+        return partial(pdf.count_pages, self._body.text, files) if files and self._size.unseen else None
+
+    def paged(self, pages: int | None) -> None:
+        price, normalizes = self._terms.price, self._to.quirks.normalizes
+        size = hold.bounded_size(self.facts, price, self._body.text, normalizes=normalizes, pages=pages)
+        self._resize(size, countable=False)
+
+    def reduce(self, money: int, *, may_open: bool) -> None:
+        size = self._size
+        if size.assumed is not None and not self.demand.countable:
+            self._size = structs.replace(size, assumed=None)
+            if may_open:
+                terms = structs.replace(self._terms, open_ended=True)
+                size = structs.replace(self._size, most=size.assumed)
+                bounded = self._fitted(self._terms, self._size, money)[1].hold(0)
+                if self._fitted(terms, size, money)[1].hold(0) < bounded:
+                    self._terms, self._size = terms, size
+        self._rounds, self.demand = self._fitted(self._terms, self._size, money)
 
     def fingerprint(self) -> int:
         members = self._body.members
@@ -150,6 +192,17 @@ class ModelQuote(Quote):
         except BrakeError:
             return None
 
+    def _resize(self, size: hold.PromptSize, *, countable: bool) -> None:
+        self._size, self._rounds = size, hold.round_range(self.facts, self._terms)[-1]
+        self.demand = hold.demand(self.facts, self._terms, size, self._rounds, countable=countable)
+
+    def _fitted(self, terms: hold.Terms, size: hold.PromptSize, money: int) -> tuple[int, Demand]:
+        """The most rounds that `money` covers, or the fewest."""
+        demand = partial(hold.demand, self.facts, terms, size, countable=self.demand.countable)
+        allowed = hold.round_range(self.facts, terms)
+        rounds = allowed[max(bisect_right(allowed, money, key=lambda each: demand(each).hold(0)) - 1, 0)]
+        return rounds, demand(rounds)
+
     def _terms_for(self, facts: RequestFacts, price: Model, defaults: AccountDefaults) -> hold.Terms:
         quirks = self._to.quirks
         for name in sorted(facts.uses.models):
@@ -162,15 +215,18 @@ class ModelQuote(Quote):
                 cause = f"The tier {printable(facts.tier, 40)} of {model} has no price"
                 raise unpriced(cause, "Leave the tier out of the request, or run: brake prices update")
             tier = STANDARD
-        open_ended = facts.uses.open_ended or not quirks.takes_output_limit
+        open_ended = facts.uses.open_ended or self._to.open_ended or not quirks.takes_output_limit
+        if pattern := quirks.open_ended_models:
+            open_ended |= any(re.search(pattern, name.lower()) for name in (self.model, *facts.fallbacks))
         if suffixes := quirks.open_ended_suffixes:
             open_ended |= any(name.rpartition(":")[2] in suffixes for name in (self.model, *facts.fallbacks))
         regional = self._to.regional or (defaults.regional if facts.regional is None else facts.regional)
         fallbacks = tuple(map(self._price_of, facts.fallbacks))
+        open_ended = open_ended and not all(map(hold.is_free, (price, *fallbacks)))
         return hold.Terms(price, fallbacks, tier, tier_is_default, regional, open_ended)
 
     def _require_text_output(self, price: Model) -> None:
-        if price.makes_media:
+        if price.makes_media and not self._to.format.meters_media:
             raise unmetered(f"{self.model}, which generates images, audio or video")
         if not price.writes_text:
             raise no_price(self._to.price_namespace, self.model)
@@ -191,7 +247,7 @@ class ModelQuote(Quote):
     def _price_in_reply(self, name: str) -> Model:
         """A name with no price is taken for another spelling of the model that was asked for."""
         asked = self._terms.price
-        model = None if name in ("", self.model) else self._find(name)
+        model = None if name in ("", self.model, self._to.deployment) else self._find(name)
         return model if model and model.id != asked.id else asked
 
     def _find(self, name: str) -> Model | None:

@@ -14,7 +14,7 @@ from brake.core.scopes import ALL_TRAFFIC, Payer, Scope, Scopes, pack
 from brake.core.windows import SECOND
 from brake.ledger import bounds, loops, messages, notices, sql, totals
 from brake.ledger.counters import CapBalance, Counters, headroom
-from brake.ledger.decision import Balance, Count, Go, Refuse, Wait, decide
+from brake.ledger.decision import Balance, Count, Go, Reduce, Refuse, Wait, decide
 from brake.ledger.loops import Repeats, Streak
 from brake.ledger.notices import Notice
 from brake.ledger.rules import Rules
@@ -78,7 +78,7 @@ class Reprice(Struct, frozen=True, gc=False):
     """The policy has changed since the call was priced."""
 
 
-Verdict = Grant | Queued | Count | StepDown | Reprice | BrakeError
+Verdict = Grant | Queued | Count | Reduce | StepDown | Reprice | BrakeError
 
 
 class Admission:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from brake.core.charges import OPEN_ENDED_ALLOWANCE, Demand
-from brake.core.money import PICOS_PER_NANO
+from brake.core.money import PICOS_PER_NANO, nanos_up
 
 COMFORTABLE_LIMIT = 16_000
 SMALLEST_LIMIT = 1_024
@@ -37,6 +37,12 @@ class Count(Struct, frozen=True, gc=False):
     """Ask the provider to count the prompt, then come back."""
 
 
+class Reduce(Struct, frozen=True, gc=False):
+    """Make all but the call's output fit this money if it can, then come back."""
+
+    money: int
+
+
 class Wait(Struct, frozen=True, gc=False):
     cap: int
     """The position of the balance that is short."""
@@ -47,7 +53,10 @@ class Refuse(Struct, frozen=True, gc=False):
     needed: int
 
 
-def decide(demand: Demand, balances: Sequence[Balance], greedy: bool = False) -> Go | Count | Wait | Refuse:
+Decision = Go | Count | Reduce | Wait | Refuse
+
+
+def decide(demand: Demand, balances: Sequence[Balance], greedy: bool = False) -> Decision:
     """`greedy` is for a conversation whose last reply we truncated: it waits for all the room there is."""
     asked = demand.asked
     whole = demand.hold(asked)
@@ -65,6 +74,8 @@ def decide(demand: Demand, balances: Sequence[Balance], greedy: bool = False) ->
     worth_counting = demand.hold(smallest) - demand.prompt < balances[poorest].left
     if demand.countable and worth_counting and (demand.unseen or room < comfortable):
         return Count()
+    if demand.reducible and room_alone < comfortable:
+        return Reduce(balances[poorest].left - nanos_up(comfortable * demand.output_rate))
     if room_alone < smallest:
         return Refuse(poorest, demand.hold(smallest))
     if demand.open_ended:

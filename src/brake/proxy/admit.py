@@ -1,7 +1,7 @@
 """Phase 3: asks the ledger for a hold, counting the prompt or stepping down a ladder if it says to."""
 
 import asyncio
-from contextlib import closing
+from contextlib import closing, suppress
 
 from msgspec.structs import replace
 
@@ -9,8 +9,9 @@ from brake.core.charges import MOST_COST
 from brake.core.errors import BrakeError, invalid_request, unavailable, unpriced
 from brake.core.money import usd
 from brake.core.text import printable
+from brake.formats.base import Quote
 from brake.ledger.admission import LAST_STEP, Grant, HoldRequest, StepDown
-from brake.ledger.decision import Count
+from brake.ledger.decision import Count, Reduce
 from brake.ledger.holds import LiveHold
 from brake.proxy.price import PricedCall
 from brake.proxy.replies import read_whole
@@ -35,6 +36,9 @@ async def admit(state: ProxyState, call_id: str, call: PricedCall, hold: LiveHol
                 return grant
             case Count():
                 counter_failed = not await _count(state, call)
+                await _count_pages(call.quote)
+            case Reduce(money):
+                call.quote.reduce(money, may_open=not (counter_failed or _is_strict(call)))
             case StepDown(step):
                 call.quote = ladders.step(payer.provider, call.original, step)
             case BrakeError(kind="budget_exceeded") if call.quote is not call.original:
@@ -48,23 +52,28 @@ async def admit(state: ProxyState, call_id: str, call: PricedCall, hold: LiveHol
 
 
 def _inadmissible(call: PricedCall) -> BrakeError | None:
-    demand, key = call.quote.demand, call.caller.key
+    demand = call.quote.demand
     if demand.hold(demand.least) > MOST_COST:
         return invalid_request(
             f"this call could cost more than {usd(MOST_COST)}, the limit for one call. Check its numbers."
         )
-    if demand.open_ended and (call.configuration.settings.strict or (key and key.strict)):
+    if demand.open_ended and _is_strict(call):
         return unpriced(
             "This call's cost has no bound, and strict mode is on",
-            "It uses a tool or feature that the provider runs, such as web search.",
+            "It uses a tool that the provider runs, such as web search, or a model that can bill past its "
+            "output limit. Leave that out, or turn strict mode off.",
         )
     return None
+
+
+def _is_strict(call: PricedCall) -> bool:
+    return call.configuration.settings.strict or bool(call.caller.key and call.caller.key.strict)
 
 
 def _hold_request(state: ProxyState, call_id: str, call: PricedCall, step: int) -> HoldRequest:
     configuration, payer, quote, demand = call.configuration, call.caller.payer, call.quote, call.quote.demand
     if not configuration.settings.fit_output:
-        demand = replace(demand, least=demand.asked)
+        demand = replace(demand, least=demand.asked, reducible=demand.reducible and demand.unseen)
     return HoldRequest(
         call_id,
         payer,
@@ -82,14 +91,21 @@ def _hold_request(state: ProxyState, call_id: str, call: PricedCall, step: int) 
 
 async def _count(state: ProxyState, call: PricedCall) -> bool:
     """Asks the provider's free token counter. False if it failed in a way that may pass."""
-    if call.inbound.is_dry_run:
+    request = call.quote.count_request()
+    if request is None or call.inbound.is_dry_run:
         call.quote.counted(None)
         return True
     try:
         async with asyncio.timeout(COUNT_SECONDS):
-            with closing(await call.send(state, "POST", call.quote.count_request(), Attempt())) as reply:
+            with closing(await call.send(state, "POST", request, Attempt())) as reply:
                 status, body = reply.status, await read_whole(state.upstream, call.provider, reply)
     except (BrakeError, TimeoutError):
         status, body = 503, b""
     call.quote.counted(body if status == 200 else None)
     return status < 500 and status not in _PASSING_FAULTS
+
+
+async def _count_pages(quote: Quote) -> None:
+    if counter := quote.page_counter():
+        with suppress(TimeoutError):
+            quote.paged(await asyncio.wait_for(asyncio.to_thread(counter), COUNT_SECONDS))

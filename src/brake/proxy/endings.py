@@ -29,14 +29,14 @@ class Rule(NamedTuple):
     charged: Basis
 
 
-# The first rule that matches decides. Only a stream stops when its connection closes, so only a stream is
-# estimated: the provider may finish any other call, and bill it in full.
+# The first rule that matches decides. Only a stream stops when its connection closes, so any other call that
+# ends early costs its hold: the provider may finish it, and bill it in full.
 RULES = (
     Rule("unsent", None, None, "unsent", "nothing"),
     Rule(None, "finished", "unbilled", "rejected", "nothing"),
     Rule(None, "finished", "reported", "complete", "usage"),
     Rule("error", None, None, "rejected", "nothing"),
-    Rule(None, "finished", "missing", "complete", "hold"),
+    Rule(None, "finished", "missing", "complete", "estimate"),
     Rule(None, "overran", None, "complete", "estimate"),
     Rule(None, "timeout", "unbilled", "timeout", "nothing"),
     Rule(None, "timeout", None, "timeout", "hold"),

@@ -61,6 +61,7 @@ class Relay:
         reply = self._reply = await call.send(
             self._state, call.inbound.request.method, outbound, self._attempt
         )
+        self._meter.begin(reply.headers)
         if not self._meter.may_bill(reply.status):
             self._phase = "error"
         self._scrubber = Scrubber(call.secrets, call.provider.is_model_api and reply.status < 300)

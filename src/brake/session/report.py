@@ -87,8 +87,11 @@ def closing(outcome: SessionSummary | BrakeError, ran: bool) -> Iterator[str]:
         yield f"brake: {cut} {'reply was' if cut == 1 else 'replies were'} cut short to stay under a cap."
     if outcome.overrun_micros:
         yield f"brake: providers billed {cost_text(outcome.overrun_micros)} more than Brake had held."
-    if outcome.estimated_calls:
-        yield f"brake: {outcome.estimated_calls} of the calls had no exact usage, and cost an estimate."
+    if estimated := outcome.estimated_calls:
+        yield (
+            f"brake: {estimated} of the calls had no exact usage, and cost an estimate: the provider's usage "
+            "was missing, the reply was cut off, or a price is uncertain. See: brake calls"
+        )
     if outcome.held_micros:
         yield f"brake: calls that were still running may add up to {cost_text(outcome.held_micros)}."
     if ran and not (outcome.calls or outcome.refused):

@@ -30,6 +30,7 @@ class Block(Struct, gc=False):
     tool_use_id: Raw = ABSENT
     source: Source | str | None = None
     tool: Raw = ABSENT
+    citations: Raw = ABSENT
 
 
 class Message(Struct, gc=False):

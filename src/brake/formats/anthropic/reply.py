@@ -7,6 +7,7 @@ from msgspec.json import Decoder
 from msgspec.structs import replace
 
 from brake.core.errors import STOPS, BrakeError
+from brake.formats import stated
 from brake.formats.facts import LONG_CACHE, Count, ReplyFacts
 from brake.formats.fields import parse
 from brake.formats.format import ReplyReader, strings_under
@@ -25,7 +26,7 @@ class _ToolUse(Struct):
     web_search_requests: Count | None = None
 
 
-class _Usage(Struct):
+class _Usage(stated.Costs):
     input_tokens: Count | None = None
     output_tokens: Count | None = None
     cache_read_input_tokens: Count | None = None
@@ -120,12 +121,18 @@ class MessagesReader(ReplyReader):
             return facts
         # A delta's counts are totals so far, and it leaves out what hasn't changed.
         restated = {name: value for name, value in structs.asdict(usage).items() if value is not None}
+        if not self._counts(usage).prompt:  # Some servers fill a delta's input counts with zeros.
+            restated = {name: value for name, value in restated.items() if not name.endswith("input_tokens")}
         reported = self._reported = replace(self._reported, **restated)
         facts = facts.with_tier(reported.speed)
         facts = facts.with_usage(self._counts(reported), final=last and usage.output_tokens is not None)
+        if last and (cost := stated.cost_of(usage, self.context.quirks)):
+            facts = replace(facts, stated_cost=cost)
         if reported.inference_geo:
             facts = replace(facts, regional=reported.inference_geo not in ("global", "not_available"))
         if reported.iterations:
+            if facts.usage is None or not self._counts(reported).prompt:  # A compaction that paused the turn.
+                facts = facts.with_usage(self._counts(reported.iterations[-1]), final=last)
             return self._with_passes(facts, reported.iterations)
         if message.stop_reason == "refusal" and reported.output_tokens == 0:
             category = message.stop_details and message.stop_details.category

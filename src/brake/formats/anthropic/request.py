@@ -5,10 +5,11 @@ from itertools import chain, takewhile
 from typing import Literal
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, structs
 from msgspec.json import Decoder
 
 from brake.core.errors import invalid_request
+from brake.formats import pdf
 from brake.formats.anthropic import blocks
 from brake.formats.anthropic.blocks import Block, Message, Source
 from brake.formats.base import ToolStep
@@ -26,6 +27,9 @@ from brake.formats.fields import Fields, is_array, parse, present
 from brake.formats.format import Context, Downgrade, Edits, ParsedRequest
 
 MIN_THINKING_BUDGET = 1_024
+
+_SEARCH_TOKENS = 40_000  # Ten searches have been recorded to bill 404,500 input tokens.
+_CITATIONS = Uses(overhead=1_000)  # The provider adds instructions to the prompt.
 
 _CLIENT_TOOLS = ("bash_", "text_editor_", "memory_", "computer_", "browser_")
 _COUNTED_FIELDS = frozenset(
@@ -63,6 +67,8 @@ class MessagesRequest(ParsedRequest):
             regional=geo != "global" if geo else None,
             countable=not _continues_thread(body),
         )
+        if self.facts.uses.web_searches:
+            self.facts = structs.replace(self.facts, search_tokens=_SEARCH_TOKENS)
 
     def limited(self, limit: int) -> Edits:
         edits: Edits = {"max_tokens": limit}
@@ -71,6 +77,13 @@ class MessagesRequest(ParsedRequest):
             budget = max(1 << (max(limit - 1, 1).bit_length() - 1), MIN_THINKING_BUDGET)
             edits["thinking"] = Raw(self._thinking.edited({"budget_tokens": budget}))
         return edits
+
+    def searches_limited(self, searches: int) -> Edits:
+        tools = [
+            tool.edited({"max_uses": searches}) if tool.string("type").startswith("web_search") else tool.text
+            for tool in self._body.children("tools")
+        ]
+        return {"tools": list(map(Raw, tools))} if tools else {}
 
     def count_body(self) -> bytes:
         members = {name: value for name, value in self._body.members.items() if name in _COUNTED_FIELDS}
@@ -121,7 +134,9 @@ def _content(system: list[Block] | str | None, messages: list[Message]) -> Itera
             pending += message.content
         if message.cache_control is not None:
             yield _cached(message.cache_control.ttl)
+    cites = False
     for block in pending:  # Grows as nested blocks are found.
+        cites = cites or len(block.citations) > len(b"null")
         content = block.content
         if content is not None and not isinstance(content, str):
             pending += content if isinstance(content, list) else [content]
@@ -133,6 +148,8 @@ def _content(system: list[Block] | str | None, messages: list[Message]) -> Itera
                 pending += block.source.content
         elif block.type == "tool_addition" and present(block.tool):
             yield from _tool(Fields(bytes(block.tool), "tool_addition.tool").child("definition"))
+    if cites:
+        yield _CITATIONS
 
 
 def _cached(ttl: str | None) -> Uses:
@@ -143,6 +160,8 @@ def _source(kind: str, source: Source) -> Uses:
     if kind == "image":
         return Uses(images=1, image_bytes=len(source.data))
     is_inline_text = source.type in ("text", "content") and not present(source.url)
+    if source.type == "base64" and (document := pdf.inline(source.data)):
+        return document
     return Uses(unseen=not is_inline_text or present(source.file_id))
 
 

@@ -17,7 +17,7 @@ from brake.pricing import Usage
 
 
 class _Share(Struct, rename="camel"):
-    modality: str = ""
+    modality: str | int = ""
     token_count: Count = 0
 
 
@@ -29,7 +29,8 @@ class _Usage(Struct, rename="camel"):
     thoughts_token_count: Count = 0
     prompt_tokens_details: list[_Share] = []
     cache_tokens_details: list[_Share] = []
-    service_tier: str = ""
+    service_tier: str | int = ""
+    traffic_type: str | int = ""
 
 
 class _Grounding(Struct, rename="camel"):
@@ -39,13 +40,13 @@ class _Grounding(Struct, rename="camel"):
 
 
 class _Candidate(Struct, rename="camel"):
-    finish_reason: str | None = None
+    finish_reason: str | int | None = None
     continuation_token: str | None = None
     grounding_metadata: _Grounding | None = None
 
 
 class _Feedback(Struct, rename="camel"):
-    block_reason: str | None = None
+    block_reason: str | int | None = None
 
 
 class _Reply(Struct, rename="camel"):
@@ -59,6 +60,17 @@ _REPLY = Decoder(_Reply)
 _REPLIES: Decoder[list[_Reply] | _Reply] = Decoder(list[_Reply] | _Reply)
 _ENDING = re.compile(rb'"(?:finishReason|blockReason|groundingMetadata|continuationToken)"')
 _ANY_EVENT = re.compile(rb"\{")
+
+# With `enum-encoding=int`, as Google's generated clients ask, an enum is its number.
+_AUDIO = ("AUDIO", 4)
+_MAX_TOKENS = ("MAX_TOKENS", 2)
+_TRAFFIC_TIERS: dict[str | int, str] = {
+    **dict.fromkeys(("ON_DEMAND", 1), "standard"),
+    **dict.fromkeys(("PROVISIONED_THROUGHPUT", 2), "provisioned"),
+    **dict.fromkeys(("ON_DEMAND_PRIORITY", 3), "priority"),
+    **dict.fromkeys(("ON_DEMAND_FLEX", 4), "flex"),
+    "ON_DEMAND_OFFPEAK": "offpeak",
+}
 
 
 class GenerateReader(ReplyReader):
@@ -104,7 +116,7 @@ class GenerateReader(ReplyReader):
         for candidate in reply.candidates or ():
             facts = self._on_candidate(facts, candidate)
         if reported := reply.usage_metadata:
-            facts = facts.with_tier(reported.service_tier.lower().removeprefix("service_tier_"))
+            facts = facts.with_tier(_tier(reported))
             facts = facts.with_usage(_counts(reported), final=self._ended >= self.request.choices)
             facts = replace(facts, finished=facts.final)
         if usage := facts.usage:
@@ -122,12 +134,19 @@ class GenerateReader(ReplyReader):
             self._queries.update(grounding.web_search_queries, grounding.image_search_queries)
             used_maps = any("maps" in chunk for chunk in grounding.grounding_chunks)
             facts = replace(facts, tools_ran=True, unpriced_tools=facts.unpriced_tools or used_maps)
-        return replace(facts, hit_limit=True) if candidate.finish_reason == "MAX_TOKENS" else facts
+        return replace(facts, hit_limit=True) if candidate.finish_reason in _MAX_TOKENS else facts
 
     def _searches(self) -> int:
         """Before Gemini 3, the fee is for a grounded prompt and not for each query."""
         queries = len(self._queries - {""})
-        return min(queries, 1) if self.context.model < "gemini-3" else queries
+        return min(queries, 1) if self.context.model.rpartition("/")[2] < "gemini-3" else queries
+
+
+def _tier(usage: _Usage) -> str | None:
+    """A number that is not known leaves the call at the tier that it asked for."""
+    if usage.service_tier and isinstance(usage.service_tier, str):
+        return usage.service_tier.lower().removeprefix("service_tier_")
+    return _TRAFFIC_TIERS.get(usage.traffic_type)
 
 
 def _counts(usage: _Usage) -> Usage:
@@ -146,4 +165,4 @@ def _counts(usage: _Usage) -> Usage:
 
 
 def _audio(shares: list[_Share]) -> int:
-    return sum(share.token_count for share in shares if share.modality == "AUDIO")
+    return sum(share.token_count for share in shares if share.modality in _AUDIO)

@@ -8,6 +8,7 @@ from msgspec import Raw, Struct, structs
 from msgspec.json import Decoder
 
 from brake.core.errors import invalid_request
+from brake.formats import pdf
 from brake.formats.base import ToolStep
 from brake.formats.common import OPEN_ENDED, PROVIDER_TOOL, TOOLS, UNSEEN_MEDIA, choices, unmetered
 from brake.formats.digests import digest, steady, text_of
@@ -19,6 +20,8 @@ from brake.formats.hold import most_output
 from brake.pricing import Model
 
 _MIN_OUTPUT = 16
+_MIN_MEDIA_OUTPUT = 4_096  # A lower limit cuts an image.
+_OUTPUT_SLACK = 8  # A reply can end a token or so past its limit.
 _STREAMED_HOP = 65_536
 _UNSTREAMED_HOP = 32_768
 _PORTABLE_LEVELS = ("", "low", "high")
@@ -75,7 +78,9 @@ class _Content(Struct, gc=False):
 _CONTENTS: Decoder[list[_Content] | _Content] = Decoder(list[_Content] | _Content)
 _INSTRUCTION: Decoder[_Content | str] = Decoder(_Content | str)
 _MEMBERS = Decoder(dict[str, Raw])
-_NAMES: Decoder[list[str] | str] = Decoder(list[str] | str)
+_NAMES: Decoder[list[str | int] | str | int] = Decoder(list[str | int] | str | int)
+_TEXT_OUTPUT = {"TEXT", "1"}  # Google's generated clients write an enum as its number.
+_MEDIA_OUTPUT = {"IMAGE", "2", "AUDIO", "3"}
 
 
 class GenerateRequest(ParsedRequest):
@@ -88,7 +93,8 @@ class GenerateRequest(ParsedRequest):
         if (limit or 0) < 0:
             raise invalid_request("maxOutputTokens is negative")
         named = config.get("responseModalities", _NAMES) or []
-        if any(each.upper() != "TEXT" for each in ([named] if isinstance(named, str) else named)):
+        asked = {str(each).upper() for each in (named if isinstance(named, list) else [named])}
+        if asked - _TEXT_OUTPUT - (_MEDIA_OUTPUT if context.price.makes_media else set()):
             raise unmetered("image, audio or video output")
         contents = body.get("contents", _CONTENTS) or []
         self._contents = contents if isinstance(contents, list) else [contents]
@@ -98,7 +104,8 @@ class GenerateRequest(ParsedRequest):
             streamed=bool(context.streamed),
             unframed=not any(name in ("alt", "$alt") and value == "sse" for name, value in context.query),
             named_limit=limit,
-            least=_MIN_OUTPUT,
+            least=_MIN_MEDIA_OUTPUT if context.price.makes_media else _MIN_OUTPUT,
+            output_slack=_OUTPUT_SLACK,
             choices=choices(config, "candidateCount"),
             tier=body.string("serviceTier").lower().removeprefix("service_tier_"),
         )
@@ -168,6 +175,8 @@ def _blob(blob: _Blob) -> Uses:
     if kinds == {"text"}:
         return Uses()
     # Size says nothing of a PDF's pages or a recording's length.
+    if kinds == {"application"} and (document := pdf.inline(blob.data)):
+        return document
     return Uses(unseen=True, audio=kinds != {"application"})
 
 

@@ -1,51 +1,59 @@
 """Reads a Chat Completions reply."""
 
 import re
-from decimal import ROUND_CEILING, Decimal
 
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
 from brake.core.errors import BrakeError
-from brake.core.money import DOLLAR, MAX_AMOUNT
-from brake.formats.facts import Count, ReplyFacts, StatedCost
-from brake.formats.fields import ABSENT, parse
+from brake.formats import stated
+from brake.formats.facts import Count, ReplyFacts
+from brake.formats.fields import ABSENT, parse, present
 from brake.formats.format import ReplyReader, strings_under
 from brake.formats.framing.base import Event
 from brake.formats.openai.shared_reply import InputDetails, stream_error, usage_of
 from brake.pricing import Usage
 
 
-class _Usage(Struct):
-    prompt_tokens: Count
+class _Usage(stated.Costs):
+    prompt_tokens: Count | None = None
     completion_tokens: Count | None = None
     total_tokens: Count | None = None
     prompt_tokens_details: InputDetails | None = None
+    # What DeepSeek, Mistral, and Moonshot and Together call the cached tokens.
     prompt_cache_hit_tokens: Count | None = None
-    cost: Raw = ABSENT
-    cost_details: Raw = ABSENT
-    is_byok: bool | None = None
+    num_cached_tokens: Count | None = None
+    cached_tokens: Count | None = None
+    prompt_audio_seconds: Count | None = None
+    service_tier: str | None = None
 
 
 class _Choice(Struct):
     finish_reason: str | None = None
+    usage: Raw = ABSENT
+
+
+class _Groq(Struct):
+    usage: Raw = ABSENT
 
 
 class _Reply(Struct):
+    """Usage stays raw, so that a reply whose counts are unreadable is still seen to end."""
+
     model: str | None = None
     service_tier: str | None = None
     choices: list[_Choice] | None = None
-    usage: _Usage | None = None
+    usage: Raw = ABSENT
+    x_groq: _Groq | None = None
 
-
-class _CostDetails(Struct):
-    upstream_inference_cost: Decimal | None = None
+    def reported(self) -> _Usage | None:
+        places = (self, self.x_groq or self, *(self.choices or ())[:1])
+        return next(filter(None, (parse(_USAGE, each.usage) for each in places if len(each.usage))), None)
 
 
 _REPLY = Decoder(_Reply)
-_USD = Decoder(Decimal)
-_COST_DETAILS = Decoder(_CostDetails)
+_USAGE: Decoder[_Usage | None] = Decoder(_Usage | None)
 
 
 class ChatReader(ReplyReader):
@@ -63,9 +71,13 @@ class ChatReader(ReplyReader):
         chunk = parse(_REPLY, data)
         return self._on_chunk(facts, chunk, whole=False) if chunk else facts
 
+    def on_end(self, facts: ReplyFacts) -> ReplyFacts:
+        """Some servers send no `[DONE]`."""
+        return replace(facts, finished=facts.finished or self._finished_choices >= self.request.choices)
+
     def hides(self, data: bytes) -> bool:
         chunk = parse(_REPLY, data) if self.request.hides_usage else None
-        return bool(chunk and chunk.usage and not chunk.choices)
+        return bool(chunk and present(chunk.usage) and not chunk.choices)
 
     def stop_events(self, error: BrakeError, message: str, deltas: int) -> list[Event]:
         return [Event({"error": stream_error(error, message)})]
@@ -76,33 +88,39 @@ class ChatReader(ReplyReader):
         facts = replace(
             facts, model=chunk.model or facts.model, hit_limit=facts.hit_limit or "length" in reasons
         )
+        if "error" in reasons:
+            facts = replace(facts, failed=True, unbilled=self.context.quirks.states_cost)
+        reported = chunk.reported()
         if len(self.context.price.tiers) > 1:
-            facts = facts.with_tier(chunk.service_tier)
-        reported = chunk.usage
-        if reported is None or (reported.completion_tokens is None and reported.total_tokens is None):
+            facts = facts.with_tier(chunk.service_tier or (reported and reported.service_tier))
+        if reported is None:
             return facts
-        if self.context.quirks.states_cost:
-            facts = replace(facts, stated_cost=_stated_cost(reported))
+        if cost := stated.cost_of(reported, self.context.quirks):
+            facts = replace(facts, stated_cost=cost)
+        if reported.completion_tokens is None and reported.total_tokens is None:
+            return facts
+        if reported.prompt_audio_seconds and "audio_second" in self.context.price.fees:
+            facts = replace(facts, fees=(("audio_second", reported.prompt_audio_seconds),))
         # Some servers report the usage so far in every chunk.
         final = whole or not chunk.choices or self._finished_choices >= self.request.choices
         return facts.with_usage(self._counts(reported), final=final)
 
     def _counts(self, reported: _Usage) -> Usage:
-        # Some servers count reasoning only in the total.
-        output = max(reported.completion_tokens or 0, (reported.total_tokens or 0) - reported.prompt_tokens)
-        details = reported.prompt_tokens_details
-        if reported.prompt_cache_hit_tokens:
-            details = InputDetails(cached_tokens=reported.prompt_cache_hit_tokens)
+        prompt, completion = reported.prompt_tokens or 0, reported.completion_tokens or 0
+        if not prompt:
+            return Usage(output=completion)
+        details = reported.prompt_tokens_details or InputDetails()
+        if cached := reported.prompt_cache_hit_tokens or reported.num_cached_tokens or reported.cached_tokens:
+            details = replace(details, cached_tokens=cached)
+        beyond = max((reported.total_tokens or 0) - prompt - completion, 0)
+        if reported.prompt_audio_seconds:  # Mistral counts audio in the total, and not in the prompt.
+            audio = min(details.audio_tokens or 0, beyond)
+            beyond -= audio
+            if "audio_second" in self.context.price.fees:
+                details = replace(details, audio_tokens=0)
+            else:
+                prompt += audio
         uses = self.request.uses
-        usage = usage_of(reported.prompt_tokens, output, details, uses.caching)
+        # Some servers count reasoning only in the total.
+        usage = usage_of(prompt, completion + beyond, details, uses.caching)
         return replace(usage, web_searches=uses.web_searches)
-
-
-def _stated_cost(reported: _Usage) -> StatedCost:
-    costs = [parse(_USD, bytes(reported.cost))]
-    if reported.is_byok:  # Then `cost` is only the host's fee, and the model's maker bills the rest.
-        details = parse(_COST_DETAILS, bytes(reported.cost_details))
-        costs.append(details.upstream_inference_cost if details else None)
-    stated = [usd for usd in costs if usd is not None and usd.is_finite() and 0 <= usd < MAX_AMOUNT // DOLLAR]
-    nanos = sum(int((usd * DOLLAR).to_integral_value(ROUND_CEILING)) for usd in stated)
-    return StatedCost(nanos, whole=len(stated) == len(costs))

@@ -17,6 +17,8 @@ from brake.formats.format import Context, Downgrade, Edits, ParsedRequest
 from brake.formats.openai import shared
 from brake.formats.openai.shared import Content, Part, result_text, texts
 
+_SEARCH_TOKENS = 15_000  # Six searches have been recorded to bill 115,886 input tokens.
+
 _OWN_TOOL_TYPES = ("function", "custom", "namespace")
 _CLIENT_TOOL_TYPES = ("local_shell", "apply_patch", "computer", "computer_use_preview")
 _STORED_INPUT = ("previous_response_id", "conversation", "prompt")
@@ -53,6 +55,11 @@ class _OwnTool(Struct, gc=False):
     type: Literal["function", "custom", "namespace"]
 
 
+class _Container(Struct, gc=False):
+    memory_limit: Literal["1g", "4g", "16g", "64g"] = "1g"
+
+
+_CONTAINER = Decoder(_Container)
 _INPUT: Decoder[list[_Item] | str] = Decoder(list[_Item] | str)
 _OWN_TOOLS = Decoder(list[_OwnTool])
 
@@ -75,10 +82,14 @@ class ResponsesRequest(ParsedRequest):
             least=shared.MIN_OUTPUT,
             tier=shared.service_tier(body, context),
             countable="prompt" not in body,
+            search_tokens=_SEARCH_TOKENS if uses.web_searches else 0,
         )
 
     def limited(self, limit: int) -> Edits:
         return {"max_output_tokens": limit}
+
+    def searches_limited(self, searches: int) -> Edits:
+        return {"max_tool_calls": searches}
 
     def count_body(self) -> bytes:
         return self._body.only(_COUNTED_FIELDS)
@@ -175,6 +186,17 @@ def _tool(tool: Fields) -> Iterator[Uses]:
     if not (local_shell or kind in _CLIENT_TOOL_TYPES or tool.string("execution") == "client"):
         web, files = kind.startswith("web_search"), kind == "file_search"
         yield Uses(open_ended=True, web_searches=int(web), file_searches=int(files))
+        if kind.startswith("web_search_preview"):
+            yield Uses(search_fee="web_search_preview")
+        elif kind in ("code_interpreter", "shell"):
+            yield Uses(container_fee=_container_fee(tool.raw("container") or tool.raw("environment")))
+
+
+def _container_fee(container: Raw | None) -> str:
+    """A container that is given by its id doesn't show its size."""
+    described = parse(_CONTAINER, container) if container else None
+    size = described.memory_limit if described else "1g"
+    return "container" if size == "1g" else f"container_{size}"
 
 
 def _with_search_limit(uses: Uses, body: Fields) -> Uses:

@@ -8,34 +8,36 @@ from msgspec.json import Decoder
 from msgspec.structs import replace
 
 from brake.core.errors import BrakeError
+from brake.formats import stated
 from brake.formats.facts import Count, ReplyFacts, RequestFacts
 from brake.formats.fields import ABSENT, parse
 from brake.formats.format import Context, ReplyReader, strings_under
 from brake.formats.framing.base import Event
+from brake.formats.openai import containers
 from brake.formats.openai.shared_reply import InputDetails, stream_error, usage_of
 
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
-_UNPRICED_CALLS = ("image_generation_call", "code_interpreter_call", "container")
-_HOSTED_CALLS = ("web_search_call", "file_search_call", "mcp_call", "compaction", *_UNPRICED_CALLS)
-_REJECTIONS = frozenset(
-    {"rate_limit_exceeded", "insufficient_quota", "usage_not_included", "usage_limit_reached"}
-    | {"context_length_exceeded", "invalid_prompt", "server_is_overloaded", "slow_down"}
+_HOSTED_CALLS = frozenset(
+    {"web_search_call", "file_search_call", "mcp_call", "compaction", "image_generation_call", "container"}
 )
 
 
 class _Typed(Struct):
     type: str | None = None
+    container_id: str | None = None
 
 
 class _Item(Struct):
     type: str = ""
     action: Raw = ABSENT
     environment: _Typed | None = None
+    container_id: str | None = None
 
 
-class _Usage(Struct):
-    input_tokens: Count
-    output_tokens: Count
+class _Usage(stated.Costs):
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    total_tokens: Count | None = None
     input_tokens_details: InputDetails | None = None
 
 
@@ -48,7 +50,6 @@ class _ToolUsage(Struct):
 
 
 class _Cause(Struct):
-    code: str | None = None
     reason: str | None = None
 
 
@@ -57,10 +58,9 @@ class _Response(Struct):
     model: str | None = None
     service_tier: str | None = None
     output: list[_Item] | None = None
-    usage: _Usage | None = None
+    usage: Raw = ABSENT
     tool_usage: _ToolUsage | None = None
     incomplete_details: _Cause | None = None
-    error: _Cause | None = None
 
 
 class _Event(Struct):
@@ -71,6 +71,7 @@ class _Event(Struct):
 
 
 _RESPONSE = Decoder(_Response)
+_USAGE = Decoder(_Usage)
 _EVENT = Decoder(_Event)
 _TYPED = Decoder(_Typed)
 
@@ -85,6 +86,7 @@ class ResponsesReader(ReplyReader):
         self._sequence = 0
         self._begun = False
         self._calls: Counter[str] = Counter()
+        self._containers: set[str] = set()
 
     def on_reply(self, facts: ReplyFacts, body: bytes) -> ReplyFacts:
         response = parse(_RESPONSE, body)
@@ -97,6 +99,8 @@ class ResponsesReader(ReplyReader):
         self._sequence = event.sequence_number
         if event.item:
             self._begun = True
+            if event.type == "response.output_item.done":
+                self._note_container(event.item)
             if (kind := _billed_as(event.item)) in _HOSTED_CALLS:
                 self._calls[kind] += event.type == "response.output_item.done"
                 return replace(facts, tools_ran=True)
@@ -104,9 +108,9 @@ class ResponsesReader(ReplyReader):
             self._id = event.response.id or self._id
             if event.type in _ENDINGS:
                 facts = self._on_response(facts, event.response)
-                return replace(
-                    facts, finished=facts.final or facts.unbilled or event.type != "response.failed"
-                )
+                if event.type != "response.failed" or facts.final:
+                    return replace(facts, finished=True)
+                return replace(facts, failed=not self._begun, finished=not self._begun)
         return facts
 
     def stop_events(self, error: BrakeError, message: str, deltas: int) -> list[Event]:
@@ -126,26 +130,44 @@ class ResponsesReader(ReplyReader):
             facts,
             model=response.model or facts.model,
             hit_limit=cause is not None and cause.reason in ("max_output_tokens", "max_tokens"),
-            unpriced_tools=any(calls[kind] for kind in _UNPRICED_CALLS),
+            unpriced_tools=bool(calls["image_generation_call"]),
         )
         if len(self.context.price.tiers) > 1:
             facts = facts.with_tier(response.service_tier)
-        if reported := response.usage:
-            details, caching = reported.input_tokens_details, self.request.uses.caching
-            usage = usage_of(reported.input_tokens, reported.output_tokens, details, caching)
-            stated = response.tool_usage.web_search if response.tool_usage else None
-            searches = max(calls["web_search_call"], (stated.num_requests or 0) if stated else 0)
+        for item in response.output or ():
+            self._note_container(item)
+        searched = response.tool_usage.web_search if response.tool_usage else None
+        searches = max(calls["web_search_call"], (searched.num_requests or 0) if searched else 0)
+        uses, listed = self.request.uses, self.context.price.fees
+        fees = []
+        if uses.search_fee in listed:
+            fees, searches = [(uses.search_fee, searches)], 0
+        if self._containers:
+            fee = uses.container_fee or "container"
+            if sessions := sum(map(containers.starts_session, self._containers)):
+                fees.append((fee, sessions))
+                facts = replace(facts, unpriced_tools=facts.unpriced_tools or fee not in listed)
+        facts = replace(facts, fees=tuple(fees))
+        if reported := parse(_USAGE, bytes(response.usage)):
+            prompt, output = reported.input_tokens or 0, reported.output_tokens or 0
+            if prompt:  # Some servers count reasoning only in the total.
+                output = max(output, (reported.total_tokens or 0) - prompt)
+            usage = usage_of(prompt, output, reported.input_tokens_details, uses.caching)
             usage = replace(usage, web_searches=searches, file_searches=calls["file_search_call"])
-            facts = facts.with_usage(usage, final=True)
-        if response.error and not (facts.final or self._begun):
-            facts = replace(facts, unbilled=response.error.code in _REJECTIONS)
+            facts = replace(facts, stated_cost=stated.cost_of(reported, self.context.quirks))
+            facts = facts.with_usage(usage, final=reported.output_tokens is not None)
         return facts
+
+    def _note_container(self, item: _Item) -> None:
+        if _billed_as(item) == "container":
+            self._containers.add((item.environment or item).container_id or "")
 
 
 def _billed_as(item: _Item) -> str:
     if item.type == "web_search_call":
         action = parse(_TYPED, bytes(item.action))
         return "page_visit" if action and action.type in ("open_page", "find_in_page", "find") else item.type
-    if item.environment and (item.environment.type or "").startswith("container"):
+    in_container = item.environment and (item.environment.type or "").startswith("container")
+    if in_container or item.type == "code_interpreter_call":
         return "container"
     return item.type

@@ -22,7 +22,9 @@ def usage_of(prompt: int, output: int, details: InputDetails | None, caching: in
     """OpenAI's details are parts of the prompt's count, and reasoning is a part of the output's."""
     if details is None:
         return Usage(input=prompt, output=output)
-    read = min(details.cached_tokens or 0, prompt)
+    read = details.cached_tokens or 0
+    if read > prompt:  # Then the host leaves cached tokens out of the prompt's count, as Azure does for Grok.
+        prompt += read
     writes = details.cache_write_tokens or 0
     if details.cache_write_tokens_details:
         long_writes = details.cache_write_tokens_details.ttl_12h_tokens or 0
