@@ -32,7 +32,7 @@ def exact(reply: ReplyFacts, call: Admitted, seen_bytes: int) -> Charge | None:
     """None if the reply doesn't say, contradicts the output that was seen, or says more than any bill."""
     stated, usage = reply.stated_cost, reply.usage if reply.final else None
     is_bill = stated is not None and stated.whole and (reply.final or reply.finished)
-    if reply.unbilled or (reply.failed and not (usage and usage.output)):
+    if reply.unbilled or (reply.failed and not (usage and usage.output + usage.image_output)):
         charge = Charge(0)
     elif usage and (is_bill or reply.passes or not _undercounts(usage, seen_bytes)):
         charge = _priced(reply.passes or [(reply.model, usage)], reply, call)
@@ -79,6 +79,8 @@ def ceiling(reply: ReplyFacts, call: Admitted) -> int | None:
     """The most that the call can still cost in all, or None if that is unknown."""
     if reply.usage is None or reply.prompt_may_grow or call.demand.open_ended:
         return None
+    if call.terms.price.makes_media:  # Its output has two rates.
+        return None
     usage = structs.replace(reply.usage, output=call.limit * call.choices)
     return _priced([(reply.model, usage)], reply, call).cost + call.demand.fees
 
@@ -96,7 +98,7 @@ def dearer_defaults(reply: ReplyFacts, terms: Terms, known: AccountDefaults) -> 
 
 def _undercounts(usage: Usage, seen_bytes: int) -> bool:
     """Some servers put 0 or 1 where they have no count."""
-    return usage.output <= 1 and seen_bytes > usage.output * _MOST_BYTES_IN_A_TOKEN
+    return usage.output + usage.image_output <= 1 and seen_bytes > usage.output * _MOST_BYTES_IN_A_TOKEN
 
 
 def _priced(passes: Iterable[tuple[str, Usage]], reply: ReplyFacts, call: Admitted) -> Charge:
@@ -118,7 +120,7 @@ def _priced(passes: Iterable[tuple[str, Usage]], reply: ReplyFacts, call: Admitt
         charge.input_tokens += usage.input + usage.audio
         charge.cache_read_tokens += usage.cache_read + usage.audio_cache_read
         charge.cache_write_tokens += usage.cache_write + usage.cache_write_long
-        charge.output_tokens += usage.output
+        charge.output_tokens += usage.output + usage.image_output
     picos += sum(call.price_of(reply.model).fees.get(name, 0) * count for name, count in reply.fees)
     charge.estimated |= any(name.startswith("container") for name, _ in reply.fees)  # Billed by its lifetime.
     charge.cost, charge.saved = nanos_up(picos), saved // PICOS_PER_NANO

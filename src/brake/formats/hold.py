@@ -118,7 +118,7 @@ def demand(facts: RequestFacts, terms: Terms, size: PromptSize, rounds: int, *, 
     return Demand(
         prompt=nanos_up(ceil_div(size.most * rate * percent, 100) + rates.request),
         fees=nanos_up(fees) + (OPEN_ENDED_ALLOWANCE if terms.open_ended else 0),
-        output_rate=ceil_div(rates.output * facts.choices * percent, 100),
+        output_rate=ceil_div(max(rates.output, rates.image_output) * facts.choices * percent, 100),
         asked=asked,
         least=min(facts.least, asked),
         open_ended=terms.open_ended,

@@ -96,9 +96,9 @@ class ModelMeter(Meter):
             self._streamed_deltas += 1
         # An error that comes after output has begun is a broken stream, which providers may bill.
         has_begun = self._streamed_bytes or self._facts.tools_ran
-        if not has_begun and stated.MAY_BE_ERROR.search(text):
-            if any(stated.is_error(data) for _, data in self._framing.split(events)):
-                self._accept(replace(self._facts, failed=True))
+        may_be_error = not has_begun and stated.MAY_BE_ERROR.search(text)
+        if may_be_error and any(stated.is_error(data) for _, data in self._framing.split(events)):
+            self._accept(replace(self._facts, failed=True))
         if not reader.notable.search(text):
             return events
         shown = []

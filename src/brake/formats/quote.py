@@ -23,6 +23,7 @@ from brake.formats.fields import EMPTY, Fields, parse
 from brake.formats.format import Context, Downgrade, Format, ParsedRequest
 from brake.formats.framing.base import Framing
 from brake.formats.meter import LimitingMeter, ModelMeter, UnframedMeter
+from brake.formats.routers import routed
 from brake.pricing import Model, PriceBook
 from brake.pricing.book import no_price
 from brake.pricing.rates import PEAK, STANDARD
@@ -87,6 +88,8 @@ class ModelQuote(Quote):
         self._context = Context(self.model, price, to.quirks, request.query, to.streamed)
         self._parsed = to.format.request(body, self._context)
         facts = self._parsed.facts
+        if to.quirks.is_router:
+            facts = routed(facts, body)
         facts = self.facts = structs.replace(facts, tier=to.tier) if to.tier else facts
         self.streamed = facts.streamed
         self._terms = self._terms_for(facts, price, request.defaults)
@@ -247,8 +250,9 @@ class ModelQuote(Quote):
     def _price_in_reply(self, name: str) -> Model:
         """A name with no price is taken for another spelling of the model that was asked for."""
         asked = self._terms.price
-        model = None if name in ("", self.model, self._to.deployment) else self._find(name)
-        return model if model and model.id != asked.id else asked
+        if name in ("", self.model, self._to.deployment) or len(name) > _MAX_MODEL_NAME:
+            return asked
+        return self._prices.answering(self._to.price_namespace, name, asked, self._request.at)
 
     def _find(self, name: str) -> Model | None:
         if len(name) > _MAX_MODEL_NAME:

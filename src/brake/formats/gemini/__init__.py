@@ -5,7 +5,9 @@ from brake.formats.format import Format
 from brake.formats.gemini.reply import GenerateReader
 from brake.formats.gemini.request import GenerateRequest
 
-GENERATE = Format(GenerateRequest, GenerateReader, "gemini", volatile=frozenset({"labels"}), proto=True)
+GENERATE = Format(
+    GenerateRequest, GenerateReader, "gemini", volatile=frozenset({"labels"}), proto=True, meters_media=True
+)
 
 _STATUSES = {
     401: "UNAUTHENTICATED",

@@ -29,6 +29,7 @@ class _Usage(Struct, rename="camel"):
     thoughts_token_count: Count = 0
     prompt_tokens_details: list[_Share] = []
     cache_tokens_details: list[_Share] = []
+    candidates_tokens_details: list[_Share] = []
     service_tier: str | int = ""
     traffic_type: str | int = ""
 
@@ -62,6 +63,7 @@ _ENDING = re.compile(rb'"(?:finishReason|blockReason|groundingMetadata|continuat
 _ANY_EVENT = re.compile(rb"\{")
 
 # With `enum-encoding=int`, as Google's generated clients ask, an enum is its number.
+_IMAGE = ("IMAGE", 2)
 _AUDIO = ("AUDIO", 4)
 _MAX_TOKENS = ("MAX_TOKENS", 2)
 _TRAFFIC_TIERS: dict[str | int, str] = {
@@ -117,7 +119,9 @@ class GenerateReader(ReplyReader):
             facts = self._on_candidate(facts, candidate)
         if reported := reply.usage_metadata:
             facts = facts.with_tier(_tier(reported))
-            facts = facts.with_usage(_counts(reported), final=self._ended >= self.request.choices)
+            facts = facts.with_usage(
+                _counts(reported, self.context.price.makes_media), final=self._ended >= self.request.choices
+            )
             facts = replace(facts, finished=facts.final)
         if usage := facts.usage:
             # An early event's prompt count can still grow, unless it reports a cache hit.
@@ -149,20 +153,25 @@ def _tier(usage: _Usage) -> str | None:
     return _TRAFFIC_TIERS.get(usage.traffic_type)
 
 
-def _counts(usage: _Usage) -> Usage:
+def _counts(usage: _Usage, makes_media: bool) -> Usage:
     """The prompt's count includes the cached tokens, and the candidates' count leaves out the thoughts."""
     cached = min(usage.cached_content_token_count, usage.prompt_token_count)
-    cached_audio = min(_audio(usage.cache_tokens_details), cached)
+    cached_audio = min(_share(usage.cache_tokens_details, _AUDIO), cached)
     fresh = usage.prompt_token_count - cached
-    audio = min(max(_audio(usage.prompt_tokens_details) - cached_audio, 0), fresh)
+    audio = min(max(_share(usage.prompt_tokens_details, _AUDIO) - cached_audio, 0), fresh)
+    made = usage.candidates_token_count
+    images = min(_share(usage.candidates_tokens_details, _IMAGE), made)
+    if makes_media and not usage.candidates_tokens_details:
+        images = made
     return Usage(
         input=fresh - audio + usage.tool_use_prompt_token_count,
-        output=usage.candidates_token_count + usage.thoughts_token_count,
+        output=made - images + usage.thoughts_token_count,
+        image_output=images,
         cache_read=cached - cached_audio,
         audio=audio,
         audio_cache_read=cached_audio,
     )
 
 
-def _audio(shares: list[_Share]) -> int:
-    return sum(share.token_count for share in shares if share.modality in _AUDIO)
+def _share(shares: list[_Share], modality: tuple[str, int]) -> int:
+    return sum(share.token_count for share in shares if share.modality in modality)
