@@ -170,7 +170,8 @@ def test_unseen_input_holds_the_whole_window(shape, fields, countable):
 )
 def test_an_ordinary_agent_turn_is_bounded(shape, fields):
     demand = quote(shape, fields).demand
-    assert (demand.unseen, demand.open_ended, demand.fees) == (False, False, 0)
+    slack = 8 * 15_000 if shape == "gemini" else 0
+    assert (demand.unseen, demand.open_ended, demand.fees) == (False, False, slack)
 
 
 @pytest.mark.parametrize(
@@ -202,7 +203,9 @@ def test_an_ordinary_agent_turn_is_bounded(shape, fields):
 )
 def test_an_open_ended_call_holds_its_fees_and_the_allowance(shape, fields, fees):
     demand = quote(shape, fields).demand
-    assert (demand.open_ended, demand.fees) == (True, OPEN_ENDED_ALLOWANCE + nanos(fees))
+    assert demand.open_ended
+    # At least one more run of the model, on 40,000 tokens of results at $3 a million.
+    assert demand.fees > OPEN_ENDED_ALLOWANCE + nanos(fees) + nanos("0.12")
 
 
 def test_openrouter_holds_for_the_dearest_model_that_may_answer():

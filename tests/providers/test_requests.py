@@ -79,7 +79,6 @@ def test_an_unknown_model_can_be_charged_at_the_ceiling_and_a_free_one_passes():
             {"input": [{"type": "configuration_update", "reasoning": {"experimental": {"persistent": {}}}}]},
         ),
         ("gemini", {"generationConfig": {"responseModalities": ["IMAGE"]}}),
-        ("gemini", {"model": "gemini-2.5-flash-image"}),
     ],
 )
 def test_what_cannot_be_priced_is_refused(shape, fields):

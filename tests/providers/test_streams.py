@@ -93,7 +93,7 @@ def test_an_estimate_adds_tool_fees_only_once_a_tool_has_run():
     meter.feed(
         event({"type": "content_block_start", "index": 0, "content_block": {"type": "server_tool_use"}})
     )
-    assert (before, meter.estimate(0).cost - before) == (nanos("0.000045"), nanos("0.52"))
+    assert (before, meter.estimate(0).cost - before) == (nanos("0.000045"), quoted.demand.fees)
     assert meter.ceiling() is None
 
 

@@ -81,7 +81,8 @@ class ModelMeter(Meter):
 
     def _read_document(self, body: bytes) -> None:
         facts = self._reader.on_reply(self._facts, body)
-        if not (facts.final and facts.usage and facts.usage.output > 1):
+        is_counted = facts.final and facts.usage and facts.usage.output > 1
+        if not (is_counted or self._streamed_deltas):  # After deltas, it is a broken stream's last words.
             self._document_bytes = len(body)
             self._streamed_bytes = sum(map(len, _TEXT.findall(body)))
             if stated.MAY_BE_ERROR.search(body) and stated.is_error(body):

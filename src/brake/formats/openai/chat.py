@@ -15,7 +15,6 @@ from brake.formats.fields import ABSENT, Fields, parse, present
 from brake.formats.format import Context, Downgrade, Edits, ParsedRequest
 from brake.formats.openai import shared
 from brake.formats.openai.shared import Part, result_text, texts
-from brake.formats.routers import routed
 
 _PLAIN_FIELDS = frozenset({"model", "messages", "stream", "stream_options", "max_completion_tokens", "user"})
 
@@ -80,8 +79,6 @@ class ChatRequest(ParsedRequest):
             choices=max(choices(body, "n"), choices(body, "best_of")),
             tier=shared.service_tier(body, context),
         )
-        if quirks.is_router:
-            self.facts = routed(self.facts, body)
 
     def limited(self, limit: int) -> Edits:
         limits = self._limits or {self._usual_limit: 0}

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Raw, Struct
 
+from brake.formats import pdf
 from brake.formats.common import CACHED_BRIEFLY, CACHED_LONG, UNSEEN_MEDIA, Mark
 from brake.formats.digests import digest, steady, text_of
 from brake.formats.facts import RequestFacts, Uses
@@ -16,6 +17,10 @@ _COMMON_EFFORTS = ("", "low", "medium", "high")
 _UNSEEN_PARTS = frozenset({"file", "input_file", "document_url", "input_video", "video_url", "audio_url"})
 
 
+class _File(Struct, gc=False):
+    file_data: Raw = ABSENT
+
+
 class Part(Struct, gc=False):
     """A piece of a message or of a tool's result."""
 
@@ -23,6 +28,9 @@ class Part(Struct, gc=False):
     text: Raw = ABSENT
     image_url: Raw = ABSENT
     file_id: Raw = ABSENT
+    file: _File | str | None = None
+    file_data: Raw = ABSENT
+    document_url: Raw = ABSENT
     cache_control: Mark | None = None
     prompt_cache_breakpoint: Mark | None = None
 
@@ -53,13 +61,18 @@ def part_uses(parts: Iterable[Part]) -> Iterator[Uses]:
         if len(part.image_url) or part.type in ("input_image", "computer_screenshot"):
             yield Uses(images=1, image_bytes=len(part.image_url))
         elif part.type in _UNSEEN_PARTS or (len(part.file_id) and present(part.file_id)):
-            yield UNSEEN_MEDIA
+            yield _inline_pdf(part) or UNSEEN_MEDIA
         elif part.type == "input_audio":
             yield Uses(audio=True)
         if part.cache_control is not None:
             yield cached(part.cache_control.ttl)
         if part.prompt_cache_breakpoint is not None:
             yield cached(part.prompt_cache_breakpoint.ttl)
+
+
+def _inline_pdf(part: Part) -> Uses | None:
+    inner = part.file.file_data if isinstance(part.file, _File) else ABSENT
+    return pdf.inline(inner) or pdf.inline(part.file_data) or pdf.inline(part.document_url)
 
 
 def suits(move: Downgrade, facts: RequestFacts, effort: str, *, is_plain: bool) -> bool:
