@@ -49,6 +49,7 @@ def test_every_hosts_spelling_has_one_plain_name(spelling):
         ("zai-org/GLM-5.3:together", "glm-5.3"),
         ("us.openai.gpt-5.5", "gpt-5.5"),
         ("gpt-35-turbo", "gpt-3.5-turbo"),
+        ("gpt-oss:120b", "gpt-oss-120b"),
         ("us.deepseek.r1-v1:0", "deepseek-r1"),
         ("amazon.titan-embed-text-v2:0", "titan-embed-text-v2"),
         ("ft:gpt-4o-2024-08-06:acme::abc", "ft:gpt-4o"),
@@ -164,6 +165,12 @@ def test_an_open_model_that_a_host_does_not_list_costs_the_dearest_price_as_an_e
     assert "" in model.guessed
     assert usd(BOOK.model("office", "glm-4.7-flash", NOW)) > (0, 0), "it is free only at its maker"
     assert usd(BOOK.model("ollama", "gpt-oss:120b-cloud", NOW)) > (0, 0)
+
+
+def test_a_free_server_has_no_fees_and_takes_any_usual_tier():
+    model = BOOK.model(zoned("openai", FREE), "gpt-4o", NOW)
+    assert (model.fees, model.rates(0).web_search, usd(model, "priority")) == ({}, 0, (0, 0))
+    assert usd(BOOK.model(zoned("ollama", GATEWAY), "gpt-oss:120b", NOW)) > (0, 0)
 
 
 def test_a_derived_price_keeps_its_makers_cache_rates_fees_and_limits():

@@ -14,6 +14,7 @@ _RESPELLINGS = [
         (r"\[1m\]$|@(?:default|latest)$|-maas$", ""),  # Claude Code's long window, and Vertex's endings
         (r"@", "-"),  # Vertex's dates
         (r"(?<=\d)p(?=\d)", "."),  # Fireworks: glm-5p3
+        (r":(?=[\d.]+b\b)", "-"),  # Ollama's sizes: gpt-oss:120b
         (r"^gpt-35", "gpt-3.5"),  # Azure
         (r"^zai-(?=glm)", ""),  # Cerebras and Mistral
         (r"^(ft:[^:]*):.*", r"\1"),  # A fine-tuned model's owner and id
@@ -53,7 +54,8 @@ def matches(pattern: str, model: str) -> bool:
     """`*` stands for any text. `claude-opus-4-5` matches `anthropic/claude-opus-4.5` and its dated names."""
     whole = model.lower()
     wanted = pattern.lower().replace(".", "-")
-    spellings = (whole, whole.rpartition("/")[2], snapshot(model).partition(":")[0], plain(model))
+    last_part = whole.rpartition("/")[2]
+    spellings = (whole, last_part, last_part.partition(":")[0], snapshot(model), plain(model))
     return bool(model) and any(fnmatchcase(each.replace(".", "-"), wanted) for each in spellings)
 
 

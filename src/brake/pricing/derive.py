@@ -5,6 +5,8 @@ A listing is only ever taken from another list for the same model, never for a s
 
 from typing import NamedTuple
 
+from msgspec import structs
+
 from brake.core import model_names
 from brake.pricing.catalog import Entry, Price
 from brake.pricing.lists import Listing, Lists, list_of
@@ -28,16 +30,16 @@ class Choice(NamedTuple):
 
 def choose(lists: Lists, provider: str, zone: str, name: str, minute: int) -> Choice | None:
     search = _Search(lists, provider, name, minute)
+    if zone == GATEWAY and provider != "bedrock":
+        return search.own() or search.behind_gateway()
     if provider == "ollama" and name.endswith(_OLLAMA_CLOUD):
-        return _Search(lists, provider, name[:-6].replace(":", "-"), minute).elsewhere()
+        return _Search(lists, provider, name[: -len(":cloud")], minute).elsewhere()
     if provider == "ollama" or FREE in (provider, zone):
         return search.free("A local model")
     if provider == "bedrock":
         return search.on_bedrock(zone)
     if provider == "huggingface":
         return search.on_hugging_face(zone)
-    if zone == GATEWAY:
-        return search.own() or search.behind_gateway()
     if provider not in overlay().providers and provider not in lists.names:
         return search.behind_gateway()
     if provider == "openrouter" and name.endswith(":free"):
@@ -107,7 +109,9 @@ class _Search:
 
     def free(self, source: str) -> Choice:
         entry = Entry([Price({"input": [(0, 0)], "output": [(0, 0)]})])
-        return Choice(Listing(f"{self._provider}/{self._name}", entry, source, ""), self._terms)
+        tiers = dict.fromkeys(overlay().terms("openai").guessed_tier_percent, 100)
+        terms = structs.replace(self._terms, tier_percent=tiers, tool_fees={}, answered_by=[])
+        return Choice(Listing(f"{self._provider}/{self._name}", entry, source, ""), terms)
 
     def _makers(self) -> Listing | None:
         return self._dearest(self._paid(self._lists.spelled([self._maker], self._name)))
