@@ -52,7 +52,7 @@ def own_rates(own: dict[str, int], listed: MediaRates | None) -> MediaRates:
     """The user's rates. On a listed model, each kind of input and output keeps its proportion to them."""
     if listed is None:
         return listed_rates({rate: [(0, picos)] for rate, picos in own.items()}, {}, 100, "settings", "")
-    changes = {}
+    changes: dict[str, int] = {}
     for anchor, names in (("input", _INPUTS), ("output", _OUTPUTS)):
         rates = {name: getattr(listed, name) for name in names}
         was = rates[anchor] or max(rates.values())
