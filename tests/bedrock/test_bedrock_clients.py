@@ -216,6 +216,6 @@ assert os.environ["AWS_SECRET_ACCESS_KEY"] == {OWN[1]!r}
 client = boto3.client("bedrock-runtime", "us-west-2")
 client.converse(modelId={MODEL!r}, messages=[{{"role": "user", "content": [{{"text": "Hi"}}]}}])
 """
-    result = brake.run("session", "--budget", "1", "--json", "--", sys.executable, "-c", program, env=AWS_ENV)
+    result = brake.run("session", "--budget", "1", "--", sys.executable, "-c", program, env=AWS_ENV)
     assert result.returncode == 0, result.stderr
     assert summary(result.stderr)["spentMicros"] == fake.bill_micros > 0
