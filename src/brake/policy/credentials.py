@@ -33,10 +33,14 @@ class Credentials:
 
     def has_secret(self, provider: Provider, key: Key) -> bool:
         """Whether `secret` has a key to give, or must say that the chosen one is gone."""
+        if provider.setup.key_variable is not None:
+            return bool(self.secret(provider, key))
         return provider.id in self.lendable() or provider.id in key.chosen_credentials()
 
     def secret(self, provider: Provider, key: Key, path: str = "") -> str:
         """The key's chosen credential, else the environment's, else the newest stored one."""
+        if (variable := provider.setup.key_variable) is not None:
+            return self._environ.get(variable, "").strip()
         chosen = key.chosen_credentials().get(provider.id) if key.credentials != "{}" else None
         if chosen is None and (own := provider.descriptor.path_keys) and path.startswith(own.starts):
             for name in own.variables:

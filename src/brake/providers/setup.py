@@ -12,3 +12,5 @@ class Setup(NamedTuple):
     free: bool = False
     models: Mapping[str, str] = {}
     """The model behind each deployment or profile whose name does not tell."""
+    key_variable: str | None = None
+    """The one variable whose key may be lent to it, or empty for none. None if it is lent its provider's."""

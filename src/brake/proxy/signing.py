@@ -22,11 +22,12 @@ async def signer_for(inbound: Inbound, caller: Caller) -> Signer | None:
     if not isinstance(provider, Bedrock):
         return None
     place = provider.place(inbound.route.path)
+    may_lend = not (provider.is_gateway and provider.setup.key_variable == "")
     if signature := Signature.of(inbound.presented.headers):
-        return Signer(await _callers_own(inbound, signature), place.scope)
+        return Signer(await _callers_own(inbound, signature, may_lend), place.scope)
     if not (caller.borrows and caller.key) or credentials.has_secret(provider, caller.key):
         return None
-    if identity := await credentials.aws.default():
+    if may_lend and (identity := await credentials.aws.default()):
         return Signer(identity, place.scope)
     if provider.is_gateway:
         return Signer(None)
@@ -37,7 +38,7 @@ async def signer_for(inbound: Inbound, caller: Caller) -> Signer | None:
     )
 
 
-async def _callers_own(inbound: Inbound, signature: Signature) -> Identity:
+async def _callers_own(inbound: Inbound, signature: Signature, may_lend: bool) -> Identity:
     request, logins = inbound.request, inbound.configuration.credentials.aws
     if identity := await logins.with_key(signature.access_key):
         if not signature.is_by(identity, request.method, request.raw_path, request.headers, inbound.body):
@@ -47,7 +48,7 @@ async def _callers_own(inbound: Inbound, signature: Signature) -> Identity:
             )
         return identity._replace(token=request.headers.get(TOKEN_HEADER, identity.token))
     # Single sign-on and roles give each process keys of its own, which Brake has no way to check.
-    default = await logins.default() if inbound.presented.token else None
+    default = await logins.default() if may_lend and inbound.presented.token else None
     if default and aws_logins.same_account(default.access_key, signature.access_key):
         return default
     raise BrakeError(

@@ -7,6 +7,7 @@ from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from brake.core.errors import invalid_request
+from brake.formats import pdf
 from brake.formats.anthropic.request import MIN_THINKING_BUDGET
 from brake.formats.base import ToolStep
 from brake.formats.common import (
@@ -39,6 +40,7 @@ class _Source(Struct, gc=False):
 
 class _Media(Struct, gc=False):
     source: _Source | None = None
+    citations: Raw = ABSENT
 
 
 class _Tool(Struct, gc=False, rename="camel"):
@@ -157,8 +159,12 @@ def _content(pending: list[_Block]) -> Iterator[Uses]:
             yield Uses(images=1, image_bytes=len(block.image.source.bytes) if block.image.source else 0)
         if block.document:
             source = block.document.source or _Source()
-            if present(source.bytes) or not (present(source.text) or present(source.content)):
+            if present(source.bytes):
+                yield pdf.inline(source.bytes) or UNSEEN
+            elif not (present(source.text) or present(source.content)):
                 yield UNSEEN
+            if present(block.document.citations):
+                yield TOOLS  # The provider adds instructions to the prompt.
         if present(block.video) or present(block.audio):
             yield UNSEEN_MEDIA
 
