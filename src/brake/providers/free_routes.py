@@ -13,6 +13,7 @@ _ACTION = re.compile(r":\w*(?:generate|predict|embed|query)\w*$|^/realtime$|^/ws
 
 _UPLOAD = re.compile(
     r"""(?:/upload/v\d\w*)?/files
+    | /upload/v\d\w*/fileSearchStores/[^/:]+:uploadToFileSearchStore
     | /uploads(?:/[^/]+/(?:parts|complete))?
     | /vector_stores(?:/[^/]+(?:/files(?:/[^/]+)?|/file_batches)?)?
     | /containers/[^/]+/files
@@ -28,7 +29,8 @@ def is_free(request: Request, route: str) -> bool:
     """`route` is the path without its version."""
     if request.method in _READS:
         return not request.body.strip(b"{} \r\n") and not _ACTION.search(route)
-    return request.method == "POST" and bool(_UPLOAD.fullmatch(route))
+    is_chunk = request.method == "PUT" and route.startswith("/upload/")
+    return (request.method == "POST" or is_chunk) and bool(_UPLOAD.fullmatch(route))
 
 
 def overrides_method(request: Request) -> bool:

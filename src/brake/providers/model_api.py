@@ -11,6 +11,9 @@ from brake.formats.base import Outbound, Quote, Request
 from brake.formats.fields import Fields
 from brake.formats.flat import FlatQuote
 from brake.formats.free import FreeQuote
+from brake.formats.media.order import Source
+from brake.formats.media.quote import MediaQuote
+from brake.formats.media.registry import MEDIA
 from brake.formats.quote import Destination, ModelQuote
 from brake.formats.registry import FORMATS, FRAMINGS
 from brake.pricing import PriceBook
@@ -50,6 +53,8 @@ class ModelApi(Provider):
         try:
             if endpoint.format == UNMETERED:
                 raise wrong_routes.no_route(self.id, request.method, request.path)
+            if endpoint.format in MEDIA:
+                return self._media(request, endpoint, match.groupdict(), prices)
             return ModelQuote(self.destination(request, endpoint, match.groupdict()), request, prices)
         except BrakeError as refusal:
             if refusal.kind == "unpriced_route" and (flat := self._flat(request, endpoint, prices)):
@@ -105,6 +110,13 @@ class ModelApi(Provider):
     def rewrite_reply(self, body: bytes, proxy_url: str) -> bytes:
         origins = (self.base_url.rstrip("/"), self.descriptor.base_url)
         return links.rewrite(body, origins, proxy_url, lambda path: True, self.key_parameters)
+
+    def _media(
+        self, request: Request, endpoint: Endpoint, parts: Mapping[str, str], prices: PriceBook
+    ) -> Quote:
+        namespace = FREE_NAMESPACE if self.setup.free else self.price_namespace
+        source = Source(request, prices, namespace, parts.get("model", ""), self.setup.models)
+        return MediaQuote(MEDIA[endpoint.format](source), self.outbound(request, endpoint))
 
     def _unlisted(self, request: Request, prices: PriceBook) -> Quote:
         if flat := self._flat(request, None, prices):

@@ -1,6 +1,6 @@
 """Anthropic's own API."""
 
-from brake.providers.builtin.endpoints import MESSAGES, model_list
+from brake.providers.builtin.endpoints import MESSAGES
 from brake.providers.descriptor import FREE, Auth, BarePaths, Descriptor, Endpoint
 
 ANTHROPIC = Descriptor(
@@ -10,7 +10,6 @@ ANTHROPIC = Descriptor(
     endpoints=(
         MESSAGES._replace(counter="/messages/count_tokens"),
         Endpoint("POST", "/messages/count_tokens", FREE),
-        *model_list(),
     ),
     error_shape="anthropic",
     key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
@@ -18,6 +17,6 @@ ANTHROPIC = Descriptor(
     key_shapes=(("an Anthropic key", r"sk-ant-(?:api|admin)\d*-"),),
     base_url_variables=("ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE"),
     header_variables=("ANTHROPIC_CUSTOM_HEADERS",),
-    bare_paths=BarePaths(("/v1/messages", "/messages"), header="anthropic-version"),
+    bare_paths=BarePaths(("/v1/messages", "/v1/v1/messages", "/messages"), header="anthropic-version"),
     auth=Auth("header", "x-api-key", "", bearer_keys=("sk-ant-oat",)),  # Those are subscriptions' tokens.
 )

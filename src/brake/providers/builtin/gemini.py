@@ -1,6 +1,6 @@
 """Google's Gemini API."""
 
-from brake.providers.builtin.endpoints import model_list
+from brake.providers.builtin.endpoints import CHAT, EMBEDDINGS
 from brake.providers.descriptor import FREE, Auth, Descriptor, Endpoint, Versions
 
 _MODEL = "/models/{model:[^/:]+}"
@@ -14,8 +14,12 @@ GEMINI = Descriptor(
         Endpoint("POST", f"{_MODEL}:generateContent", "gemini.generate", _COUNTER, streamed=False),
         Endpoint("POST", f"{_MODEL}:streamGenerateContent", "gemini.generate", _COUNTER, streamed=True),
         Endpoint("POST", f"{_MODEL}:countTokens", FREE),
-        # Google takes a method override, so a GET to a path with a verb is not a mere look-up.
-        *model_list("[^/:][^:]*"),
+        Endpoint("POST", f"{_MODEL}:{{verb:embedContent|batchEmbedContents}}", "gemini.embeddings"),
+        Endpoint("POST", "/interactions", "gemini.interactions"),
+        *(row._replace(path=root + row.path) for row in (CHAT, EMBEDDINGS) for root in ("/openai", "")),
+        Endpoint("POST", "/fileSearchStores", FREE),
+        Endpoint("POST", "/fileSearchStores/*:importFile", FREE),
+        Endpoint("POST", "/files:register", FREE),
     ),
     error_shape="gemini",
     key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
@@ -24,5 +28,5 @@ GEMINI = Descriptor(
     key_shapes=(("a Google key", "AIza"),),
     base_url_variables=("GOOGLE_GEMINI_BASE_URL",),
     versions=Versions("/v1beta", "/v1(?:beta|alpha)?", keeps_callers=True),
-    auth=Auth("header", "x-goog-api-key", ""),
+    auth=Auth("header", "x-goog-api-key", "", bearer_paths="/openai/|/chat/completions$|/embeddings$"),
 )

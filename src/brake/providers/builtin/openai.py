@@ -2,11 +2,24 @@
 
 from brake.core.quirks import Quirks
 from brake.providers.builtin.compatible import VERSIONS
-from brake.providers.builtin.endpoints import CHAT, EMBEDDINGS, RESPONSES, model_list
+from brake.providers.builtin.endpoints import (
+    CHAT,
+    COMPACTION,
+    COMPLETIONS,
+    EMBEDDINGS,
+    OPENAI_MEDIA,
+    RESPONSES,
+)
 from brake.providers.descriptor import FREE, BarePaths, Descriptor, Endpoint, Login
 
 _QUIRKS = Quirks(normalizes=False, stores_reasoning=True, chat_limits=("max_completion_tokens", "max_tokens"))
-_STORED_RESPONSE = (r"/responses/{id:resp_\w+}", r"/responses/{id:resp_\w+}/input_items")
+# They keep or check something, and run no paid model. A thread's runs do.
+_FREE_POSTS = (
+    *("/responses/input_tokens", "/moderations", "/traces/ingest", "/conversations", "/conversations/*"),
+    *("/assistants", "/assistants/*", "/threads", "/threads/{id:thread_[^/]+}", "/threads/*/messages"),
+    *("/threads/*/messages/*", "/chat/completions/{id:chatcmpl-[^/]+}"),
+)
+_BARE = ("chat/completions", "responses", "embeddings", "models", "files", "vector_stores", "batches")
 
 OPENAI = Descriptor(
     id="openai",
@@ -15,11 +28,11 @@ OPENAI = Descriptor(
     endpoints=(
         CHAT,
         RESPONSES._replace(counter="/responses/input_tokens"),
+        COMPACTION._replace(counter="/responses/input_tokens"),
+        COMPLETIONS._replace(format="openai.completions"),
         EMBEDDINGS,
-        Endpoint("POST", "/responses/input_tokens", FREE),
-        Endpoint("POST", "/moderations", FREE),
-        *(Endpoint(method, path, FREE) for method in ("GET", "DELETE") for path in _STORED_RESPONSE),
-        *model_list(),
+        *OPENAI_MEDIA,
+        *(Endpoint("POST", path, FREE) for path in _FREE_POSTS),
     ),
     error_shape="openai",
     other_hosts=("*.api.openai.com",),
@@ -29,9 +42,7 @@ OPENAI = Descriptor(
     base_url_variables=("OPENAI_BASE_URL", "OPENAI_API_BASE"),
     header_variables=("OPENAI_CUSTOM_HEADERS",),
     client_path="/v1",
-    bare_paths=BarePaths(
-        ("/v1/chat/completions", "/v1/responses", "/v1/embeddings", "/v1/models"), method="POST"
-    ),
+    bare_paths=BarePaths(tuple(f"/v1/{start}" for start in _BARE), method="POST"),
     versions=VERSIONS,
     regional_url=r"https://\w+\.api\.openai\.com(?:[:/]|$)",
     quirks=_QUIRKS,
@@ -42,7 +53,7 @@ CHATGPT = Descriptor(
     id="openai",
     prefix="chatgpt",
     base_url="https://chatgpt.com/backend-api/codex",
-    endpoints=(RESPONSES, *model_list()),
+    endpoints=(RESPONSES, COMPACTION),
     error_shape="openai",
     login=Login("openai", "chatgpt-account-id"),
     versions=VERSIONS._replace(root=""),

@@ -92,6 +92,7 @@ APIS = (
         Endpoint("GET", "/res/v1/images/search", "flat:search"),
         Endpoint("GET", "/res/v1/videos/search", "flat:search"),
         Endpoint("GET", "/res/v1/llm/context", "flat:search"),
+        Endpoint("POST", "/res/v1/llm/context", "flat:search"),
         Endpoint("GET", "/res/v1/suggest/search", "flat:suggest"),
         Endpoint("GET", "/res/v1/spellcheck/search", "flat:spellcheck"),
     )._replace(
