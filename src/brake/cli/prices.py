@@ -5,13 +5,14 @@ from typing import Any
 import click
 
 from brake.admin import prices as operations
-from brake.admin.prices import PriceChange, Prices, PricesQuery, Published
+from brake.admin.prices import PriceChange, Prices, PricesQuery, Published, RoutePriceChange
 from brake.cli.access import refuse_inside_session, run
 from brake.cli.options import json_flag
 from brake.cli.output import print_json, print_table, say
 from brake.core.errors import BrakeError
+from brake.core.money import NANOS_PER_MICRO, usd
 from brake.core.text import command, printable
-from brake.pricing import PUBLISHED_URL
+from brake.pricing import PUBLISHED_URL, PriceRow
 
 _MOST_BYTES = 8 * 1024 * 1024
 _FIELDS = {
@@ -39,7 +40,7 @@ def prices() -> None:
 def show(model: str | None, as_json: bool) -> None:
     """Show prices: all, or those whose name matches MODEL."""
     found = run(operations.list_prices, PricesQuery(model))
-    if model and not (found.items or found.skus):
+    if model and not (found.items or found.skus or found.routes):
         mend = command(
             "prices", "set", model if "/" in model else f"PROVIDER/{model}", "--input", "N", "--output", "N"
         )
@@ -59,9 +60,34 @@ def show(model: str | None, as_json: bool) -> None:
 @click.option("--usd", metavar="USD", help="For a paid API, named PROVIDER/SKU: the price of one unit.")
 @json_flag
 def set_(name: str, as_json: bool, **values: Any) -> None:
-    """Give a model or a paid API a price of your own, in the settings file."""
+    """Give a model or a paid API a price of your own, in the settings file.
+
+    A `*` in MODEL stands for any text, as in 'office/llama-*'. An exact name wins, then the longest pattern.
+    """
     price = {_FIELDS.get(key, key): _as_typed(value) for key, value in values.items() if value is not None}
     _print(run(operations.set_price, PriceChange(name, price)), as_json)
+
+
+@prices.command()
+@click.argument("provider")
+@click.argument("method")
+@click.argument("path")
+@click.option("--usd", "amount", metavar="USD", required=True, help="What to charge for each call.")
+@json_flag
+def route(provider: str, method: str, path: str, amount: str, as_json: bool) -> None:
+    """Allow a route that Brake cannot price, at one price for each call.
+
+    PATH is the provider's own, such as /v1/batches, and a `*` in it stands for any text. Brake cannot check
+    the price against the bill, so such calls are open-ended and their charges are estimates.
+    """
+    done = run(operations.set_route_price, RoutePriceChange(provider, method, path, _as_typed(amount)))
+    if as_json:
+        return print_json(done)
+    price = usd(done.cost_micros * NANOS_PER_MICRO)
+    which = " that Brake cannot meter" if done.metered else ""
+    say(
+        f"Each {done.method} {done.path} on {done.provider}{which} now counts as {price}, whatever it is billed."
+    )
 
 
 @prices.command()
@@ -110,6 +136,13 @@ def _print(found: Prices, as_json: bool) -> None:
             for row in found.skus
         )
         print_table(("Paid API", "USD", "For each", "Source", "Date"), rows)
+    if found.routes:
+        if found.items or found.skus:
+            say("")
+        routes = (
+            (f"{r.provider} {r.method} {r.path}", usd(r.cost_micros * NANOS_PER_MICRO)) for r in found.routes
+        )
+        print_table(("Route", "For each call"), routes, right=("For each call",))
 
 
 def _print_models(found: Prices) -> None:
@@ -123,10 +156,18 @@ def _print_models(found: Prices) -> None:
                     f"{usd:g}"
                     for usd in (row.input_usd, row.output_usd, row.cache_read_usd, row.cache_write_usd)
                 ),
-                *(f"{row.cache_write_1h_usd:g}", row.context, row.max_output, row.source, row.date),
+                *(f"{row.cache_write_1h_usd:g}", row.context, row.max_output, _source(row), row.date),
             )
             for row in found.items
         ),
         right=(*rates, "Context", "Max output"),
     )
     say("USD for a million tokens, at the standard tier and for a short prompt.")
+    if any(row.derived for row in found.items):
+        say("A derived price is another list's, with this host's premium, as the host's own list lacks it.")
+
+
+def _source(row: PriceRow) -> str:
+    if not row.derived:
+        return row.source
+    return f"derived from {row.derived}" + (" (an estimate)" if row.uncertain else "")

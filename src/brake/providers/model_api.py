@@ -9,24 +9,21 @@ from brake.core.errors import BrakeError, invalid_request
 from brake.core.quirks import ErrorShape
 from brake.formats.base import Outbound, Quote, Request
 from brake.formats.fields import Fields
-from brake.formats.flat import FlatQuote
 from brake.formats.free import FreeQuote
 from brake.formats.media.order import Source
 from brake.formats.media.quote import MediaQuote
 from brake.formats.media.registry import MEDIA
 from brake.formats.quote import Destination, ModelQuote
 from brake.formats.registry import FORMATS, FRAMINGS
-from brake.pricing import PriceBook
-from brake.providers import free_routes, wrong_routes
+from brake.pricing import FREE as FREE_ZONE
+from brake.pricing import PriceBook, zoned
+from brake.providers import free_routes, priced_routes, wrong_routes
 from brake.providers.apis import links
 from brake.providers.descriptor import FREE, UNMETERED, Descriptor, Endpoint
 from brake.providers.provider import Provider
 from brake.providers.setup import Setup
 
-FREE_NAMESPACE = "free"
-
 _OWN_ROOT = re.compile(r"/api/|(?:/[^/]+)?/v\d\w*/")
-_ASKS_FOR_STREAM = re.compile(rb'"stream"\s*:\s*true|name="stream"\r\n\r\ntrue')
 
 
 class ModelApi(Provider):
@@ -49,10 +46,10 @@ class ModelApi(Provider):
             return self._unlisted(request, prices)
         endpoint, match = found
         if endpoint.format == FREE:
-            return FreeQuote(self.outbound(request, endpoint), _asks_for_stream(request))
+            return FreeQuote(self.outbound(request, endpoint))
         try:
             if endpoint.format == UNMETERED:
-                raise wrong_routes.no_route(self.id, request.method, request.path)
+                raise priced_routes.no_route(self.id, request.method, request.path)
             if endpoint.format in MEDIA:
                 return self._media(request, endpoint, match.groupdict(), prices)
             return ModelQuote(self.destination(request, endpoint, match.groupdict()), request, prices)
@@ -60,7 +57,7 @@ class ModelApi(Provider):
             if refusal.kind == "unpriced_route" and (flat := self._flat(request, endpoint, prices)):
                 return flat
             if refusal.kind == "unpriced_route" and not refusal.advice:
-                advice = wrong_routes.how_to_price(self.id, request.method, request.path)
+                advice = priced_routes.how_to_price(self.id, request.method, request.path)
                 refusal.advice = refusal.fields["detail"] = advice
             raise
 
@@ -80,7 +77,7 @@ class ModelApi(Provider):
         root = self._root(endpoint, self._split(request.path)[0])
         return Destination(
             provider=self.id,
-            price_namespace=FREE_NAMESPACE if self.is_free(request, parts) else self.price_namespace,
+            price_namespace=self._namespace(self.is_free(request, parts)),
             format=format,
             framing=FRAMINGS[endpoint.framing],
             quirks=quirks,
@@ -101,6 +98,9 @@ class ModelApi(Provider):
         """The model as the caller wrote it. This parses the body if the path names none."""
         return parts.get("model") or Fields.of_body(request.body).string("model")
 
+    def listed(self, method: str, path: str) -> Endpoint | None:
+        return super().listed(method, self._split(path)[1])
+
     def error_shape(self, path: str) -> ErrorShape:
         found = self.find("POST", self._split(path)[1])
         if found is None or found[0].format not in FORMATS:
@@ -114,19 +114,22 @@ class ModelApi(Provider):
     def _media(
         self, request: Request, endpoint: Endpoint, parts: Mapping[str, str], prices: PriceBook
     ) -> Quote:
-        namespace = FREE_NAMESPACE if self.setup.free else self.price_namespace
+        namespace = self._namespace(self.setup.free)
         source = Source(request, prices, namespace, parts.get("model", ""), self.setup.models)
         return MediaQuote(MEDIA[endpoint.format](source), self.outbound(request, endpoint))
+
+    def _namespace(self, is_free: bool) -> str:
+        return zoned(self.price_namespace.partition("@")[0], FREE_ZONE) if is_free else self.price_namespace
 
     def _unlisted(self, request: Request, prices: PriceBook) -> Quote:
         if flat := self._flat(request, None, prices):
             return flat
         method, path, route = request.method, request.path, self._split(request.path)[1]
         if free_routes.is_free(request, route):
-            return FreeQuote(self.outbound(request, None), _asks_for_stream(request))
+            return FreeQuote(self.outbound(request, None), priced_routes.asks_for_stream(request))
         if cause := self._misspelling(method, path, route):
             raise wrong_routes.wrong_address(self.id, method, path, cause)
-        raise wrong_routes.no_route(self.id, method, path)  # It may bill outside its reply.
+        raise priced_routes.no_route(self.id, method, path)  # It may bill outside its reply.
 
     def _misspelling(self, method: str, path: str, route: str) -> str:
         if doubled := wrong_routes.doubled_part(f"/{self.descriptor.prefix}{path}"):
@@ -139,13 +142,8 @@ class ModelApi(Provider):
 
     def _flat(self, request: Request, endpoint: Endpoint | None, prices: PriceBook) -> Quote | None:
         version, route = self._split(request.path)
-        for path in (request.path, (version or self.descriptor.versions.root) + route, route):
-            if (
-                nanos := getattr(prices, "route_price", lambda *_: None)(self.id, request.method, path)
-            ) is not None:
-                name = f"{request.method} {wrong_routes.without_ids(path)}"
-                return FlatQuote(name, nanos, self.outbound(request, endpoint), _asks_for_stream(request))
-        return None
+        paths = (request.path, (version or self.descriptor.versions.root) + route, route)
+        return priced_routes.quote(self.id, request, paths, prices, lambda: self.outbound(request, endpoint))
 
     def _requote(self, request: Request, model: str, prices: PriceBook) -> Quote:
         version, route = self._split(request.path)
@@ -169,9 +167,3 @@ class ModelApi(Provider):
         if version and versions.keeps_callers:
             root = version
         return root.removeprefix("/api") if self._base_has_api else root
-
-
-def _asks_for_stream(request: Request) -> bool:
-    """For a route whose format Brake doesn't read."""
-    in_query = ("alt", "sse") in request.query or ("stream", "true") in request.query
-    return in_query or bool(_ASKS_FOR_STREAM.search(request.body))

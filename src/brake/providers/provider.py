@@ -44,6 +44,11 @@ class Provider(ABC):
         """A whole body or a link header as the client should see it. `proxy_url` ends with the prefix."""
         return body
 
+    def listed(self, method: str, path: str) -> Endpoint | None:
+        """The row of the route table for a path as a client writes it."""
+        found = self.find(method, path)
+        return found[0] if found else None
+
     def find(self, method: str, path: str) -> tuple[Endpoint, re.Match[str]] | None:
         for endpoint in self.descriptor.endpoints:
             if endpoint.method in (method, "*") and (match := self.pattern(endpoint.path).fullmatch(path)):

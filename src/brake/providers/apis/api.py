@@ -14,6 +14,7 @@ from brake.formats.digests import digest
 from brake.formats.free import FreeQuote
 from brake.pricing import PriceBook
 from brake.pricing.skus import Tariff
+from brake.providers import priced_routes
 from brake.providers.apis import links
 from brake.providers.apis.bill import Bill, BillMeter
 from brake.providers.apis.registry import RULES, pricer
@@ -33,8 +34,7 @@ class PaidApi(Provider):
     def quote(self, request: Request, prices: PriceBook) -> Quote:
         found = self.find(request.method, request.path)
         if found is None:
-            route = f"{printable(request.method, 20)} {printable(request.path, 120)}"
-            raise unpriced(f"{route} on {self.id} has no price", self.how_to_price())
+            return self._unlisted(request, prices)
         self._refuse_brake_key(request)
         self.rules.check(request)
         if found[0].format == FREE:
@@ -60,6 +60,18 @@ class PaidApi(Provider):
             lambda path: self.find("GET", path) is not None,
             self.key_parameters,
         )
+
+    def _unlisted(self, request: Request, prices: PriceBook) -> Quote:
+        method, path = request.method, request.path
+        flat = priced_routes.quote(self.id, request, [path], prices, lambda: Outbound(path, request.body))
+        if flat is None:
+            cause = f"{printable(method, 20)} {printable(path, 120)} on {self.id} has no price"
+            raise unpriced(
+                cause, f"{self.how_to_price()}. {priced_routes.how_to_price(self.id, method, path)}"
+            )
+        self._refuse_brake_key(request)
+        self.rules.check(request)
+        return flat
 
     def _refuse_brake_key(self, request: Request) -> None:
         url = " ".join([request.path, *(part for pair in request.query for part in pair)])
