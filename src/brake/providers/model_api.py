@@ -7,7 +7,9 @@ from msgspec import structs
 
 from brake.core.errors import BrakeError, invalid_request
 from brake.core.quirks import ErrorShape
+from brake.core.text import printable
 from brake.formats.base import Outbound, Quote, Request
+from brake.formats.common import unmetered
 from brake.formats.fields import Fields
 from brake.formats.free import FreeQuote
 from brake.formats.media.order import Source
@@ -49,16 +51,18 @@ class ModelApi(Provider):
             return FreeQuote(self.outbound(request, endpoint))
         try:
             if endpoint.format == UNMETERED:
-                raise priced_routes.no_route(self.id, request.method, request.path)
+                raise unmetered(f"{printable(request.path, 120)} on {self.id}")
             if endpoint.format in MEDIA:
                 return self._media(request, endpoint, match.groupdict(), prices)
             return ModelQuote(self.destination(request, endpoint, match.groupdict()), request, prices)
         except BrakeError as refusal:
-            if refusal.kind == "unpriced_route" and (flat := self._flat(request, endpoint, prices)):
+            # A model with no price needs one of its own, and has its own advice.
+            if refusal.kind != "unpriced_route" or refusal.advice:
+                raise
+            if flat := self._flat(request, endpoint, prices):
                 return flat
-            if refusal.kind == "unpriced_route" and not refusal.advice:
-                advice = priced_routes.how_to_price(self.id, request.method, request.path)
-                refusal.advice = refusal.fields["detail"] = advice
+            advice = priced_routes.how_to_price(self.id, request.method, request.path)
+            refusal.advice = refusal.fields["detail"] = advice
             raise
 
     def outbound(self, request: Request, endpoint: Endpoint | None) -> Outbound:
@@ -138,7 +142,15 @@ class ModelApi(Provider):
             return "it is only the base URL"
         if route.endswith("/") and self.find(method, route.rstrip("/")):
             return "it ends with a slash"
+        for slash in re.finditer(r"(?<=.)/", route[:200]):
+            head, tail = route[: slash.start()], route[slash.start() :]
+            if self._is_metered(method, head) and self._is_metered(method, self._split(tail)[1]):
+                return f"the base URL ends with the route {head}"
         return ""
+
+    def _is_metered(self, method: str, route: str) -> bool:
+        found = self.find(method, route)
+        return found is not None and found[0].format in FORMATS
 
     def _flat(self, request: Request, endpoint: Endpoint | None, prices: PriceBook) -> Quote | None:
         version, route = self._split(request.path)
