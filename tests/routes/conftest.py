@@ -8,7 +8,7 @@ from tests.support.fake_provider import FakeProvider
 from tests.support.harness import Brake
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def running(tmp_path_factory):
     with FakeApp() as app, FakeProvider() as unused:
         brake = Brake(tmp_path_factory.mktemp("routes"), unused)

@@ -95,7 +95,7 @@ def test_compaction_gemini_and_brave_are_charged_as_billed(capped, app):
 
 def test_images_stop_at_the_cap_with_no_retry(capped, app):
     account = capped("0.50")
-    with openai_client(account) as client, pytest.raises(openai.APIStatusError, match="STOP. Spend cap"):
+    with openai_client(account) as client, pytest.raises(openai.APIStatusError, match="Spend cap reached"):
         for number in range(4):
             client.images.generate(**PICTURE | {"prompt": f"Otter {number}"})
     assert len(app.requests) >= 2

@@ -10,7 +10,7 @@ from brake.cli.access import refuse_inside_session, run
 from brake.cli.options import json_flag
 from brake.cli.output import print_json, print_table, say
 from brake.core.errors import BrakeError
-from brake.core.money import NANOS_PER_MICRO, usd
+from brake.core.money import amount_text
 from brake.core.text import command, printable
 from brake.pricing import PUBLISHED_URL, PriceRow
 
@@ -83,11 +83,9 @@ def route(provider: str, method: str, path: str, amount: str, as_json: bool) -> 
     done = run(operations.set_route_price, RoutePriceChange(provider, method, path, _as_typed(amount)))
     if as_json:
         return print_json(done)
-    price = usd(done.cost_micros * NANOS_PER_MICRO)
+    price = amount_text(done.cost_micros)
     which = " that Brake cannot meter" if done.metered else ""
-    say(
-        f"Each {done.method} {done.path} on {done.provider}{which} now counts as {price}, whatever it is billed."
-    )
+    say(f"Each {done.method} {done.path} on {done.provider}{which} now counts as {price}.")
 
 
 @prices.command()
@@ -139,9 +137,7 @@ def _print(found: Prices, as_json: bool) -> None:
     if found.routes:
         if found.items or found.skus:
             say("")
-        routes = (
-            (f"{r.provider} {r.method} {r.path}", usd(r.cost_micros * NANOS_PER_MICRO)) for r in found.routes
-        )
+        routes = ((f"{r.provider} {r.method} {r.path}", amount_text(r.cost_micros)) for r in found.routes)
         print_table(("Route", "For each call"), routes, right=("For each call",))
 
 

@@ -2,7 +2,7 @@
 
 from brake.core.errors import BrakeError
 from brake.core.quirks import ErrorShape
-from brake.formats import anthropic, converse, gemini, ollama, openai
+from brake.formats import anthropic, converse, further, gemini, ollama, openai
 from brake.formats.format import Format
 from brake.formats.framing.aws_events import AwsEventStream
 from brake.formats.framing.base import Framing
@@ -25,6 +25,7 @@ FORMATS: dict[str, Format] = {
     "openai.chat": openai.CHAT,
     "openai.embeddings": openai.EMBEDDINGS,
     "openai.responses": openai.RESPONSES,
+    **further.FORMATS,
     "vertex.generate": vertex.GENERATE,
     "vertex.predict": vertex.PREDICT,
 }
