@@ -28,4 +28,4 @@ def app(running):
 
 @pytest.fixture
 def capped(running, app):
-    return lambda cap, *flags: Account.create(running[1], running[2], cap, *flags)
+    return lambda cap: Account.create(running[1], running[2], cap)

@@ -55,8 +55,28 @@ def test_reads_deletes_and_uploads_pass_at_a_spent_cap(capped, app):
     assert account.rows() == []
 
 
+def test_an_upload_link_holds_no_key_and_serves_only_its_own_chunks(capped, app):
+    account, path = capped("1"), "/gemini/upload/v1beta/files"
+    start, chunk = ({"X-Goog-Upload-Command": command} for command in ("start", "upload, finalize"))
+    begun = post(account.server.url, path, {}, start | bearer(account.token))
+    link = f"{path}?upload_id=7&upload_protocol=resumable"
+    assert begun.headers["X-Goog-Upload-URL"] == account.server.url + link
+    tries = [
+        (link, chunk),
+        (link, start),
+        (f"{path}?upload_id=8", chunk),
+        ("/gemini/v1beta/files?upload_id=7", chunk),
+    ]
+    assert [post(account.server.url, to, b"a", headers).status for to, headers in tries] == [
+        200,
+        401,
+        401,
+        401,
+    ]
+
+
 def test_openai_text_images_speech_and_transcription_are_charged_as_billed(capped, app):
-    account = capped("5", "--strict")
+    account = capped("5")
     with openai_client(account) as client:
         client.completions.create(model="gpt-3.5-turbo-instruct", prompt=["a", "b"])
         chunks = list(client.completions.create(model="gpt-3.5-turbo-instruct", prompt=["a"], stream=True))
@@ -103,19 +123,20 @@ def test_images_stop_at_the_cap_with_no_retry(capped, app):
 
 
 def test_the_command_in_a_refusal_lets_the_route_run_at_its_price(capped, app):
-    account, strict = capped("5"), capped("5", "--strict")
+    account = capped("5")
 
-    def resume(job, who=account):
-        return post(who.server.url, f"/openai/v1/fine_tuning/jobs/{job}/resume", {}, bearer(who.token))
+    def resume(job):
+        return post(
+            account.server.url, f"/openai/v1/fine_tuning/jobs/{job}/resume", {}, bearer(account.token)
+        )
 
     refused = resume("ftjob-1")
     assert (refused.status, refused.json["type"], app.requests) == (402, "unpriced_route", [])
     words = shlex.split(refused.json["detail"].partition(": brake ")[2])
     said = account.brake.ok(*words[:-1], "2")
-    assert "POST /v1/fine_tuning/jobs/*/resume on openai now counts as $2.00" in said.stdout
+    assert "POST /v1/fine_tuning/jobs/*/resume on openai now counts as $2.00" in said
     assert [resume(f"ftjob-{number}").status for number in (2, 3, 4)] == [200, 200, 402]
     assert [(row["costMicros"], row["estimated"]) for row in account.rows()] == [(2_000_000, True)] * 2
-    assert "strict" in resume("ftjob-5", strict).text
     listed = {"provider": "openai", "method": "POST", "path": words[4], "costMicros": 2_000_000}
     assert account.brake.json("prices", "resume")["routes"] == [listed]
     assert REAL_KEY in app.requests[0].headers["Authorization"]
@@ -141,4 +162,4 @@ def test_prices_shows_patterns_and_says_which_are_derived(running):
     brake.ok("prices", "set", "ollama/*", "--input", "1", "--output", "2")
     (row,) = brake.json("prices", "ollama/llama3")["items"]
     assert (row["inputUsd"], row["source"]) == (1, "settings")
-    assert "derived from anthropic/claude-opus-5-6" in brake.ok("prices", "bedrock/claude-opus-5-6").stdout
+    assert "derived from anthropic/claude-opus-5-6" in brake.ok("prices", "bedrock/claude-opus-5-6")

@@ -10,6 +10,7 @@ from brake.core.money import micros_down, micros_up
 from brake.core.text import printable
 from brake.ledger.admission import Grant
 from brake.providers.provider import Provider
+from brake.proxy.ingress import uploads
 from brake.proxy.price import PricedCall
 from brake.proxy.scrub import Scrubber
 from brake.proxy.upstream import Reply, Upstream
@@ -49,8 +50,9 @@ def whole(
     if not call.provider.is_model_api:
         _rewrite_links(call, headers, "Link", "Location")
         body = call.provider.rewrite_reply(body, _proxy_url(call))
-    elif call.quote.free:
-        _rewrite_links(call, headers, "X-Goog-Upload-URL")  # Where the rest of a resumable upload goes.
+    elif call.quote.free and uploads.LINK_HEADER in headers:
+        uploads.remember(headers[uploads.LINK_HEADER], call.inbound.route, call.inbound.presented)
+        _rewrite_links(call, headers, uploads.LINK_HEADER)
     return Response(status=status, body=scrubber.body(body), headers=headers)
 
 

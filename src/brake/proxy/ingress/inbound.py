@@ -6,6 +6,7 @@ from aiohttp.web import BaseRequest
 
 from brake.core.errors import invalid_request
 from brake.providers.provider import Provider
+from brake.proxy.ingress import uploads
 from brake.proxy.ingress.bodies import read_body
 from brake.proxy.ingress.credentials import take_credentials, take_from_body
 from brake.proxy.ingress.routes import Route
@@ -24,6 +25,8 @@ class Inbound:
         self.configuration = state.configuration()
         self.route = router(request, self.configuration.providers)
         self.presented = take_credentials(request, self.route)
+        if self.route.query:
+            uploads.recall(self.route, self.presented)
         self.body = b""
         self._router = router
         self._is_local = is_local
