@@ -26,7 +26,11 @@ def anthropic_client(account, path="/anthropic"):
 
 
 def gemini_client(account):
-    options = {"base_url": f"{account.server.url}/gemini", "client_args": {"trust_env": False}}
+    options = {
+        "base_url": f"{account.server.url}/gemini",
+        "api_version": "v1beta",
+        "client_args": {"trust_env": False},
+    }
     return genai.Client(vertexai=False, api_key=account.token, http_options=options)
 
 
