@@ -7,13 +7,14 @@ import sys
 import pytest
 
 from brake.core.errors import BrakeError
+from brake.formats.media.registry import MEDIA
 from brake.formats.registry import FORMATS, FRAMINGS
 from brake.providers import auth
 from brake.providers.apis.registry import RULES, pricer
 from brake.providers.builtin import BUILT_IN
 from brake.providers.builtin.compatible import compatible
 from brake.providers.builtin.endpoints import CHAT, MESSAGES
-from brake.providers.descriptor import FREE, Descriptor, Endpoint
+from brake.providers.descriptor import FREE, UNMETERED, Descriptor, Endpoint
 from brake.providers.model_api import ModelApi
 from brake.providers.registry import by_prefix
 from brake.providers.setup import Setup
@@ -66,7 +67,8 @@ def test_every_name_in_a_descriptor_stands_for_code():
         for endpoint in each.endpoints:
             assert endpoint.framing in FRAMINGS
             if endpoint.format != FREE:
-                assert FORMATS[endpoint.format] if each.is_model_api else pricer(endpoint.format)
+                known = endpoint.format in (*FORMATS, *MEDIA, UNMETERED)
+                assert known if each.is_model_api else pricer(endpoint.format)
 
 
 def test_a_known_format_with_the_model_in_its_path_needs_only_a_descriptor():

@@ -1,6 +1,6 @@
 """Anthropic's own API."""
 
-from brake.providers.builtin.endpoints import MESSAGES
+from brake.providers.builtin.endpoints import MESSAGES, model_list
 from brake.providers.descriptor import FREE, Auth, BarePaths, Descriptor, Endpoint
 
 ANTHROPIC = Descriptor(
@@ -10,6 +10,7 @@ ANTHROPIC = Descriptor(
     endpoints=(
         MESSAGES._replace(counter="/messages/count_tokens"),
         Endpoint("POST", "/messages/count_tokens", FREE),
+        *model_list(),
     ),
     error_shape="anthropic",
     key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),

@@ -1,6 +1,6 @@
 """Google's Gemini API."""
 
-from brake.providers.builtin.endpoints import CHAT, EMBEDDINGS
+from brake.providers.builtin.endpoints import CHAT, EMBEDDINGS, model_list
 from brake.providers.descriptor import FREE, Auth, Descriptor, Endpoint, Versions
 
 _MODEL = "/models/{model:[^/:]+}"
@@ -20,6 +20,7 @@ GEMINI = Descriptor(
         Endpoint("POST", "/fileSearchStores", FREE),
         Endpoint("POST", "/fileSearchStores/*:importFile", FREE),
         Endpoint("POST", "/files:register", FREE),
+        *model_list("[^/:][^:]*"),  # A path with a verb is not a mere look-up.
     ),
     error_shape="gemini",
     key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
