@@ -219,3 +219,39 @@ client.converse(modelId={MODEL!r}, messages=[{{"role": "user", "content": [{{"te
     result = brake.run("session", "--budget", "1", "--", sys.executable, "-c", program, env=AWS_ENV)
     assert result.returncode == 0, result.stderr
     assert summary(result.stderr)["spentMicros"] == fake.bill_micros > 0
+
+
+def test_a_login_that_differs_in_each_process_needs_a_virtual_key_and_the_same_account(fake, tmp_path):
+    ours, theirs, foreign = "ASIAQAAAAAABBBBBBBBB", "ASIAQAAAAAABCCCCCCCC", "ASIAQAAAAAACBBBBBBBB"
+    fake.secrets[ours] = "made-up-temporary-secret"
+    login = {"AWS_ACCESS_KEY_ID": ours, "AWS_SECRET_ACCESS_KEY": fake.secrets[ours]}
+    brake = Brake(tmp_path, fake)
+    brake.configure(providers={"bedrock": {"baseUrl": fake.url}})
+    server = brake.start(env=AWS_ENV | login | {"AWS_SESSION_TOKEN": "made-up-session-token"})
+    try:
+        keyless = f"{server.url}/bedrock"
+        keyed = f"{keyless}/{Account.create(brake, server).token}"
+        for url, key in ((keyless, theirs), (keyed, foreign)):
+            with pytest.raises(Exception, match="does not have"):
+                Client(url, (key, "x")).ask()
+        Client(keyed, (theirs, "x")).ask()
+        assert [call.headers["X-Amz-Security-Token"] for call in fake.requests] == ["made-up-session-token"]
+        fake.secrets.clear()  # AWS's answer to a wrong signature quotes the signed headers.
+        with pytest.raises(Exception, match=r"x-amz-security-token:\[redacted\]"):
+            Client(keyed, (theirs, "x")).ask()
+    finally:
+        brake.close()
+
+
+def test_a_session_lends_the_bearer_key_and_lists_profiles(fake, tmp_path):
+    brake = Brake(tmp_path, fake)
+    brake.configure(providers={"bedrock": {"baseUrl": fake.url}})
+    program = """
+import os, urllib.request as http
+key = os.environ["AWS_BEARER_TOKEN_BEDROCK"]
+assert key.startswith("sb_live_")
+url = os.environ["ANTHROPIC_BEDROCK_BASE_URL"] + "/inference-profiles?type=SYSTEM_DEFINED"
+http.urlopen(http.Request(url, headers={"Authorization": "Bearer " + key}))
+"""
+    brake.ok("session", "--", sys.executable, "-c", program, env={"AWS_BEARER_TOKEN_BEDROCK": BEARER_KEY})
+    assert [(call.key, call.query) for call in fake.requests] == [(BEARER_KEY, {"type": "SYSTEM_DEFINED"})]

@@ -86,6 +86,22 @@ def test_a_models_own_body_is_limited_and_charged_from_the_headers(model, body, 
     assert (charge.input_tokens, charge.output_tokens, charge.estimated) == (8, 5, False)
 
 
+def test_converse_lowers_a_thinking_budget_with_its_limit_and_reads_both_cache_lifetimes(tmp_path):
+    thinking = {"thinking": {"type": "enabled", "budget_tokens": 8000}}
+    body = json.dumps({"messages": [], "additionalModelRequestFields": thinking}).encode()
+    path = "/us-east-1/model/global.anthropic.claude-sonnet-4-6/converse"
+    request = Request("POST", path, [], {}, body, 1_798_000_000_000)
+    quote = Bedrock(BEDROCK, Setup(), {}).quote(request, PriceBook({}, "refuse", None, tmp_path))
+    sent = json.loads(quote.outbound(3000).body)
+    assert sent["inferenceConfig"] == {"maxTokens": 3000}
+    assert sent["additionalModelRequestFields"]["thinking"]["budget_tokens"] == 2048
+    details = [{"ttl": "5m", "inputTokens": 100}, {"ttl": "1h", "inputTokens": 200}]
+    usage = {"inputTokens": 10, "outputTokens": 2, "cacheWriteInputTokens": 300, "cacheDetails": details}
+    meter = quote.meter(3000)
+    meter.read(200, {}, json.dumps({"usage": usage}).encode())
+    assert meter.charge().cost == 10 * 3000 + 2 * 15_000 + 100 * 3750 + 200 * 6000
+
+
 def test_an_expired_login_and_a_missing_extra_are_named(tmp_path, monkeypatch):
     config = tmp_path / "config"
     config.write_text("[profile old]\ncredential_process = /bin/sh -c 'echo hidden-text >&2; exit 1'\n")
