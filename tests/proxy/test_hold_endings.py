@@ -103,13 +103,14 @@ def test_a_call_whose_reply_never_came_is_charged_as_an_estimate(account, provid
 
 
 @pytest.mark.parametrize("stream", [False, True])
-def test_a_success_with_no_usage_is_charged_its_hold(account, provider, stream):
-    provider.script = standard(omit_usage=True)
+def test_a_success_with_no_usage_is_estimated_from_what_was_seen(account, provider, stream):
+    provider.script = Reply(text="word " * 1000, omit_usage=True)
     for shape in MAIN_SHAPES:
-        assert account.call(shape, stream=stream).outcome == OK
+        assert account.call(shape, stream=stream, limit=64_000).outcome == OK
     rows = account.rows()
-    assert [row["estimated"] for row in rows] == [True] * len(MAIN_SHAPES)
-    assert [row for row in rows if row["costMicros"] < STANDARD_MICROS] == []
+    assert [(row["estimated"], row["ending"]) for row in rows] == [(True, "complete")] * len(MAIN_SHAPES)
+    # The text is at least 1,000 tokens at $15 a million, and the hold is $0.96.
+    assert [row for row in rows if not 15_000 < row["costMicros"] < 60_000] == []
 
 
 def test_a_waiting_call_whose_client_left_is_never_sent(capped, provider):

@@ -64,7 +64,9 @@ class Relay:
         self._meter.begin(reply.headers)
         if not self._meter.may_bill(reply.status):
             self._phase = "error"
-        self._scrubber = Scrubber(call.secrets, call.provider.is_model_api and reply.status < 300)
+        is_answer = call.provider.is_model_api and reply.status < 300
+        # A model's output is changed only to hide a key that Brake lent.
+        self._scrubber = Scrubber(call.secrets if call.caller.borrows or not is_answer else (), is_answer)
         return reply
 
     async def meter(self, reply: Reply) -> Cause:
