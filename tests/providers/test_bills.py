@@ -140,12 +140,13 @@ def test_usage_only_in_iterations_is_charged():
 @pytest.mark.parametrize(
     ("more", "counts"),
     [
-        ({"num_cached_tokens": 4}, (6, 4, 1000)),
+        ({"completion_tokens_details": {"reasoning_tokens": 1500}}, (10, 0, 2500)),
+        ({"prompt_tokens_details": {"cached_tokens": 600}, "total_tokens": 1710}, (10, 600, 1100)),
         ({"cached_tokens": 4}, (6, 4, 1000)),
         ({"prompt_tokens_details": {"cached_tokens": 600}, "total_tokens": 1110}, (10, 600, 1100)),
     ],
 )
-def test_cached_tokens_are_read_however_a_host_counts_them(more, counts):
+def test_cached_and_reasoning_tokens_are_read_however_a_host_counts_them(more, counts):
     charge = settle(quote("chat", to="local"), chat(COUNTS | more))
     assert (charge.input_tokens, charge.cache_read_tokens, charge.output_tokens) == counts
     assert not charge.estimated

@@ -138,3 +138,15 @@ def test_a_token_past_the_limit_is_within_the_hold():
     quoted = quote("gemini")
     quoted.counted(b'{"totalTokens": 10}')
     assert settle(quoted, reply("gemini", output=1001)).cost <= quoted.demand.hold(1000)
+
+
+def test_pro_mode_is_open_ended():
+    modes = [quote("responses", {"reasoning": {"mode": mode}}) for mode in ("pro", "standard")]
+    assert [each.demand.open_ended for each in modes] == [True, False]
+
+
+def test_a_routers_fee_for_parsing_a_pdf_is_held():
+    part = {"type": "file", "file": {"file_data": f"data:application/pdf;base64,{pdf_of(3)}"}}
+    quoted = quote("chat", {"messages": [USER | {"content": [part]}]}, to="openrouter")
+    assert isinstance(admitted(quoted, "1"), Go)
+    assert quoted.demand.fees == nanos("0.006")

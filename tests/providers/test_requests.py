@@ -72,7 +72,7 @@ def test_an_unknown_model_can_be_charged_at_the_ceiling_and_a_free_one_passes():
         ("chat", {"modalities": ["text", "audio"]}),
         ("chat", {"model": "text-embedding-3-small"}),
         ("responses", {"background": True}),
-        ("responses", {"reasoning": {"mode": "pro"}}),
+        ("responses", {"reasoning": {"mode": "invented"}}),
         ("responses", {"multi_agent": {"enabled": True}}),
         (
             "responses",

@@ -113,6 +113,8 @@ class RequestFacts(Struct, frozen=True, kw_only=True, gc=False):
     """Input that neither the body nor a counter shows."""
     search_tokens: int = 0
     """The input to hold for each web search's results. Only for a request that can limit its searches."""
+    page_fee: int = 0
+    """Pico-dollars that the host may bill to parse a page of a PDF."""
     output_slack: int = 0
     """How many tokens a reply may run past its limit."""
     earlier_output: int | None = 0

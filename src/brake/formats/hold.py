@@ -42,6 +42,7 @@ class PromptSize(Struct, frozen=True, gc=False):
     unseen: bool = False
     assumed: int | None = None
     """What to hold, as an open-ended call, if `most` is too much. None if the body shows all the input."""
+    pages: int = 0
 
 
 def bounded_size(
@@ -63,7 +64,7 @@ def bounded_size(
     likely = text // 4 + 1_000 * uses.images + in_pages
     estimate = text // 3 + 2_000 * uses.images + in_pages + (ROUND_TOKENS if unseen else 0)
     assumed = min(most, visible + in_pages) if unseen or pages else None
-    return PromptSize(most, min(most, likely), min(most, estimate), unseen, assumed)
+    return PromptSize(most, min(most, likely), min(most, estimate), unseen, assumed, pages or 0)
 
 
 def counted_size(facts: RequestFacts, tokens: int) -> PromptSize:
@@ -107,6 +108,7 @@ def demand(facts: RequestFacts, terms: Terms, size: PromptSize, rounds: int, *, 
         uses.container_fee, 0
     )
     fees += uses.file_searches * rates.file_search + facts.output_slack * facts.choices * rates.output
+    fees += size.pages * facts.page_fee
     if rounds:
         # Each round reads the prompt again, and their sum can reach the rates for long prompts.
         later = _held_rates(terms, size.most + rounds * (results + size.likely))

@@ -8,6 +8,7 @@ from brake.formats.facts import RequestFacts, total
 from brake.formats.fields import Fields
 
 _MIN_REASONING_BUDGET = 1_024
+_PAGE_FEE = 2 * 10**9  # OpenRouter parses a PDF for a model that cannot read one, at $0.002 a page.
 _NAMES = Decoder(list[str])
 
 
@@ -24,4 +25,6 @@ def routed(facts: RequestFacts, body: Fields) -> RequestFacts:
         budget = max(body.child("reasoning").whole("max_tokens") or 0, _MIN_REASONING_BUDGET)
         facts = structs.replace(facts, least=max(facts.least, budget + 1))
     named = (name for where in (body, vercel) for name in where.get("models", _NAMES) or ())
-    return structs.replace(facts, fallbacks=tuple(dict.fromkeys((*facts.fallbacks, *named))))
+    return structs.replace(
+        facts, page_fee=_PAGE_FEE, fallbacks=tuple(dict.fromkeys((*facts.fallbacks, *named)))
+    )

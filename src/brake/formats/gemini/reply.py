@@ -60,6 +60,7 @@ class _Reply(Struct, rename="camel"):
 _REPLY = Decoder(_Reply)
 _REPLIES: Decoder[list[_Reply] | _Reply] = Decoder(list[_Reply] | _Reply)
 _ENDING = re.compile(rb'"(?:finishReason|blockReason|groundingMetadata|continuationToken)"')
+_SMALLEST_IMAGE = 700  # In tokens.
 _ANY_EVENT = re.compile(rb"\{")
 
 # With `enum-encoding=int`, as Google's generated clients ask, an enum is its number.
@@ -161,7 +162,7 @@ def _counts(usage: _Usage, makes_media: bool) -> Usage:
     audio = min(max(_share(usage.prompt_tokens_details, _AUDIO) - cached_audio, 0), fresh)
     made = usage.candidates_token_count
     images = min(_share(usage.candidates_tokens_details, _IMAGE), made)
-    if makes_media and not usage.candidates_tokens_details:
+    if makes_media and not usage.candidates_tokens_details and made >= _SMALLEST_IMAGE:
         images = made
     return Usage(
         input=fresh - audio + usage.tool_use_prompt_token_count,

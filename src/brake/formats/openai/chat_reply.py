@@ -16,14 +16,18 @@ from brake.formats.openai.shared_reply import InputDetails, stream_error, usage_
 from brake.pricing import Usage
 
 
+class _OutputDetails(Struct):
+    reasoning_tokens: Count | None = None
+
+
 class _Usage(stated.Costs):
     prompt_tokens: Count | None = None
     completion_tokens: Count | None = None
     total_tokens: Count | None = None
     prompt_tokens_details: InputDetails | None = None
-    # What DeepSeek, Mistral, and Moonshot and Together call the cached tokens.
+    completion_tokens_details: _OutputDetails | None = None
+    # What DeepSeek, and Moonshot and Together call the cached tokens.
     prompt_cache_hit_tokens: Count | None = None
-    num_cached_tokens: Count | None = None
     cached_tokens: Count | None = None
     prompt_audio_seconds: Count | None = None
     service_tier: str | None = None
@@ -110,9 +114,11 @@ class ChatReader(ReplyReader):
         if not prompt:
             return Usage(output=completion)
         details = reported.prompt_tokens_details or InputDetails()
-        if cached := reported.prompt_cache_hit_tokens or reported.num_cached_tokens or reported.cached_tokens:
+        if cached := reported.prompt_cache_hit_tokens or reported.cached_tokens:
             details = replace(details, cached_tokens=cached)
         beyond = max((reported.total_tokens or 0) - prompt - completion, 0)
+        if prompt < (details.cached_tokens or 0) <= beyond:  # They are in the total, and not in the prompt.
+            beyond -= details.cached_tokens or 0
         if reported.prompt_audio_seconds:  # Mistral counts audio in the total, and not in the prompt.
             audio = min(details.audio_tokens or 0, beyond)
             beyond -= audio
@@ -121,6 +127,9 @@ class ChatReader(ReplyReader):
             else:
                 prompt += audio
         uses = self.request.uses
-        # Some servers count reasoning only in the total.
+        # Some servers count reasoning only in the total, and some only in the details.
+        reasoning = (reported.completion_tokens_details or _OutputDetails()).reasoning_tokens or 0
+        if reasoning > completion + beyond:
+            beyond = reasoning
         usage = usage_of(prompt, completion + beyond, details, uses.caching)
         return replace(usage, web_searches=uses.web_searches)

@@ -125,18 +125,21 @@ def _refuse_unbounded_work(body: Fields) -> None:
         raise unmetered("a background response")
     if "multi_agent" in body and body.child("multi_agent").flag("enabled") is not False:
         raise unmetered("a multi-agent response")
-    _refuse_unbounded_reasoning(body.child("reasoning"))
 
 
-def _refuse_unbounded_reasoning(reasoning: Fields) -> None:
-    if reasoning.string("mode") not in ("", "standard"):
-        raise unmetered("a reasoning mode other than standard")
+def _reasoning(reasoning: Fields) -> Uses:
+    """Pro mode runs the model several times, and reports them all in its usage."""
+    mode = reasoning.string("mode")
+    if mode not in ("", "standard", "pro"):
+        raise unmetered("a reasoning mode other than standard and pro")
     if "persistent" in reasoning.child("experimental"):
         raise unmetered("persistent reasoning")
+    return Uses(open_ended=mode == "pro")
 
 
 def _options(body: Fields) -> Iterator[Uses]:
     yield from shared.caching(body)
+    yield _reasoning(body.child("reasoning"))
     if "text" in body:
         yield TOOLS
     if any(name in body for name in _STORED_INPUT):
@@ -155,7 +158,7 @@ def _input(items: list[_Item], body: Fields, stores_reasoning: bool) -> Iterator
         if len(item.tools) and item.type != "mcp_list_tools":
             yield from _tools(item.tools, "input[].tools")
         if item.type == "configuration_update" and present(item.reasoning):
-            _refuse_unbounded_reasoning(Fields(bytes(item.reasoning), "input[].reasoning"))
+            yield _reasoning(Fields(bytes(item.reasoning), "input[].reasoning"))
         elif item.role is None and (uses := _ITEM_USES.get(item.type or "")):
             yield uses
         elif item.role is None and item.type == "reasoning" and not present(item.encrypted_content):
