@@ -1,7 +1,7 @@
 """How a program reaches its session. Shims read this from a file, so it holds only what JSON can."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypedDict
 
 KEY_HEADER = "X-Brake-Key"
@@ -13,6 +13,21 @@ class ModelProvider(TypedDict):
     """Whose API it speaks: `anthropic`, `openai` or `gemini`."""
     key_variable: str
     """The usual one, if it has any."""
+
+
+class Gateway(NamedTuple):
+    """An upstream that the user has chosen somewhere other than in Brake's settings."""
+
+    url: str
+    """As it is written there, with whatever path the client expects."""
+    format: str
+    """Whose API it speaks: `anthropic`, `openai` or `gemini`."""
+    source: str
+    """The file or flag that names it, as a message would show it."""
+    in_project: bool
+    """Someone other than the user may have written it, so no key that Brake holds is lent to it."""
+    key_variable: str = ""
+    """Where the client takes its key from, if that now holds the session key. Empty if it has its own."""
 
 
 class Connection(NamedTuple):
@@ -30,6 +45,12 @@ class Connection(NamedTuple):
     """Loopback and Brake's own hosts, which must not be reached through the user's HTTP proxy."""
     folder: str
     """A private folder that lasts as long as the session."""
+    on_server: bool = False
+    isolated: bool = False
+    upstreams: dict[str, str] = {}
+    """The prefix of each upstream that Brake has been given, by the digest of its address."""
+    moved: Sequence[str] = ()
+    """The prefixes for which Brake's own settings name an upstream."""
 
     def with_key_header(self, headers: str, separator: str = "\n") -> str:
         """A list of `Name: value` headers, with the session key added once."""

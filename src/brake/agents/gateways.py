@@ -1,0 +1,124 @@
+"""A gateway of the user's own, which an agent's settings or a .env file names, and its address on Brake.
+
+The address carries the gateway in its first segment, signed with the session key. So a shim can make one
+in any folder at any time without asking the session, and a file that merely holds text cannot.
+"""
+
+import hmac
+import json
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from brake.agents.connection import Connection, Gateway
+from brake.agents.reading import unmetered
+from brake.core.http_client import DEFAULT_PORTS, is_brake
+from brake.core.loopback import is_loopback
+from brake.core.urls import check_base_url
+from brake.providers import gateways
+
+VIA = "via-"
+
+
+class Ticket(NamedTuple):
+    """What an address tells the session."""
+
+    url: str
+    format: str
+    key_variable: str
+    """The variable whose real value is lent, or empty if nothing may be."""
+
+
+def address(connection: Connection, gateway: Gateway) -> str:
+    """What to give the client in place of the gateway's URL. Raises if its calls could not be metered.
+
+    The client adds to it what it would have added to the URL, and its own key and headers go through.
+    """
+    try:
+        url = check_base_url(gateway.url)
+    except ValueError as error:
+        raise unmetered(f"the address in {gateway.source}", f"It {error}.") from None
+    if f"{url}/".startswith(f"{connection.url}/"):
+        return url
+    host, format = gateways.host_of(url), gateway.format
+    wanted = gateway.key_variable if gateways.owner(gateway.key_variable) in connection.lendable else ""
+    if leads_to_brake(url):  # Such as a standing proxy, for which the session stands in.
+        return _same_route(connection, url, format)
+    known = connection.upstreams.get(gateways.digest(url))
+    if connection.on_server:
+        return _on_server(connection, gateway, url, known)
+    if host and not host.needs_key:
+        wanted = ""
+    if wanted and not (known or host or gateway.in_project) and format in connection.moved:
+        known = format  # Brake's own settings say where that key goes.
+    if known and (wanted or known not in gateways.BY_PREFIX):
+        return f"{connection.url}/{known}{gateways.version_of(url)}"
+    if wanted and (gateway.in_project or connection.isolated) and not gateways.is_own_address(url, wanted):
+        raise _not_lent(gateway, url)
+    ticket = _encoded(json.dumps(Ticket(url, format, wanted)).encode())
+    prefix = f"{VIA}{ticket}.{_signature(ticket, connection.key)}"
+    return f"{connection.url}/{prefix}{gateways.client_path(url)}"
+
+
+def read(prefix: str, session_key: str) -> Ticket | None:
+    """What a path's first segment says, if this session made it."""
+    ticket, _, signature = prefix.removeprefix(VIA).partition(".")
+    if not (prefix.isascii() and hmac.compare_digest(signature, _signature(ticket, session_key))):
+        return None
+    return Ticket(*json.loads(urlsafe_b64decode(ticket + "==")))
+
+
+def leads_to_brake(url: str) -> bool:
+    """Sending through a Brake on this machine would charge the ledger twice for every call."""
+    parts = urlsplit(url)
+    if not is_loopback(parts.hostname or ""):
+        return False
+    answer = is_brake(origin(url))
+    return any(parts.port == port for port, _ in DEFAULT_PORTS.values()) if answer is None else answer
+
+
+def origin(url: str) -> str:
+    """All of an address that may be shown, as its path may hold a secret."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}"
+
+
+def _same_route(connection: Connection, url: str, format: str) -> str:
+    path = urlsplit(url).path
+    if path.split("/")[1:2] and path.split("/")[1] in connection.base_urls:
+        return connection.url + path
+    return f"{connection.url}/{format}{gateways.version_of(url)}"
+
+
+def _on_server(connection: Connection, gateway: Gateway, url: str, known: str | None) -> str:
+    """A server forwards only to its built-in providers and to the upstreams in its own settings."""
+    if known:
+        return f"{connection.url}/{known}{gateways.version_of(url)}"
+    if path := gateways.built_in_path(url):
+        return connection.url + path
+    entry = json.dumps(
+        {"format": gateway.format, "baseUrl": origin(url) + ("/…" if url != origin(url) else "")},
+        ensure_ascii=False,
+    )
+    raise unmetered(
+        f"{origin(url)}, which {gateway.source} names and the Brake server does not know",
+        f'An admin can add it to the server\'s settings, as "providers": {{"gateway": {entry}}}. '
+        "Or unset BRAKE_URL and BRAKE_KEY, to run the session on this machine.",
+    )
+
+
+def _not_lent(gateway: Gateway, url: str) -> Exception:
+    reason = "a project's file names" if gateway.in_project else "an agent under --isolate could have written"
+    return unmetered(
+        f"{origin(url)}, which {gateway.source} names without a key of its own",
+        f"Brake never lends {gateway.key_variable} to an address that {reason}. If the address is yours, "
+        f"put its key beside it, or give it as providers.{gateway.format}.baseUrl in Brake's settings.",
+    )
+
+
+def _signature(ticket: str, session_key: str) -> str:
+    return _encoded(hmac.digest(session_key.encode(), ticket.encode(), "sha256")[:15])
+
+
+def _encoded(data: bytes) -> str:
+    return urlsafe_b64encode(data).decode().rstrip("=")
