@@ -48,6 +48,8 @@ class KeyPolicy(Output):
     """Those whose real key Brake can lend."""
     can_mint_sessions: bool
     expires_at: str | None
+    upstreams: dict[str, str] = {}
+    """The prefix of each upstream in the settings, by a digest of its address."""
 
 
 class Me(Output):
@@ -120,7 +122,9 @@ def me(context: Context, _: Nothing) -> Me:
     """What the calling key may spend."""
     from brake.policy.credentials import Credentials
     from brake.policy.providers import all_providers
+    from brake.providers.gateways import digest
 
+    upstreams = {digest(url): prefix for prefix, url in context.settings.base_urls.items()}
     with context.store.read() as tx:
         key = live_key(tx, context)
         now = rules.current(tx)
@@ -136,7 +140,7 @@ def me(context: Context, _: Nothing) -> Me:
             [target.name for target in now.kills if target.kind == PROVIDER],
             [pause for pause in _pauses(tx) if pause.key_id == key.id],
             cap_statuses(tx, now, [*scopes, *stored_caps.scopes_of_kind(tx, PROVIDER)]),
-            KeyPolicy(lendable, bool(key.can_mint), optional_time(key.expires_at)),
+            KeyPolicy(lendable, bool(key.can_mint), optional_time(key.expires_at), upstreams),
         )
 
 

@@ -7,15 +7,20 @@ in any folder at any time without asking the session, and a file that merely hol
 import hmac
 import json
 from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from brake.agents.connection import Connection, Gateway
 from brake.agents.reading import unmetered
+from brake.core.errors import invalid_input
 from brake.core.http_client import DEFAULT_PORTS, is_brake
 from brake.core.loopback import is_loopback
 from brake.core.urls import check_base_url
 from brake.providers import gateways
+from brake.providers.builtin import BUILT_IN
+from brake.providers.descriptor import Descriptor
+from brake.providers.in_force import from_variable
 
 VIA = "via-"
 
@@ -47,17 +52,17 @@ def address(connection: Connection, gateway: Gateway) -> str:
     known = connection.upstreams.get(gateways.digest(url))
     if connection.on_server:
         return _on_server(connection, gateway, url, known)
-    if host and not host.needs_key:
+    if format == "ollama" or (host and is_loopback(urlsplit(url).hostname or "")):
         wanted = ""
     if wanted and not (known or host or gateway.in_project) and format in connection.moved:
         known = format  # Brake's own settings say where that key goes.
     if known and (wanted or known not in gateways.BY_PREFIX):
-        return f"{connection.url}/{known}{gateways.version_of(url)}"
+        return _served_at(connection, known, url)
     if wanted and (gateway.in_project or connection.isolated) and not gateways.is_own_address(url, wanted):
         raise _not_lent(gateway, url)
     ticket = _encoded(json.dumps(Ticket(url, format, wanted)).encode())
     prefix = f"{VIA}{ticket}.{_signature(ticket, connection.key)}"
-    return f"{connection.url}/{prefix}{gateways.client_path(url)}"
+    return f"{connection.url}/{prefix}{gateways.client_path(url, format)}"
 
 
 def read(prefix: str, session_key: str) -> Ticket | None:
@@ -66,6 +71,21 @@ def read(prefix: str, session_key: str) -> Ticket | None:
     if not (prefix.isascii() and hmac.compare_digest(signature, _signature(ticket, session_key))):
         return None
     return Ticket(*json.loads(urlsafe_b64decode(ticket + "==")))
+
+
+def in_environment(environ: Mapping[str, str]) -> Iterator[tuple[Descriptor, str, str]]:
+    """Each provider for which a variable names an address, with that variable and the address."""
+    for provider in BUILT_IN:
+        if name := next((name for name in provider.base_url_variables if environ.get(name, "").strip()), ""):
+            try:
+                yield provider, name, check_base_url(from_variable(provider, environ[name]))
+            except ValueError as error:
+                raise invalid_input(f"{name} {error}") from None
+
+
+def format_of(provider: Descriptor) -> str:
+    """The `Gateway.format` of an address in one of its variables."""
+    return provider.prefix if provider.prefix in (*gateways.MAKERS, *gateways.WHOLE_PATHS) else "openai"
 
 
 def leads_to_brake(url: str) -> bool:
@@ -83,6 +103,10 @@ def origin(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc}"
 
 
+def _served_at(connection: Connection, prefix: str, url: str) -> str:
+    return f"{connection.url}/{prefix}{gateways.client_path(url, '') or gateways.version_of(url)}"
+
+
 def _same_route(connection: Connection, url: str, format: str) -> str:
     path = urlsplit(url).path
     if path.split("/")[1:2] and path.split("/")[1] in connection.base_urls:
@@ -93,16 +117,17 @@ def _same_route(connection: Connection, url: str, format: str) -> str:
 def _on_server(connection: Connection, gateway: Gateway, url: str, known: str | None) -> str:
     """A server forwards only to its built-in providers and to the upstreams in its own settings."""
     if known:
-        return f"{connection.url}/{known}{gateways.version_of(url)}"
+        return _served_at(connection, known, url)
     if path := gateways.built_in_path(url):
         return connection.url + path
-    entry = json.dumps(
-        {"format": gateway.format, "baseUrl": origin(url) + ("/…" if url != origin(url) else "")},
-        ensure_ascii=False,
-    )
+    setting = {"baseUrl": origin(url) + ("/..." if url != origin(url) else "")}
+    if gateway.format in gateways.MAKERS:
+        entry = json.dumps({"gateway": {"format": gateway.format, **setting}})
+    else:
+        entry = json.dumps({gateway.format: setting})
     raise unmetered(
         f"{origin(url)}, which {gateway.source} names and the Brake server does not know",
-        f'An admin can add it to the server\'s settings, as "providers": {{"gateway": {entry}}}. '
+        f'An admin can add it to the server\'s settings, as "providers": {entry}. '
         "Or unset BRAKE_URL and BRAKE_KEY, to run the session on this machine.",
     )
 

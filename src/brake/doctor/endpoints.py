@@ -8,7 +8,7 @@ from brake.agents.registry import PROFILES
 from brake.core.http_client import is_brake
 from brake.core.loopback import is_loopback
 from brake.doctor.findings import Finding
-from brake.session.environment import base_url_variables
+from brake.providers.builtin import BUILT_IN
 
 
 def check(environ: Mapping[str, str]) -> Iterator[Finding]:
@@ -41,7 +41,7 @@ def _judge(caller: str, endpoint: Endpoint, environ: Mapping[str, str]) -> Findi
         "endpoints",
         "warning" if endpoint.source == THE_ENVIRONMENT else "problem",
         f"{sends} {origin or 'an address'}, which is not Brake. Outside a session those calls have no cap.",
-        "Point it at Brake, and give Brake that gateway as providers.NAME.baseUrl in its settings.",
+        "Use `brake session`, or point it at Brake and give Brake that gateway as providers.NAME.baseUrl in its settings.",
     )
 
 
@@ -57,6 +57,8 @@ def _host_and_origin(url: str) -> tuple[str, str]:
 
 
 def _in_environment(environ: Mapping[str, str]) -> Iterator[Endpoint]:
-    for name in base_url_variables():
-        if environ.get(name, "").strip():
-            yield Endpoint(name, THE_ENVIRONMENT, environ[name])
+    for provider in BUILT_IN:
+        for name in provider.base_url_variables:
+            # A local server's variable also says where it listens, and its models cost nothing.
+            if environ.get(name, "").strip() and provider.needs_key:
+                yield Endpoint(name, THE_ENVIRONMENT, environ[name])

@@ -10,6 +10,11 @@ from brake.providers.builtin import BUILT_IN
 from brake.providers.descriptor import Descriptor
 
 BY_PREFIX = {each.prefix: each for each in BUILT_IN if each.is_model_api}
+MAKERS = ("anthropic", "openai", "gemini")
+"""The providers whose formats, and whose variables, gateways borrow."""
+CLOUDS = ("bedrock", "vertex", "azure")
+WHOLE_PATHS = (*CLOUDS, "ollama")
+"""These read a call's whole path, from the origin on."""
 
 _VERSION = re.compile(r"/v1(?:beta|alpha)?$")
 
@@ -43,10 +48,12 @@ def is_own_address(url: str, key_variable: str) -> bool:
     return host is not None and host.id == owner(key_variable) and is_usual_origin(url, host)
 
 
-def client_path(url: str) -> str:
-    """The part of an address that stays with the client. A cloud reads whole paths, from its origin on."""
+def client_path(url: str, format: str) -> str:
+    """The end of an address that stays with the client."""
     host = host_of(url)
-    return urlsplit(url).path if host and host.served_by else ""
+    if host and host.prefix in WHOLE_PATHS:
+        return urlsplit(url).path
+    return version_of(url) if format == "ollama" else ""
 
 
 def built_in_path(url: str) -> str:
@@ -55,6 +62,8 @@ def built_in_path(url: str) -> str:
     if host is None or not is_usual_origin(url, host) or is_loopback(urlsplit(url).hostname or ""):
         return ""
     path = _VERSION.sub("", urlsplit(url).path)
+    if any(each.path.startswith(path + "/") and each.root == "" for each in host.endpoints if path):
+        return f"/{host.prefix}{urlsplit(url).path}"
     roots = {host.versions.root, *(each.root for each in host.endpoints if each.root is not None)}
     usual = {"", *(_VERSION.sub("", urlsplit(host.base_url).path + root) for root in roots)}
     return f"/{host.prefix}{version_of(url)}" if path in usual else ""

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from urllib.parse import urlsplit
 
 from brake.admin.client import Local, cli_actor, open_ledger
 from brake.admin.operation import Actor, Nothing
@@ -17,14 +16,12 @@ from brake.admin.sessions import (
 )
 from brake.admin.status import Me, me
 from brake.core import paths
-from brake.core.errors import BrakeError, invalid_input
-from brake.core.http_client import DEFAULT_PORTS, is_brake
-from brake.core.loopback import is_loopback
+from brake.core.errors import BrakeError
 from brake.core.outer_proxy import check_proxies
-from brake.core.urls import check_base_url
 from brake.ledger import keys
 from brake.ledger.owners import OwnerInfo
 from brake.providers.builtin import BUILT_IN
+from brake.server.gateways import Gateways, from_environment
 from brake.server.node import Node
 from brake.web import ports
 
@@ -35,6 +32,7 @@ DRAIN_SECONDS = 10.0
 class Embedded:
     url: str
     """Both the proxy's and the admin API's."""
+    gateways: Gateways
     summary: SessionSummary
     """Set once the session has ended."""
 
@@ -54,7 +52,11 @@ class Embedded:
 
 @asynccontextmanager
 async def embedded(
-    asked: SessionRequest, environ: Mapping[str, str], program: str = "brake", provider: str = ""
+    asked: SessionRequest,
+    environ: Mapping[str, str],
+    program: str = "brake",
+    provider: str = "",
+    isolated: bool = False,
 ) -> AsyncIterator[Embedded]:
     """Mints the session and serves it. `environ` gives the real keys and the user's base URLs.
 
@@ -62,13 +64,16 @@ async def embedded(
     """
     path = paths.settings_file(program)
     store, settings = open_ledger(path)
-    base_urls = await asyncio.to_thread(_users_base_urls, environ, settings.base_urls)
+    found = await asyncio.to_thread(from_environment, environ, settings)
+    base_urls = {prefix: setup.base_url for prefix, setup in found.items()}
     check_proxies(_upstreams_in_use(provider, settings.base_urls | base_urls, environ), environ)
-    node = Node(store, path, settings, environ, OwnerInfo(), base_urls)
+    node = Node(store, path, settings, environ, OwnerInfo(), found)
     try:
         host = Embedded(node, asked)
+        router = ports.session_port(node.api)
+        host.gateways = Gateways(node, environ, host.session.token, isolated, router.handle)
         listener = await asyncio.get_running_loop().create_server(
-            node.http(ports.session_port(node.api).handle), "127.0.0.1", 0, backlog=1024
+            node.http(host.gateways.handle), "127.0.0.1", 0, backlog=1024
         )
         host.url = f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}"
         node.alert_sender.session_url = host.url
@@ -84,20 +89,6 @@ async def embedded(
         await node.close()
 
 
-def _users_base_urls(environ: Mapping[str, str], from_settings: Mapping[str, str]) -> dict[str, str]:
-    found = {}
-    for provider in BUILT_IN:
-        variable = next((name for name in provider.base_url_variables if environ.get(name, "").strip()), None)
-        if variable and provider.prefix not in from_settings:
-            try:
-                url = check_base_url(environ[variable])
-            except ValueError as error:
-                raise invalid_input(f"{variable} {error}") from None
-            if not _is_brake(url):
-                found[provider.prefix] = url.removesuffix(provider.client_path)
-    return found
-
-
 def _upstreams_in_use(provider: str, chosen: Mapping[str, str], environ: Mapping[str, str]) -> list[str]:
     """A best guess, so that a fault on the way to a provider that is never called stops no session."""
     urls = {each.prefix: each.base_url for each in BUILT_IN if each.is_model_api} | dict(chosen)
@@ -105,12 +96,3 @@ def _upstreams_in_use(provider: str, chosen: Mapping[str, str], environ: Mapping
         return [urls[provider]]
     keyed = {each.prefix for each in BUILT_IN if any(environ.get(name) for name in each.key_variables)}
     return [url for prefix, url in urls.items() if prefix in chosen or prefix in keyed] or list(urls.values())
-
-
-def _is_brake(url: str) -> bool:
-    """Sending through a Brake on this machine would charge the ledger twice for every call."""
-    parts = urlsplit(url)
-    if not is_loopback(parts.hostname or ""):
-        return False
-    answer = is_brake(f"{parts.scheme}://{parts.netloc}")
-    return any(parts.port == port for port, _ in DEFAULT_PORTS.values()) if answer is None else answer

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -36,18 +37,20 @@ class Node:
         settings: Settings,
         environ: Mapping[str, str],
         info: OwnerInfo,
-        base_urls: Mapping[str, str] = {},
+        found: Mapping[str, Setup] = {},
     ) -> None:
-        """`base_urls` are upstreams for the providers that the settings name none for."""
+        """`found` are upstreams for the providers that the settings name none for."""
         if info.api_url and not store.local:
             node_consistency.check_joining(store, info)
         self.store = store
         self.settings_path = settings_path
-        self._base_urls = dict(base_urls)
+        self.found = dict(found)
+        self._from_file = settings
+        self._merging = threading.Lock()
         self._environ = environ
         self._settings_stamp: object = None
         self.ledger = Ledger(store, info)
-        self.proxy = Proxy(self.ledger, self._with_base_urls(settings), environ)
+        self.proxy = Proxy(self.ledger, self._merged(), environ)
         self.alert_sender = AlertSender(store, lambda: self.proxy.settings, self.ledger.owner, info.api_url)
         self.api = Api(self.proxy, self.context)
         self._servers: list[Listener] = []
@@ -66,6 +69,11 @@ class Node:
     def context(self, actor: Actor) -> Context:
         owner = "" if self.ledger.info.api_url else self.ledger.owner
         return Context(self.store, actor, self.settings_path, self.proxy.settings, self._environ, owner)
+
+    def add_upstream(self, prefix: str, setup: Setup) -> None:
+        with self._merging:
+            self.found[prefix] = setup
+            self.proxy.settings = self._merged()
 
     def http(self, handler: Handler) -> Listener:
         """A protocol factory for a listening socket."""
@@ -118,12 +126,22 @@ class Node:
         with self.store.write() as tx:
             work(tx)
 
-    def _with_base_urls(self, settings: Settings) -> Settings:
-        moved = {
-            name: settings.providers.get(name, Setup())._replace(base_url=url)
-            for name, url in (self._base_urls | settings.base_urls).items()
-        }
-        return replace(settings, providers=settings.providers | moved, edited_at=None)
+    def _merged(self) -> Settings:
+        settings, providers = self._from_file, dict(self._from_file.providers)
+        for prefix, setup in self.found.items():
+            own = providers.get(prefix, Setup())
+            if not own.base_url:
+                providers[prefix] = setup._replace(free=own.free, models={**setup.models, **own.models})
+        return replace(settings, providers=providers, edited_at=None)
+
+    def _take(self, settings: Settings) -> bool:
+        """Says whether that changed anything."""
+        with self._merging:
+            self._from_file = settings
+            if (fresh := self._merged()) == self.proxy.settings:
+                return False
+            self.proxy.settings = fresh
+            return True
 
     def _reload_settings(self) -> None:
         """A broken or missing file keeps the last good settings."""
@@ -140,11 +158,7 @@ class Node:
             log.error("%s. The last good settings stay in force.", error.message)
         else:
             adopt(self.store, self.settings_path, settings)
-            if (
-                settings.edited_at is not None
-                and (fresh := self._with_base_urls(settings)) != self.proxy.settings
-            ):
-                self.proxy.settings = fresh
+            if settings.edited_at is not None and self._take(settings):
                 for warning in settings.warnings:
                     log.warning("%s: %s.", self.settings_path, warning)
         self._settings_stamp = stamp

@@ -16,12 +16,14 @@ from brake.admin.sessions import (
     end_session,
 )
 from brake.admin.status import Me, me
-from brake.agents.connection import Connection, ModelProvider
+from brake.agents import gateways as addresses
+from brake.agents.connection import Connection, Gateway, ModelProvider
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.http_client import DEFAULT_PORTS, fetch
 from brake.policy.settings.model import Settings
-from brake.providers.builtin import BUILT_IN
-from brake.providers.builtin.compatible import compatible
+from brake.providers import gateways, in_force
+from brake.providers.descriptor import Descriptor
+from brake.providers.setup import Setup
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -37,17 +39,41 @@ class Host:
         self.url = url
         self.api_url = api_url
         self.settings = settings
+        self.on_server = True
+        self.found: Mapping[str, Setup] = {}
+        """The upstreams that the environment names, by prefix."""
+        self.by_key: list[tuple[str, str, str]] = []
+        """As `Gateways.by_key`."""
 
-    def connection(self, folder: str) -> Connection:
-        providers = {each.prefix: each for each in BUILT_IN if not each.login}
-        for name, setup in self.settings.providers.items():
-            if setup.format:
-                providers.setdefault(name, compatible(name, setup.base_url))
+    @property
+    def providers(self) -> list[Descriptor]:
+        return [each for each in in_force.descriptors(self.settings.providers) if not each.login]
+
+    def set_up(self) -> set[str]:
+        """The prefixes of the providers that Brake's settings make ready for use."""
+        if self.on_server:
+            return {*self.allowed.policy.providers, *self.allowed.policy.upstreams.values()}
+        return {prefix for prefix in self.settings.base_urls if prefix not in self.found}
+
+    def connection(self, folder: str, isolated: bool = False) -> Connection:
+        providers = {each.prefix: each for each in self.providers}
+        base_urls = {prefix: self.url + each.base_path for prefix, each in providers.items()}
+        lendable = list(self.allowed.policy.providers)
+        for prefix, setup in self.found.items():
+            if setup.served_as not in ("", prefix):
+                url = next(
+                    url for each, _, url in addresses.in_environment(os.environ) if each.prefix == prefix
+                )
+                base_urls[prefix] = f"{self.url}/{prefix}{gateways.client_path(url, prefix)}"
+                if setup.key_variable or (setup.key_variable is None and setup.served_as in lendable):
+                    lendable.append(prefix)
+        if "bedrock" in base_urls:  # AWS's SDKs can add no header.
+            base_urls["bedrock"] += f"/{self.session.token}"
         return Connection(
             url=self.url,
             key=self.session.token,
-            base_urls={prefix: self.url + each.base_path for prefix, each in providers.items()},
-            lendable=self.allowed.policy.providers,
+            base_urls=base_urls,
+            lendable=lendable,
             model_providers={
                 prefix: ModelProvider(
                     format=each.error_shape, key_variable=next(iter(each.key_variables), "")
@@ -57,7 +83,34 @@ class Host:
             },
             direct_hosts=[*LOOPBACK, *(urlsplit(url).hostname or "" for url in (self.url, self.api_url))],
             folder=folder,
+            on_server=self.on_server,
+            isolated=isolated,
+            upstreams=self.allowed.policy.upstreams,
+            moved=sorted(self.set_up()),
         )
+
+
+def follow_on_server(connection: Connection, environ: Mapping[str, str]) -> list[str]:
+    """Points `connection` at the environment's gateways, or raises if the server does not know one.
+
+    Returns the variables that hold those gateways' keys, which the command must go on sending itself.
+    """
+    own_keys = []
+    for provider, name, url in addresses.in_environment(environ):
+        is_its_own = gateways.host_of(url) is provider and (
+            provider.prefix != "azure" or provider.id in connection.lendable
+        )
+        if is_its_own or not provider.is_model_api:
+            continue
+        address = addresses.address(connection, Gateway(url, addresses.format_of(provider), name, False))
+        if urlsplit(address).path.split("/")[1:2] not in ([], ["v1"], [provider.prefix]):
+            connection.base_urls[provider.prefix] = address
+            own_keys += [name for name in provider.key_variables if environ.get(name)]
+            if provider.id in connection.lendable and any(
+                environ.get(name) for name in provider.key_variables
+            ):
+                connection.lendable.remove(provider.id)
+    return own_keys
 
 
 def wants_server(asked: SessionRequest) -> bool:
@@ -66,13 +119,14 @@ def wants_server(asked: SessionRequest) -> bool:
 
 @asynccontextmanager
 async def in_process(
-    asked: SessionRequest, environ: Mapping[str, str], program: str, provider: str
+    asked: SessionRequest, environ: Mapping[str, str], program: str, provider: str, isolated: bool
 ) -> AsyncIterator[Host]:
     from brake.server.embedded import embedded
 
     async with AsyncExitStack() as stack:
-        proxy = await stack.enter_async_context(embedded(asked, environ, program, provider))
+        proxy = await stack.enter_async_context(embedded(asked, environ, program, provider, isolated))
         host = Host(proxy.session, proxy.me(), proxy.url, proxy.url, proxy.node.proxy.settings)
+        host.on_server, host.found, host.by_key = False, dict(proxy.node.found), proxy.gateways.by_key
         yield host
         try:
             await stack.aclose()

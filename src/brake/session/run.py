@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +14,7 @@ from brake.agents.connection import Connection
 from brake.agents.registry import AgentCommand
 from brake.core import open_files, paths
 from brake.core.errors import KINDS, BrakeError
-from brake.policy.settings import file
-from brake.session import child, environment, hosts, privacy, report, shims
+from brake.session import child, dotenv, environment, hosts, privacy, report, shims
 from brake.session.hosts import Host
 
 CANNOT_START = 127
@@ -50,33 +49,16 @@ def run(asked: SessionRequest, options: Options) -> int:
 
 def _in_process(asked: SessionRequest, options: Options, agent: AgentCommand | None) -> tuple[Host, int]:
     environ = environment.with_usual_names(os.environ)
-    if agent:
-        saved = agent.profile.upstream(os.environ)
-        if options.isolate:
-            _refuse_saved_upstream(saved, options.program)
-        else:
-            environ |= saved
+    if agent and not options.isolate:  # An isolated agent can write its own settings.
+        environ |= agent.profile.upstream(os.environ)
 
     async def serve() -> tuple[Host, int]:
         provider = agent.profile.provider if agent else ""
-        async with hosts.in_process(asked, environ, options.program, provider) as host:
+        async with hosts.in_process(asked, environ, options.program, provider, options.isolate) as host:
             return host, await _run_command(host, asked, options, agent)
 
     child.hold_signals()
     return uvloop.run(serve())
-
-
-def _refuse_saved_upstream(saved: Mapping[str, str], program: str) -> None:
-    """An isolated agent can write its own settings, so they must not say where a real key is sent."""
-    named = file.load(paths.settings_file(program)).base_urls
-    for variable in saved:
-        provider = environment.base_url_variables().get(variable)
-        if provider and provider not in named:
-            raise BrakeError(
-                "failed",
-                f"The agent's own settings name an address for {provider}, which --isolate cannot trust.",
-                advice=f"If it is yours, set {variable} or providers.{provider}.baseUrl in Brake's settings.",
-            )
 
 
 def _on_server(asked: SessionRequest, options: Options, agent: AgentCommand | None) -> tuple[Host, int]:
@@ -91,13 +73,20 @@ def _on_server(asked: SessionRequest, options: Options, agent: AgentCommand | No
 async def _run_command(
     host: Host, asked: SessionRequest, options: Options, agent: AgentCommand | None
 ) -> int:
-    secrets = environment.secrets(os.environ, options.keep_env)
-    privacy.conceal(secrets)
     with _private_folder() as folder:
-        connection = host.connection(folder)
-        env = environment.for_child(os.environ, connection, secrets, options.keep_env)
+        connection = host.connection(folder, options.isolate)
+        alone = environment.left_alone(host.providers, options.command)
+        keep = {*options.keep_env, *alone}
+        if host.on_server:
+            keep.update(hosts.follow_on_server(connection, os.environ))
+        secrets = environment.secrets(os.environ, keep)
+        privacy.conceal(secrets)
+        env = environment.for_child(os.environ, connection, secrets, keep, alone)
         env |= {"BRAKE_SESSION": host.session.session_id, "BRAKE_API_URL": host.api_url}
         opening = [*report.opening(host, asked, secrets, env)]
+        followed = dotenv.follow(options.command, env, connection, is_agent=agent is not None)
+        opening += followed.notes
+        host.by_key += followed.by_key
         argv = list(options.command)
         if agent:
             profile, first = agent

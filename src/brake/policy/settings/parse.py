@@ -130,6 +130,10 @@ def _providers(values: Any, warnings: list[str]) -> dict[str, Setup]:
             warnings.append(
                 f'providers.{name[:100]} is not built in: give it a "format", or check its spelling'
             )
+        if section.flag("free", False) and not url and name != "ollama":
+            raise section.error("free", 'needs a "baseUrl": the provider\'s own API is never free')
+        if not url and section.values.get("models") and all(name != each.prefix for each in BUILT_IN):
+            raise section.error("models", "is for a provider that is not built in; check its spelling")
         if (setup := Setup(url, format, section.flag("free", False), section.names("models"))) != Setup():
             setups[name] = setup
     return setups

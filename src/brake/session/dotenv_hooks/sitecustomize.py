@@ -1,0 +1,46 @@
+"""Keeps a Python program's calls on Brake when it loads a .env file that names a gateway.
+
+A session copies this to a folder on PYTHONPATH, beside its plan. It runs in the user's Python, of any version.
+"""
+
+import json
+import os
+import sys
+
+
+def _follow_dotenv(folder: str) -> None:
+    with open(os.path.join(folder, "plan.json"), encoding="utf-8") as file:
+        plan = json.load(file)
+    environ = type(os.environ)
+    set_item = environ.__setitem__
+
+    def metered(self: "os._Environ[str]", name: str, value: str) -> None:
+        if isinstance(value, str):
+            value = plan["instead"].get(name, {}).get(value.strip(), value)
+        set_item(self, name, value)
+
+    def on_event(event: str, args: "tuple[object, ...]") -> None:
+        if event != "open" or not sys._getframe(1).f_globals.get("__name__", "").startswith("dotenv"):
+            return
+        if isinstance(args[0], (str, os.PathLike)) and os.path.realpath(args[0]) == plan["file"]:
+            for name, ours in plan["remove"].items():
+                if os.environ.get(name) == ours:
+                    del os.environ[name]
+            os.environ.update(plan["set"])
+
+    setattr(environ, "__setitem__", metered)  # noqa: B010
+    sys.addaudithook(on_event)
+
+
+def _run_the_hidden_one(folder: str) -> None:
+    sys.path[:] = [entry for entry in sys.path if entry != folder]
+    this = sys.modules.pop(__name__)
+    try:
+        __import__(__name__)
+    except ImportError:
+        sys.modules[__name__] = this
+
+
+if __name__ == "sitecustomize":
+    _follow_dotenv(os.path.dirname(__file__))
+    _run_the_hidden_one(os.path.dirname(__file__))
