@@ -21,7 +21,7 @@ class Gateway(NamedTuple):
     url: str
     """As it is written there, with whatever path the client expects."""
     format: str
-    """Whose API it speaks: `anthropic`, `openai`, `gemini`, a cloud's id, or `ollama` for a free local one."""
+    """Whose API it speaks: `anthropic`, `openai`, `gemini`, a cloud's id, or `ollama` if it is local."""
     source: str
     """The file or flag that names it, as a message would show it."""
     in_project: bool

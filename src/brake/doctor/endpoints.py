@@ -41,7 +41,7 @@ def _judge(caller: str, endpoint: Endpoint, environ: Mapping[str, str]) -> Findi
         "endpoints",
         "warning" if endpoint.source == THE_ENVIRONMENT else "problem",
         f"{sends} {origin or 'an address'}, which is not Brake. Outside a session those calls have no cap.",
-        "Use `brake session`, or point it at Brake and give Brake that gateway as providers.NAME.baseUrl in its settings.",
+        "Use `brake session`. Or point it at Brake, and give Brake that gateway as providers.NAME.baseUrl.",
     )
 
 

@@ -80,7 +80,8 @@ def for_child(
         # On a server, this header is what ties a call made with the agent's own login to the session.
         for name in provider.header_variables:
             child[name] = connection.with_key_header(child.get(name, ""))
-    for name, value in clouds.for_clients(env, connection.url, connection.moved).items():
+    key = connection.key if connection.on_server else ""  # The clouds' clients can add no header.
+    for name, value in clouds.for_clients(env, connection.url, connection.moved, key).items():
         if name in alone:
             continue
         if value is None:

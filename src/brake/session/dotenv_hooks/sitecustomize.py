@@ -1,6 +1,6 @@
 """Keeps a Python program's calls on Brake when it loads a .env file that names a gateway.
 
-A session copies this to a folder on PYTHONPATH, beside its plan. It runs in the user's Python, of any version.
+A session copies this to a folder on PYTHONPATH, beside its plan. It runs in the user's own Python.
 """
 
 import json
