@@ -37,7 +37,8 @@ for override in (False, True):
 NODE_LOADER = """
 exports.config = (override) => {
   const values = require("util").parseEnv(require("fs").readFileSync(process.cwd() + "/.env", "utf8"));
-  for (const name in values) if (override || !Object.hasOwn(process.env, name)) process.env[name] = values[name];
+  for (const name in values)
+    if (override || !Object.hasOwn(process.env, name)) process.env[name] = values[name];
 };
 """
 NODE_APP = """
@@ -60,8 +61,9 @@ for url, variable in json.loads(sys.argv[1]):
     body = {"model": "test-model", "max_tokens": 1000, "messages": [{"role": "user", "content": url}]}
     headers = {"x-api-key": connection.key, "anthropic-version": "2023-06-01"}
     headers["content-type"] = "application/json"
+    request = urllib.request.Request(base + "/v1/messages", json.dumps(body).encode(), headers)
     try:
-        urllib.request.urlopen(urllib.request.Request(base + "/v1/messages", json.dumps(body).encode(), headers))
+        urllib.request.urlopen(request)
     except urllib.error.HTTPError as error:
         print(error.status)
 """

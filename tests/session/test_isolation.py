@@ -143,7 +143,7 @@ def test_an_agents_own_settings_cannot_say_where_the_real_key_goes(brake):
     script(brake.home / ".claude/settings.json", '{"env": {"ANTHROPIC_BASE_URL": "http://127.0.0.1:1"}}')
     script(brake.cwd / "claude", "#!/bin/sh\necho started")
     result = brake.run("session", "--isolate", "--", "./claude", env={"ANTHROPIC_API_KEY": REAL})
-    assert (result.returncode, result.stdout, "cannot trust" in result.stderr) == (1, "", True)
+    assert (result.returncode, result.stdout, "never lends" in result.stderr) == (1, "", True)
 
 
 def test_the_copy_of_an_agents_settings_holds_no_real_key(brake, session):

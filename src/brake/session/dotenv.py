@@ -19,7 +19,8 @@ from brake.agents.connection import Connection, Gateway
 from brake.agents.reading import unmetered
 from brake.core.errors import BrakeError
 from brake.providers.builtin import BUILT_IN
-from brake.providers.gateways import CLOUDS
+from brake.providers.gateways import CLOUDS, digest, host_of, is_own_address
+from brake.providers.descriptor import Descriptor
 from brake.providers.in_force import from_variable
 
 MAX_BYTES = 1024 * 1024
@@ -49,7 +50,7 @@ def follow(command: Sequence[str], env: dict[str, str], connection: Connection, 
         try:
             for name in names:
                 url = from_variable(provider, values[name])
-                gateway = Gateway(url, gateways.format_of(provider), f"{name} in {path}", in_project=True)
+                gateway = _gateway(provider, url, f"{name} in {path}", connection)
                 instead[name] = {values[name]: gateways.address(connection, gateway)}
         except BrakeError as refusal:
             if not is_agent:
@@ -69,14 +70,26 @@ def follow(command: Sequence[str], env: dict[str, str], connection: Connection, 
             remove |= dict.fromkeys((*provider.key_variables, *provider.key_aliases), connection.key)
         usual, own = (each.removeprefix(connection.url) for each in (env.get(names[0], ""), address))
         if usual and usual != own:
-            followed.by_key.extend((values[name], usual, own) for name in keys)
-        followed.notes.append(
-            f"brake: a program that loads {path} calls {gateways.origin(url)}, metered, with its own key."
-        )
+            own_keys = (values[name] for name in keys if connection.key not in values[name])
+            followed.by_key.extend((key, usual, own) for key in own_keys)
+        if usual != own and host_of(url) is not provider:
+            followed.notes.append(
+                f"brake: a program that loads {path} calls {gateways.origin(url)}, metered."
+            )
     if path and (instead or remove):
         plan = {"file": os.path.realpath(path), "remove": remove, "set": chosen, "instead": instead}
         _install(plan, env, connection)
     return followed
+
+
+def _gateway(provider: Descriptor, url: str, source: str, connection: Connection) -> Gateway:
+    """Brake's key stays in use if the file only repeats where that key goes anyway."""
+    variable = next(iter(provider.key_variables), "")
+    try:
+        is_usual = is_own_address(url, variable) or connection.upstreams.get(digest(url)) == provider.prefix
+    except ValueError:  # It is no address, which `address` will say.
+        is_usual = False
+    return Gateway(url, gateways.format_of(provider), source, True, variable if is_usual else "")
 
 
 def _files(command: Sequence[str]) -> Iterator[Path]:

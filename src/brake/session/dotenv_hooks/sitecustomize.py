@@ -20,7 +20,8 @@ def _follow_dotenv(folder: str) -> None:
         set_item(self, name, value)
 
     def on_event(event: str, args: "tuple[object, ...]") -> None:
-        if event != "open" or not sys._getframe(1).f_globals.get("__name__", "").startswith("dotenv"):
+        caller = sys._getframe().f_back if event == "open" else None
+        if caller is None or not str(caller.f_globals.get("__name__")).startswith("dotenv"):
             return
         if isinstance(args[0], (str, os.PathLike)) and os.path.realpath(args[0]) == plan["file"]:
             for name, ours in plan["remove"].items():
