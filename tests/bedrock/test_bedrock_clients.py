@@ -1,4 +1,4 @@
-"""boto3 and anthropic's Bedrock clients, on their default retries, through a standing proxy and a session."""
+"""The Bedrock clients of boto3, anthropic and openai, on their default retries."""
 
 import json
 import os
@@ -17,7 +17,7 @@ MODEL = "us.anthropic.claude-sonnet-4-6"
 PROFILE = "arn:aws:bedrock:us-east-1:000000000000:application-inference-profile/abc123"
 OWN = tuple(AWS_KEYS.values())
 OTHER = ("AKIAMADEUPOTHER00000", "made-up-other-secret")
-WAYS = ["converse", "converse_stream", "invoke", "invoke_stream", "anthropic", "mantle"]
+WAYS = ["converse", "converse_stream", "invoke", "invoke_stream", "anthropic", "mantle", "openai"]
 
 
 @pytest.fixture(scope="module")
@@ -93,6 +93,17 @@ class Client:
             frames = self.boto.invoke_model_with_response_stream(**native)["body"]
             events = (json.loads(each["chunk"]["bytes"]) for each in frames)
             yield from (e["delta"]["text"] for e in events if e["type"] == "content_block_delta")
+        elif way == "openai":
+            import openai
+
+            http = openai.DefaultHttpxClient(event_hooks={"request": [self.sent.append]}, trust_env=False)
+            keys = {"aws_access_key_id": self.keys[0], "aws_secret_access_key": self.keys[1]}
+            with openai.BedrockOpenAI(
+                base_url=self.url, aws_region=self.region, http_client=http, **keys
+            ) as client:
+                for event in client.responses.create(model="openai.gpt-5.5", input=prompt, stream=True):
+                    if event.type == "response.output_text.delta":
+                        yield event.delta
         else:
             import anthropic
 
@@ -125,7 +136,7 @@ def test_every_client_stops_at_the_cap_with_no_retry(keyed, fake):
     assert not fake.calls
 
 
-@pytest.mark.parametrize("way", ["converse_stream", "invoke_stream", "anthropic", "mantle"])
+@pytest.mark.parametrize("way", ["converse_stream", "invoke_stream", "anthropic", "mantle", "openai"])
 def test_a_kill_cuts_a_stream_and_refuses_the_next_call(keyed, fake, way):
     account, client = keyed()
     fake.script = Reply(text="Hello there", pause=Gate())

@@ -4,6 +4,7 @@ import asyncio
 import json
 import random
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -16,7 +17,8 @@ from brake.providers.builtin.bedrock import BEDROCK
 from brake.providers.clouds.bedrock import Bedrock
 from brake.providers.setup import Setup
 from brake.proxy.refusals import refusal
-from tests.support.fake_bedrock import chunk, frame
+from brake.proxy.signing import signer_for
+from tests.support.fake_bedrock import AWS_ENV, chunk, frame
 
 RUNTIME, MANTLE = "https://bedrock-runtime.{}.amazonaws.com", "https://bedrock-mantle.{}.api.aws"
 FIPS = "https://bedrock-runtime-fips.us-west-2.amazonaws.com"
@@ -113,6 +115,19 @@ def test_an_expired_login_and_a_missing_extra_are_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "botocore.session", None)
     with pytest.raises(BrakeError, match="needs botocore"):
         asyncio.run(AwsLogins(environ).default())
+
+
+@pytest.mark.parametrize(("key_variable", "is_lent"), [(None, True), ("", False)])
+def test_the_aws_login_is_not_lent_to_an_address_that_a_project_names(key_variable, is_lent):
+    provider = Bedrock(BEDROCK, Setup("http://127.0.0.1:1", key_variable=key_variable), AWS_ENV)
+    credentials = SimpleNamespace(aws=AwsLogins(AWS_ENV), has_secret=lambda *_: False)
+    inbound = SimpleNamespace(
+        route=SimpleNamespace(provider=provider, path="/model/m/invoke"),
+        configuration=SimpleNamespace(credentials=credentials),
+        presented=SimpleNamespace(headers={}),
+    )
+    signer = asyncio.run(signer_for(inbound, SimpleNamespace(borrows=True, key=object())))
+    assert (signer.identity is not None) == is_lent
 
 
 def test_temporary_keys_are_told_apart_by_account():

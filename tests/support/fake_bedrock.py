@@ -19,7 +19,7 @@ from urllib.parse import quote, unquote
 
 from aiohttp import web
 
-from .fake_provider import FakeProvider, anthropic, tokens
+from .fake_provider import FakeProvider, anthropic, responses, tokens
 from .fake_provider.answers import answer_call
 from .fake_provider.prices import find_model
 from .fake_provider.script import Call, Chunk, Rejected, reject_if
@@ -53,7 +53,9 @@ def chunk(event):
 
 
 class FakeBedrock(FakeProvider):
-    """Serves Claude by InvokeModel, Converse and Mantle. A call's `key` is its access key id or bearer key.
+    """Serves Claude by InvokeModel, Converse and Mantle, and GPT by Mantle.
+
+    A call's `key` is its access key id or bearer key.
 
     `damage` is a function that alters each frame of text.
     """
@@ -98,8 +100,8 @@ class FakeBedrock(FakeProvider):
         if reply.status != 200:
             return web.json_response({"message": reply.text or "Scripted failure"}, status=reply.status)
         answer = answer_call(call, replace(reply, multiple=str(call.multiple)), self._cache)
-        if call.api == "mantle":
-            return await self._generate(request, anthropic, answer)
+        if call.api in ("mantle", "responses"):
+            return await self._generate(request, anthropic if call.api == "mantle" else responses, answer)
         self.billed_calls += 1
         if call.stream:
             return await self._frames(request, answer)
@@ -150,7 +152,7 @@ class FakeBedrock(FakeProvider):
             return
         call.key, scope, names, given = signed.groups()
         _, call.region, service, _ = scope.split("/")
-        if service != ("bedrock-mantle" if call.path.startswith("/anthropic") else "bedrock"):
+        if service != ("bedrock-mantle" if call.path.startswith(("/anthropic", "/openai")) else "bedrock"):
             raise Rejected("Credential should be scoped to the correct service.", 403)
         needed = {"host", *(name.lower() for name in call.headers if name.lower().startswith("x-amz-"))}
         lines = [call.method, quote(call.path, safe="/~")]
@@ -171,6 +173,12 @@ class FakeBedrock(FakeProvider):
             call.api = "models"
             return
         call.body = body = json.loads(call.raw)
+        if call.path == "/openai/v1/responses":
+            call.api, call.provider, call.multiple = "responses", "openai", Fraction("1.1")
+            call.model = body["model"].removeprefix("openai.")
+            call.spec = find_model("openai", call.model)
+            responses.read(call)
+            return
         tier = call.headers.get("X-Amzn-Bedrock-Service-Tier") or body.get("serviceTier", {}).get("type")
         if route := ROUTE.fullmatch(call.path):
             name, verb = unquote(route[1]), route[2]
