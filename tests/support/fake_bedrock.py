@@ -178,6 +178,7 @@ class FakeBedrock(FakeProvider):
             call.model = body["model"].removeprefix("openai.")
             call.spec = find_model("openai", call.model)
             responses.read(call)
+            call.prompt_tokens = tokens.count(call.blocks)
             return
         tier = call.headers.get("X-Amzn-Bedrock-Service-Tier") or body.get("serviceTier", {}).get("type")
         if route := ROUTE.fullmatch(call.path):
