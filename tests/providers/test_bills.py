@@ -111,6 +111,7 @@ def test_the_half_of_the_usage_that_was_reported_is_kept():
     no_output = estimate({"prompt_tokens": 77, "completion_tokens": 0})
     assert (no_output.input_tokens, no_output.output_tokens) == (77, 200)
     assert estimate({"prompt_tokens": 0, "completion_tokens": 900}).output_tokens == 900
+    assert estimate({"prompt_tokens": 1, "completion_tokens": 1}).input_tokens > 1
 
 
 def test_a_reply_without_usage_that_hit_its_limit_is_estimated_at_the_limit():

@@ -61,8 +61,8 @@ def estimate(reply: ReplyFacts, call: Admitted, seen_bytes: int, elapsed_ms: int
         output = reply.lone_output or max(ceil_div(seen_bytes, 2), by_time // _TOP_TO_USUAL_SPEED)
     if not demand.open_ended:  # An open-ended call can write past its limit.
         output = min(output, call.limit * call.choices)
-    if usage is None and reply.finished:
-        usage = Usage(input=size.estimate)
+    if reply.finished and (usage is None or usage.prompt <= 1):
+        usage = structs.replace(usage or Usage(), input=size.estimate)
     if usage:
         usage = structs.replace(usage, output=max(output, usage.output))
         charge = _priced([(reply.model, usage)], reply, call)

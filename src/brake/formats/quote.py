@@ -76,6 +76,10 @@ class _Released(ParsedRequest):
 
 
 class ModelQuote(Quote):
+    _size: hold.PromptSize
+    _rounds: int
+    """The further runs of the model that `demand` covers. With web search, the searches allowed."""
+
     def __init__(self, to: Destination, request: Request, prices: PriceBook) -> None:
         self._to = to
         self._request = request

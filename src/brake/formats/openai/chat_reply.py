@@ -96,7 +96,7 @@ class ChatReader(ReplyReader):
             facts = replace(facts, failed=True, unbilled=self.context.quirks.states_cost)
         reported = chunk.reported()
         if len(self.context.price.tiers) > 1:
-            facts = facts.with_tier(chunk.service_tier or (reported and reported.service_tier))
+            facts = facts.with_tier(chunk.service_tier or (reported or _Usage()).service_tier)
         if reported is None:
             return facts
         if cost := stated.cost_of(reported, self.context.quirks):
