@@ -102,8 +102,9 @@ def test_the_served_model_header_names_the_model():
     assert meter.charge().cost == nanos("0.03005")
 
 
-def test_grok_may_report_more_cached_than_prompt_tokens():
-    usage = {"prompt_tokens": 4, "completion_tokens": 10, "total_tokens": 714}
+@pytest.mark.parametrize("total", [34, 714])
+def test_grok_may_report_more_cached_than_prompt_tokens(total):
+    usage = {"prompt_tokens": 4, "completion_tokens": 10, "total_tokens": total}
     usage["prompt_tokens_details"] = {"cached_tokens": 680}
     usage["completion_tokens_details"] = {"reasoning_tokens": 20}
     charge = settle(quote(CHAT, "grok-4"), reply("chat") | {"usage": usage})
@@ -135,3 +136,25 @@ def test_a_session_sets_azures_variables_only_for_those_who_use_it():
     changes = variables.for_clients({"ANTHROPIC_FOUNDRY_RESOURCE": "team"}, url, ())
     assert changes["ANTHROPIC_FOUNDRY_BASE_URL"] == f"{url}/azure/anthropic"
     assert changes["ANTHROPIC_FOUNDRY_RESOURCE"] is changes["AZURE_OPENAI_ENDPOINT"] is None
+
+
+@pytest.mark.parametrize("root", ["/openai", "/openai/v1"])
+def test_reads_and_uploads_are_free_and_jobs_are_refused(root):
+    via = by_prefix({"azure": Setup(RESOURCE)})
+    for method, route, body in (("GET", "/models", b""), ("POST", "/files", b"--form")):
+        quoted = send("azure", root + route, body, method=method, via=via)
+        assert (quoted.free, quoted.outbound(0).base_url, quoted.outbound(0).path) == (
+            True,
+            RESOURCE,
+            root + route,
+        )
+    with pytest.raises(BrakeError) as refusal:
+        send("azure", root + "/batches", {}, via=via)
+    assert f"brake prices route azure POST {root}/batches" in refusal.value.advice
+
+
+def test_speech_is_metered_by_its_deployments_model():
+    path = "/openai/deployments/voice/audio/speech"
+    with pytest.raises(BrakeError, match="deployment voice"):
+        quote(path, "voice", input="Hello")
+    assert quote(path, "voice", models={"voice": "tts-1"}, input="Hello").demand.hold(0) >= nanos("0.000075")

@@ -121,7 +121,7 @@ _VERTEX_GEMINI = SimpleNamespace(
 
 
 class FakeVertex(_FakeCloud):
-    """Takes `GOOGLE_TOKEN`, and for Gemini `GOOGLE_KEY`. Any location but `global` costs a tenth more."""
+    """Takes `GOOGLE_TOKEN`, and for Gemini `GOOGLE_KEY`. Outside `global`, most models cost 10% more."""
 
     prefix = "vertex"
 
@@ -162,7 +162,8 @@ class FakeVertex(_FakeCloud):
         call.body = json.loads(call.raw)
         read = {"anthropic": self._claude, "google": self._gemini, None: self._chat}[found["maker"]]
         wire = read(call, found["model"], found["verb"])
-        return wire, Fraction("1" if found["location"] in (None, "global") else "1.1")
+        has_premium = found["location"] not in (None, "global") and not call.model.startswith("gemini-3.1")
+        return wire, Fraction("1.1" if has_premium else "1")
 
     def _check_credential(self, call, takes_key):
         key, token = call.headers.get("x-goog-api-key") or call.query.get("key"), _bearer(call)

@@ -1,7 +1,15 @@
 """Azure OpenAI and Microsoft Foundry. `clouds.azure` finds each call's resource and model."""
 
 from brake.core.quirks import Quirks
-from brake.providers.builtin.endpoints import CHAT, EMBEDDINGS, MESSAGES, RESPONSES
+from brake.providers.builtin.endpoints import (
+    CHAT,
+    COMPACTION,
+    COMPLETIONS,
+    EMBEDDINGS,
+    MESSAGES,
+    OPENAI_MEDIA,
+    RESPONSES,
+)
 from brake.providers.descriptor import FREE, Auth, Descriptor, Endpoint, PathKeys
 
 OPENAI_URL_VARIABLES = ("AZURE_OPENAI_ENDPOINT", "AZURE_API_BASE")
@@ -13,6 +21,7 @@ CLAUDE_KEY_VARIABLES = ("ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOK
 _KEY_VARIABLES = (*OPENAI_KEY_VARIABLES, *CLAUDE_KEY_VARIABLES)
 _ENTRA_TOKENS = ("eyJ",)  # How a JSON Web Token begins.
 _CLAUDE_COUNTER = "/anthropic/v1/messages/count_tokens"
+_OTHERS = (COMPLETIONS._replace(format="openai.completions"), EMBEDDINGS, *OPENAI_MEDIA)
 _DEPLOYMENT = "/openai/deployments/{model:[^/]+}"
 
 
@@ -25,9 +34,9 @@ AZURE = Descriptor(
     prefix="azure",
     base_url="https://resource.openai.azure.com",  # Never called: each customer has a resource of their own.
     endpoints=(
-        *_under("/openai/v1", CHAT, RESPONSES, EMBEDDINGS),
-        *_under(_DEPLOYMENT, CHAT, EMBEDDINGS),
-        *_under("/openai", RESPONSES),
+        *_under("/openai/v1", CHAT, RESPONSES, COMPACTION, *_OTHERS),
+        *_under(_DEPLOYMENT, CHAT, *_OTHERS),
+        *_under("/openai", RESPONSES, COMPACTION),
         *_under("/models", CHAT, EMBEDDINGS),
         *_under("/anthropic/v1", MESSAGES._replace(counter=_CLAUDE_COUNTER, quirks=Quirks())),
         Endpoint("POST", _CLAUDE_COUNTER, FREE),

@@ -27,6 +27,7 @@ VERTEX = Descriptor(
         Endpoint("POST", f"{_GEMINI}:countTokens", FREE),
         Endpoint("POST", f"{_GEMINI}:computeTokens", FREE),
         Endpoint("POST", f"{_GEMINI}:predict", "vertex.predict"),
+        Endpoint("POST", f"{_GEMINI}:{{verb:embedContent}}", "gemini.embeddings"),
         CHAT._replace(path="/endpoints/openapi/chat/completions", quirks=Quirks()),
     ),
     error_shape="gemini",

@@ -18,6 +18,9 @@ from brake.providers.descriptor import Descriptor, Endpoint
 from brake.providers.model_api import ModelApi
 from brake.providers.setup import Setup
 
+_UPLOADS_ROOT = re.compile(
+    r"/(?:openai|anthropic)(?:/v1)?(?=/(?:files|uploads|vector_stores|containers|skills))"
+)
 # OpenAI's newer models refuse `max_tokens`. Its oldest, and other makers' here, know no other limit.
 _TAKES_COMPLETION_LIMIT = re.compile(r"gpt-(?!3|4$|4-)|o\d|codex|model-router", re.IGNORECASE)
 
@@ -64,16 +67,18 @@ class Azure(ModelApi):
         return "anthropic" if whole_path(path).startswith("/anthropic/") else "openai"
 
     def _split(self, path: str) -> tuple[str, str]:
-        """Azure's versions are inside its routes, or in the query."""
-        return "", path
+        """Azure's versions are inside its routes, but uploads are known to be free by what follows them."""
+        root = _UPLOADS_ROOT.match(path)
+        return (root[0], path[root.end() :]) if root else ("", path)
 
     def _unknown_deployment(self, request: Request, prices: PriceBook) -> str:
         found = self.find(request.method, request.path)
-        if found is None or not request.body.lstrip().startswith(b"{"):
+        parts = found[1].groupdict() if found else {}
+        if found is None or not ("model" in parts or request.body.lstrip().startswith(b"{")):
             return ""
-        name = self.model_named(request, found[1].groupdict())
-        is_known = name in self.setup.models or prices.find(self.price_namespace, name[:200], request.at)
-        return "" if is_known else name
+        name = self.model_named(request, parts)
+        asked = (self.price_namespace, name[:200], request.at)
+        return "" if name in self.setup.models or prices.find(*asked) or prices.media(*asked) else name
 
 
 def _quirks(quirks: Quirks, model: str, has_sources: bool) -> Quirks:
