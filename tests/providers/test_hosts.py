@@ -103,6 +103,10 @@ def test_openrouters_embeddings_are_charged_at_the_makers_price():
     assert settle(quoted, {"usage": {"prompt_tokens": 1000}}).cost == nanos("0.00002")
 
 
+def test_a_model_list_with_no_version_gets_the_hosts():
+    assert address("groq", "/models", method="GET") == "https://api.groq.com/openai/v1/models"
+
+
 def test_a_coding_plans_base_url_is_kept():
     plan = "https://api.z.ai/api/coding/paas/v4"
     assert address("zai", "/api/paas/v4/chat/completions", Setup(plan)) == f"{plan}/chat/completions"

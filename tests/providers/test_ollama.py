@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.providers.calls import USER, relay, send
-from tests.support.client import OK, Request, post
+from tests.support.client import OK, Request, bearer, post
 from tests.support.origin import Origin
 
 MODEL = "qwen3-coder:30b"
@@ -85,7 +85,8 @@ def test_every_route_is_free_until_a_loop_or_a_kill_stops_it(brake, provider):
         brake.ok("kill")
         assert "brake: STOP" in json.loads(slow.text.splitlines()[-1])["error"]
         ended.set()
-        again = Request(url, "/ollama/api/chat", {"model": MODEL, "messages": [USER]})
+        key = bearer(brake.json("keys", "create", "--name", "local")["token"])
+        again = Request(url, "/ollama/api/chat", {"model": MODEL, "messages": [USER]}, key)
         refusal = again.send()
         assert refusal.outcome == (403, "killed")
         assert "brake: STOP" in refusal.json["error"]

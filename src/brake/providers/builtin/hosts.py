@@ -5,7 +5,7 @@ A call may have the version that its host uses, a plain `/v1` or none, as client
 
 from brake.core.quirks import Quirks
 from brake.providers.builtin.compatible import ANTHROPIC_ROUTES, VERSIONS, compatible, messages_under, under
-from brake.providers.builtin.endpoints import CHAT, EMBEDDINGS, RESPONSES
+from brake.providers.builtin.endpoints import CHAT, COMPLETIONS, EMBEDDINGS, RESPONSES
 from brake.providers.descriptor import FREE, Descriptor, Endpoint, Versions
 
 _MAX_TOKENS_ONLY = Quirks(chat_limits=("max_tokens",))
@@ -29,7 +29,7 @@ OPENROUTER = _host(
     "openrouter",
     "https://openrouter.ai",
     "OPENROUTER",
-    *(CHAT, RESPONSES, EMBEDDINGS, *ANTHROPIC_ROUTES),
+    *(CHAT, RESPONSES, COMPLETIONS, EMBEDDINGS, *ANTHROPIC_ROUTES),
 )._replace(
     key_shapes=(("an OpenRouter key", "sk-or-"),),
     client_path="/api/v1",
@@ -41,11 +41,11 @@ DEEPSEEK = _host(
     "deepseek",
     "https://api.deepseek.com",
     "DEEPSEEK",
-    *(CHAT, RESPONSES, *under("/beta", CHAT), *messages_under("/anthropic/v1")),
+    *(CHAT, RESPONSES, *under("/beta", CHAT, COMPLETIONS), *messages_under("/anthropic/v1")),
     Endpoint("GET", "/user/balance", FREE, takes_body=False, root=""),
 )._replace(client_path="", quirks=_MAX_TOKENS_ONLY)
 
-GROQ = _host("groq", "https://api.groq.com", "GROQ")._replace(
+GROQ = _host("groq", "https://api.groq.com", "GROQ", CHAT, RESPONSES, EMBEDDINGS)._replace(
     key_shapes=(("a Groq key", "gsk_"),),
     client_path="",
     versions=_rooted("/openai/v1", "(?:/openai)?/v1"),
@@ -73,7 +73,7 @@ X_AI = _host(
     quirks=Quirks(open_ended_models="^(?!.*non-reasoning)", states_cost=True),
 )
 
-TOGETHER = _host("together", "https://api.together.ai", "TOGETHER", CHAT, EMBEDDINGS)._replace(
+TOGETHER = _host("together", "https://api.together.ai", "TOGETHER", CHAT, COMPLETIONS, EMBEDDINGS)._replace(
     other_hosts=("api.together.xyz",),
     key_aliases=("TOGETHERAI_API_KEY", "TOGETHER_AI_API_KEY"),
     base_url_variables=("TOGETHER_BASE_URL", "TOGETHER_AI_API_BASE"),
@@ -85,7 +85,7 @@ FIREWORKS = _host(
     "fireworks",
     "https://api.fireworks.ai",
     "FIREWORKS",
-    *(CHAT, RESPONSES, EMBEDDINGS, *ANTHROPIC_ROUTES),
+    *(CHAT, RESPONSES, COMPLETIONS, EMBEDDINGS, *ANTHROPIC_ROUTES),
     Endpoint("GET", "/accounts{rest:(?:/.*)?}", FREE, takes_body=False, root="/v1"),
 )._replace(
     key_aliases=("FIREWORKS_AI_API_KEY",),
@@ -93,13 +93,9 @@ FIREWORKS = _host(
     versions=_rooted("/inference/v1", "(?:/inference)?/v1"),
 )
 
-CEREBRAS = _host(
-    "cerebras",
-    "https://api.cerebras.ai",
-    "CEREBRAS",
-    CHAT,
-    Endpoint("GET", "/tcp_warming", FREE, takes_body=False),
-)._replace(key_shapes=(("a Cerebras key", "csk-"),), client_path="", quirks=_NEWER_LIMIT)
+CEREBRAS = _host("cerebras", "https://api.cerebras.ai", "CEREBRAS", CHAT, COMPLETIONS)._replace(
+    key_shapes=(("a Cerebras key", "csk-"),), client_path="", quirks=_NEWER_LIMIT
+)
 
 MOONSHOT = _host(
     "moonshotai",
@@ -154,7 +150,11 @@ _PARTNER = r"/{partner:(?!v\d)[\w-]+}{own_root:(?:/[\w.-]+)*}"
 
 HUGGING_FACE = compatible(
     "huggingface", "https://router.huggingface.co", CHAT, RESPONSES, *under(_PARTNER, CHAT, EMBEDDINGS)
-)._replace(key_variables=("HF_TOKEN",), key_aliases=("HUGGINGFACE_API_KEY",))
+)._replace(
+    served_by="brake.providers.hosts:HuggingFace",
+    key_variables=("HF_TOKEN",),
+    key_aliases=("HUGGINGFACE_API_KEY",),
+)
 
 HOSTS = (
     OPENROUTER,

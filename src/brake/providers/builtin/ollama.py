@@ -2,7 +2,7 @@
 
 from brake.core.quirks import Quirks
 from brake.providers.builtin.compatible import ANTHROPIC_ROUTES, VERSIONS, compatible
-from brake.providers.builtin.endpoints import CHAT, EMBEDDINGS, RESPONSES
+from brake.providers.builtin.endpoints import CHAT, COMPLETIONS, EMBEDDINGS, RESPONSES
 from brake.providers.descriptor import FREE, Endpoint
 
 _NATIVE = (
@@ -12,15 +12,14 @@ _NATIVE = (
     Endpoint("POST", "/api/embeddings", "ollama.embed"),
     *(Endpoint("POST", f"/api/{verb}", FREE) for verb in ("show", "pull", "push", "create", "copy")),
     Endpoint("POST", "/api/blobs/*", FREE),
+    Endpoint("DELETE", "/api/delete", FREE),
     *(Endpoint(method, "/", FREE, takes_body=False) for method in ("GET", "HEAD")),
-    # Codex looks for these under the base URL of the compatible routes.
-    *(Endpoint("GET", f"/api/{noun}", FREE, takes_body=False) for noun in ("tags", "ps", "version")),
 )
 
 OLLAMA = compatible(
     "ollama",
     "http://127.0.0.1:11434",
-    *(CHAT, RESPONSES, EMBEDDINGS, *ANTHROPIC_ROUTES),
+    *(CHAT, RESPONSES, COMPLETIONS, EMBEDDINGS, *ANTHROPIC_ROUTES),
     *(each._replace(root="") for each in _NATIVE),
 )._replace(
     other_hosts=("localhost:11434", "ollama.com"),
