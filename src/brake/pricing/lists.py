@@ -50,7 +50,15 @@ class Lists:
 
     @cached_property
     def names(self) -> list[str]:
-        return sorted(set(map(list_of, self.keys())))
+        return sorted(self._keys_by_list)
+
+    @cached_property
+    def _keys_by_list(self) -> dict[str, list[str]]:
+        """Aliases included."""
+        grouped: dict[str, list[str]] = {}
+        for key in (*self.keys(), *(alias for catalog in self.catalogs for alias in catalog.aliases)):
+            grouped.setdefault(list_of(key), []).append(key)
+        return grouped
 
     def keys(self) -> Iterator[str]:
         for catalog in self.catalogs:
@@ -87,10 +95,8 @@ class Lists:
     def _index(self, list_name: str) -> dict[str, list[str]]:
         """A list's keys by their common spelling. It is built when that list is first searched."""
         if list_name not in self._indexes:
-            aliases = (alias for catalog in self.catalogs for alias in catalog.aliases)
-            keys = [key for key in (*self.keys(), *aliases) if key.startswith(f"{list_name}/")]
             index: dict[str, list[str]] = {}
-            for key in keys:
+            for key in self._keys_by_list.get(list_name, ()):
                 index.setdefault(_spelling(key), []).append(key)
             for spelling in [each for each in index if each.startswith("claude-")]:
                 index.setdefault(undated(spelling), index[spelling])  # A Claude model has one snapshot.
