@@ -269,3 +269,9 @@ def test_a_refusal_in_a_zone_names_a_command_that_lifts_it():
 def test_the_ceiling_covers_the_makers_that_a_host_sells(namespace):
     ceiling = PriceBook({}, "ceiling").model(namespace, "unheard-of", NOW)
     assert usd(ceiling) >= (15, 75)
+
+
+def test_a_host_with_no_list_of_its_own_shows_the_prices_that_it_passes_on():
+    rows = {row.model: row for row in BOOK.describe("vercel/claude-opus", NOW)}
+    assert (rows["claude-opus-5-6"].input_usd, rows["claude-opus-5-6"].provider) == (4, "vercel")
+    assert all(row.derived and "claude-opus" in name for name, row in rows.items())

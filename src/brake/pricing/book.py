@@ -136,8 +136,10 @@ class PriceBook:
         if not wanted:
             return self._rows([k for k in keys if list_of(k) in direct or k in self._own.models], at_ms)
         providers = sorted({*direct, *map(list_of, self._own.models)})
+        host, _, text = wanted.partition("/")
+        resold = [key.partition("/")[2] for key in keys if list_of(key) in overlay().terms(host).passes_on]
         named = [f"{each}/{wanted}" for each in (*providers, "openrouter")]
-        is_known = namespaces.split(list_of(wanted))[0] in (
+        is_known = namespaces.split(host)[0] in (
             *overlay().providers,
             *self._lists.names,
             *providers,
@@ -147,6 +149,7 @@ class PriceBook:
             or self._rows([key for key in named if self._is_listed(key)], at_ms)
             or self._rows([key for key in keys if wanted in key], at_ms)
             or self._rows([wanted if "/" in wanted else f"{self._likely_host(wanted)}/{wanted}"], at_ms)
+            or self._rows([f"{host}/{name}" for name in resold if text in name], at_ms)
         )
 
     def _is_listed(self, key: str) -> bool:
