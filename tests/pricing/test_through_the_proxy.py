@@ -1,8 +1,8 @@
 """Derived prices and patterns, as a running proxy charges them."""
 
-from msgspec import structs
+from types import SimpleNamespace
 
-from brake.ledger.policy import Policy
+from brake.ledger.policy import Budget, Downgrade
 from brake.policy.ladders import Ladders
 from tests.support.client import OK, STANDARD, call
 from tests.support.waiting import wait_until
@@ -11,19 +11,18 @@ from tests.support.waiting import wait_until
 def test_a_gateway_is_charged_a_models_list_price_until_a_pattern_names_it(brake, provider):
     provider.script = STANDARD
     server = brake.start()
-    assert call(server.url, "local", model="claude-opus-5-6").outcome == OK
-    assert brake.spent_micros() == provider.bill_micros == 20_040
+    assert call(server.url, "local", model="gpt-6.2-sol").outcome == OK
+    assert brake.spent_micros() == provider.bill_micros == 10_020
 
     assert call(server.url, "local", model="test-mini").outcome == (402, "unpriced_route")
     brake.ok("prices", "set", "local/*", "--input", "1", "--output", "5")
     wait_until(lambda: call(server.url, "local", model="test-mini").outcome == OK, "the pattern to apply")
-    assert call(server.url, "local", model="claude-opus-5-6").outcome == OK
-    assert brake.spent_micros() == 20_040 + 2 * 5_010
+    assert call(server.url, "local", model="gpt-6.2-sol").outcome == OK
+    assert brake.spent_micros() == 10_020 + 2 * 5_010
 
 
 def test_the_default_ladder_leaves_another_hosts_spelling_alone():
-    policy = Policy()
-    ladders = Ladders(structs.replace(policy, downgrade=structs.replace(policy.downgrade, enabled=True)))
+    ladders = Ladders(SimpleNamespace(budget=Budget(), downgrade=Downgrade(enabled=True)))
     assert ladders.place("vertex", "claude-opus-4-5@20251101")[1] == 0
     assert ladders.place("bedrock", "us.anthropic.claude-opus-5-6") is None
     assert ladders.place("openrouter", "anthropic/claude-opus-5.6") is None
