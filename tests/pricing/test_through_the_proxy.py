@@ -10,6 +10,8 @@ from tests.support.waiting import wait_until
 
 def test_a_gateway_is_charged_a_models_list_price_until_a_pattern_names_it(brake, provider):
     provider.script = STANDARD
+    gateway = {"format": "openai", "baseUrl": provider.base_url("openai") + "/v1"}
+    brake.configure(providers={"local": gateway})
     server = brake.start()
     assert call(server.url, "local", model="gpt-6.2-sol").outcome == OK
     assert brake.spent_micros() == provider.bill_micros == 10_020
