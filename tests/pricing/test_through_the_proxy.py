@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from brake.ledger.policy import Budget, Downgrade
 from brake.policy.ladders import Ladders
-from tests.support.client import OK, STANDARD, call
+from tests.support.client import OK, STANDARD, model_call
 from tests.support.waiting import wait_until
 
 
@@ -13,13 +13,19 @@ def test_a_gateway_is_charged_a_models_list_price_until_a_pattern_names_it(brake
     gateway = {"format": "openai", "baseUrl": provider.base_url("openai") + "/v1"}
     brake.configure(providers={"local": gateway})
     server = brake.start()
-    assert call(server.url, "local", model="gpt-6.2-sol").outcome == OK
+
+    def outcome(model):
+        return (
+            model_call(server.url, "chat", model=model).but(path="/local/v1/chat/completions").send().outcome
+        )
+
+    assert outcome("gpt-6.2-sol") == OK
     assert brake.spent_micros() == provider.bill_micros == 10_020
 
-    assert call(server.url, "local", model="test-mini").outcome == (402, "unpriced_route")
+    assert outcome("test-mini") == (402, "unpriced_route")
     brake.ok("prices", "set", "local/*", "--input", "1", "--output", "5")
-    wait_until(lambda: call(server.url, "local", model="test-mini").outcome == OK, "the pattern to apply")
-    assert call(server.url, "local", model="gpt-6.2-sol").outcome == OK
+    wait_until(lambda: outcome("test-mini") == OK, "the pattern to apply")
+    assert outcome("gpt-6.2-sol") == OK
     assert brake.spent_micros() == 10_020 + 2 * 5_010
 
 
