@@ -14,7 +14,7 @@ from brake.providers.apis.registry import RULES, pricer
 from brake.providers.builtin import BUILT_IN
 from brake.providers.builtin.compatible import compatible
 from brake.providers.builtin.endpoints import CHAT, MESSAGES
-from brake.providers.descriptor import FREE, UNMETERED, Descriptor, Endpoint
+from brake.providers.descriptor import FREE, Descriptor, Endpoint
 from brake.providers.model_api import ModelApi
 from brake.providers.registry import by_prefix
 from brake.providers.setup import Setup
@@ -67,7 +67,7 @@ def test_every_name_in_a_descriptor_stands_for_code():
         for endpoint in each.endpoints:
             assert endpoint.framing in FRAMINGS
             if endpoint.format != FREE:
-                known = endpoint.format in (*FORMATS, *MEDIA, UNMETERED)
+                known = endpoint.format in (*FORMATS, *MEDIA)
                 assert known if each.is_model_api else pricer(endpoint.format)
 
 

@@ -10,7 +10,7 @@ from brake.admin.operation import ADMIN, READERS, Context, Input, Label, Output,
 from brake.core import paths
 from brake.core.errors import invalid_input
 from brake.core.money import micros_up
-from brake.core.text import printable
+from brake.core.text import command, printable
 from brake.ledger import policy, rules
 from brake.ledger.policy import Policy
 from brake.policy.adoption import adopt
@@ -19,7 +19,7 @@ from brake.pricing import PriceBook, PriceRow, check_overrides, compile_publishe
 from brake.pricing.overrides import read_overrides
 from brake.pricing.skus import Sku, SkuRow
 from brake.providers.apis import definition
-from brake.providers.descriptor import FREE, UNMETERED
+from brake.providers.descriptor import FREE
 
 
 class PricesQuery(Input):
@@ -84,6 +84,9 @@ def list_prices(context: Context, query: PricesQuery) -> Prices:
 def set_price(context: Context, change: PriceChange) -> Prices:
     """Writes a price to the settings file, and so to the ledger."""
     name = printable(change.name)
+    if route := _as_route(name):
+        fix = command("prices", "route", *route.split(), "--usd", "N")
+        raise invalid_input(f"this is a route, which is priced with: {fix}", "name")
     with context.store.read() as tx:
         custom = _custom_skus(rules.current(tx).policy)
     try:
@@ -119,7 +122,7 @@ def set_route_price(context: Context, change: RoutePriceChange) -> RoutePriceSet
     if route.path.startswith(f"/{origins[0].descriptor.prefix}/"):
         raise invalid_input(f"give the provider's own path, without /{origins[0].descriptor.prefix}", "path")
     listed = next(filter(None, (origin.listed(route.method, route.path) for origin in origins)), None)
-    is_metered = listed is not None and listed.format != UNMETERED and "*" not in route.path
+    is_metered = listed is not None and "*" not in route.path
     if listed and is_metered and (listed.format == FREE or not origins[0].is_model_api):
         raise invalid_input(
             "Brake prices every call to this route itself, so a price would not be used", "path"

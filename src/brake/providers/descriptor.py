@@ -14,8 +14,6 @@ MAX_BODY = 64 * 1024 * 1024
 
 FREE = "free"
 """The format of a route that never bills."""
-UNMETERED = "unmetered"
-"""The format of a route that bills though it looks like a read or an upload."""
 
 
 class Endpoint(NamedTuple):

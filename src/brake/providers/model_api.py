@@ -7,9 +7,7 @@ from msgspec import structs
 
 from brake.core.errors import BrakeError, invalid_request
 from brake.core.quirks import ErrorShape
-from brake.core.text import printable
 from brake.formats.base import Outbound, Quote, Request
-from brake.formats.common import unmetered
 from brake.formats.fields import Fields
 from brake.formats.free import FreeQuote
 from brake.formats.media.order import Source
@@ -21,7 +19,7 @@ from brake.pricing import FREE as FREE_ZONE
 from brake.pricing import PriceBook, zoned
 from brake.providers import free_routes, priced_routes, wrong_routes
 from brake.providers.apis import links
-from brake.providers.descriptor import FREE, UNMETERED, Descriptor, Endpoint
+from brake.providers.descriptor import FREE, Descriptor, Endpoint
 from brake.providers.provider import Provider
 from brake.providers.setup import Setup
 
@@ -50,8 +48,6 @@ class ModelApi(Provider):
         if endpoint.format == FREE:
             return FreeQuote(self.outbound(request, endpoint))
         try:
-            if endpoint.format == UNMETERED:
-                raise unmetered(f"{printable(request.path, 120)} on {self.id}")
             if endpoint.format in MEDIA:
                 return self._media(request, endpoint, match.groupdict(), prices)
             return ModelQuote(self.destination(request, endpoint, match.groupdict()), request, prices)
