@@ -161,6 +161,12 @@ def test_a_route_price_that_could_never_apply_is_refused(running, words, cause):
     assert (result.returncode, cause in result.stderr) == (2, True), result.stderr
 
 
+def test_prices_shows_what_is_not_billed_by_the_token(running):
+    (row,) = running[1].json("prices", "whisper-1")["media"]
+    assert (row["usd"], row["unit"]) == (0.006, "minute of audio")
+    assert "million characters" in running[1].ok("prices", "tts-1")
+
+
 def test_prices_shows_patterns_and_says_which_are_derived(running):
     brake = running[1]
     brake.ok("prices", "set", "ollama/*", "--input", "1", "--output", "2")

@@ -15,7 +15,8 @@ from brake.ledger import policy, rules
 from brake.ledger.policy import Policy
 from brake.policy.adoption import adopt
 from brake.policy.settings import file
-from brake.pricing import PriceBook, PriceRow, check_overrides, compile_published, route_key, skus
+from brake.pricing import PriceBook, PriceRow, check_overrides, compile_published, media_rows, route_key, skus
+from brake.pricing.media_rows import MediaRow
 from brake.pricing.overrides import read_overrides
 from brake.pricing.skus import Sku, SkuRow
 from brake.providers.apis import definition
@@ -45,6 +46,8 @@ class Prices(Output):
     """The paid APIs' prices."""
     routes: list[RoutePrice]
     """The user's prices for routes that Brake cannot price."""
+    media: list[MediaRow]
+    """For a named model: its rates for images and sound."""
 
 
 class PriceChange(Input):
@@ -77,7 +80,8 @@ def list_prices(context: Context, query: PricesQuery) -> Prices:
     paid = skus.describe(_custom_skus(now), book.sku_overrides, query.model)
     wanted = (query.model or "").strip().lower()
     routes = [_route(key, nanos) for key, nanos in sorted(book.routes.items()) if wanted in key.lower()]
-    return Prices(book.as_of, book.describe(query.model, tx.now), paid, routes)
+    media = media_rows.describe(book, query.model, tx.now)
+    return Prices(book.as_of, book.describe(query.model, tx.now), paid, routes, media)
 
 
 @operation("PUT", "/v1/prices", ADMIN)

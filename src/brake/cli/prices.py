@@ -40,7 +40,7 @@ def prices() -> None:
 def show(model: str | None, as_json: bool) -> None:
     """Show prices: all, or those whose name matches MODEL."""
     found = run(operations.list_prices, PricesQuery(model))
-    if model and not (found.items or found.skus or found.routes):
+    if model and not (found.items or found.skus or found.routes or found.media):
         mend = command(
             "prices", "set", model if "/" in model else f"PROVIDER/{model}", "--input", "N", "--output", "N"
         )
@@ -118,27 +118,35 @@ def _as_typed(value: str | int) -> str | int | float:
 def _print(found: Prices, as_json: bool) -> None:
     if as_json:
         return print_json(found)
-    if found.items:
-        _print_models(found)
-    if found.items and found.skus:
-        say("")
-    if found.skus:
-        rows = (
-            (
-                f"{row.provider}/{row.sku}",
-                f"{row.usd:.9f}".rstrip("0").rstrip("."),
-                row.unit,
-                row.source,
-                row.date,
-            )
-            for row in found.skus
-        )
-        print_table(("Paid API", "USD", "For each", "Source", "Date"), rows)
-    if found.routes:
-        if found.items or found.skus:
+    tables = (
+        (found.items, _print_models),
+        (found.media, _print_media),
+        (found.skus, _print_skus),
+        (found.routes, _print_routes),
+    )
+    for index, print_rows in enumerate(printer for rows, printer in tables if rows):
+        if index:
             say("")
-        routes = ((f"{r.provider} {r.method} {r.path}", amount_text(r.cost_micros)) for r in found.routes)
-        print_table(("Route", "For each call"), routes, right=("For each call",))
+        print_rows(found)
+
+
+def _print_media(found: Prices) -> None:
+    rows = ((f"{r.provider}/{r.model}", _plain(r.usd), r.unit, r.source, r.date) for r in found.media)
+    print_table(("Images and sound", "USD", "For each", "Source", "Date"), rows)
+
+
+def _print_skus(found: Prices) -> None:
+    rows = ((f"{r.provider}/{r.sku}", _plain(r.usd), r.unit, r.source, r.date) for r in found.skus)
+    print_table(("Paid API", "USD", "For each", "Source", "Date"), rows)
+
+
+def _print_routes(found: Prices) -> None:
+    rows = ((f"{r.provider} {r.method} {r.path}", amount_text(r.cost_micros)) for r in found.routes)
+    print_table(("Route", "For each call"), rows, right=("For each call",))
+
+
+def _plain(usd: float) -> str:
+    return f"{usd:.9f}".rstrip("0").rstrip(".")
 
 
 def _print_models(found: Prices) -> None:
