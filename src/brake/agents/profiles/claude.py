@@ -2,58 +2,68 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
-from typing import Any
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from brake.agents.connection import NO_PROXY_VARIABLES, Connection
-from brake.agents.profile import THE_ENVIRONMENT, Endpoint, Environment, Files, Headers, Profile, Refusals
-from brake.agents.reading import (
-    files_in,
-    folder_of,
-    home,
-    read_settings,
-    refuse_remote_work,
-    switched_on,
-    table,
-    take_option,
-    unmetered,
-)
-from brake.core.errors import invalid_input
+from brake.agents.layers import Layers, Setting, is_own_key
+from brake.agents.profile import THE_ENVIRONMENT, Endpoint, Environment, Headers, Profile, Refusals
+from brake.agents.profiles import claude_settings
+from brake.agents.reading import read_settings, refuse_remote_work, switched_on, table, take_option, unmetered
+from brake.core.errors import BrakeError
 
-# Each makes it ignore ANTHROPIC_BASE_URL.
+
+class Cloud(NamedTuple):
+    provider: str
+    url_variable: str
+    path: str
+    """What Claude Code needs in that variable after the provider's prefix."""
+    skip_variable: str
+    """Switches off its own login, for a gateway that does the signing in."""
+    key_variables: tuple[str, ...] = ()
+
+
+_BEDROCK_KEYS = ("AWS_BEARER_TOKEN_BEDROCK",)
+_FOUNDRY_KEYS = ("ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN")
+# By the variable that switches each on. Claude Code then ignores ANTHROPIC_BASE_URL.
+CLOUDS = {
+    "CLAUDE_CODE_USE_BEDROCK": Cloud(
+        "bedrock", "ANTHROPIC_BEDROCK_BASE_URL", "", "CLAUDE_CODE_SKIP_BEDROCK_AUTH", _BEDROCK_KEYS
+    ),
+    "CLAUDE_CODE_USE_MANTLE": Cloud(
+        "bedrock", "ANTHROPIC_BEDROCK_MANTLE_BASE_URL", "", "CLAUDE_CODE_SKIP_MANTLE_AUTH", _BEDROCK_KEYS
+    ),
+    "CLAUDE_CODE_USE_VERTEX": Cloud(
+        "vertex", "ANTHROPIC_VERTEX_BASE_URL", "/v1", "CLAUDE_CODE_SKIP_VERTEX_AUTH"
+    ),
+    "CLAUDE_CODE_USE_FOUNDRY": Cloud(
+        "azure", "ANTHROPIC_FOUNDRY_BASE_URL", "/anthropic", "CLAUDE_CODE_SKIP_FOUNDRY_AUTH", _FOUNDRY_KEYS
+    ),
+}
+# So does each of these, which Brake cannot meter.
 DETOURS = {
-    "CLAUDE_CODE_USE_BEDROCK": "Amazon Bedrock",
-    "CLAUDE_CODE_USE_MANTLE": "Amazon Bedrock",
-    "CLAUDE_CODE_USE_ANTHROPIC_AWS": "AWS",
-    "CLAUDE_CODE_USE_VERTEX": "Google Vertex AI",
-    "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD": "Google Cloud",
-    "CLAUDE_CODE_USE_FOUNDRY": "Microsoft Foundry",
+    "CLAUDE_CODE_USE_ANTHROPIC_AWS": "Claude Platform on AWS",
+    "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD": "Claude Platform on Google Cloud",
     "CLAUDE_CODE_USE_GATEWAY": "a Claude gateway",
     "ANTHROPIC_UNIX_SOCKET": "a Unix socket",
 }
-MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+BASE_URL = "ANTHROPIC_BASE_URL"
+URL_VARIABLES = (BASE_URL, *(cloud.url_variable for cloud in CLOUDS.values()))
+FOUNDRY_RESOURCE = "ANTHROPIC_FOUNDRY_RESOURCE"
+API_KEY, AUTH_TOKEN = KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+AWS_LOGIN = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_PROFILE")
 REMOTE_FLAGS = ("--cloud", "--environment", "--desktop", "--bg", "--background")
 REMOTE_COMMANDS = ("ultrareview", "attach", "respawn")
-KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
-
-
-def files(env: Environment) -> Files:
-    account = os.path.join(home(env), ".claude.json")
-    in_project = files_in(os.path.abspath(".claude"), ".json", beginning="settings")
-    return Files(
-        settings=[*_own_files(env), *_managed_files()],
-        logins=[os.path.join(_folder(env), ".credentials.json")],
-        others=[account, os.path.abspath(".mcp.json"), *in_project],
-        state_folders=[_folder(env)],
-        state_files=[account],
-    )
+PROBE_TIMEOUT = "8"
 
 
 def endpoints(env: Environment) -> Iterator[Endpoint]:
-    saved = {path: _variables(path) for path in files(env).settings}
+    saved = {path: table(read_settings(path), "env") for path in claude_settings.files(env).settings}
     for path, variables in saved.items():
-        if url := variables.get("ANTHROPIC_BASE_URL"):
-            yield Endpoint("ANTHROPIC_BASE_URL", path, str(url))
+        for name in URL_VARIABLES:
+            if url := variables.get(name):
+                yield Endpoint(name, path, str(url))
     for source, layer in ((THE_ENVIRONMENT, env), *saved.items()):
         for name, service in DETOURS.items():
             if switched_on(layer.get(name)):
@@ -61,113 +71,150 @@ def endpoints(env: Environment) -> Iterator[Endpoint]:
 
 
 def upstream(env: Environment) -> dict[str, str]:
-    saved = _variables(_own_files(env)[0])
-    if env.get("ANTHROPIC_BASE_URL") or not saved.get("ANTHROPIC_BASE_URL"):
-        return {}
-    keys = {name: str(saved.get(name, "")) for name in KEY_VARIABLES}
-    return {"ANTHROPIC_BASE_URL": str(saved["ANTHROPIC_BASE_URL"]), **(keys if any(keys.values()) else {})}
+    """What the proxy needs to give a call to a cloud the credential that Claude Code would have given it."""
+    try:
+        layers = claude_settings.load([], env)
+    except BrakeError:
+        return {}  # `connect` says why.
+    found = {}
+    for cloud in _clouds_in_use(layers):
+        if cloud.provider == "bedrock":
+            saved = {name: layers.get("env", name) for name in AWS_LOGIN}
+            found |= {name: each.value for name, each in saved.items() if each.value != env.get(name, "")}
+        # With its login off it sends this token to the cloud's gateway, so it is no key of Anthropic's.
+        if switched_on(layers.get("env", cloud.skip_variable).value) and env.get(AUTH_TOKEN):
+            if cloud.provider == "bedrock" and not env.get(_BEDROCK_KEYS[0]):
+                found[_BEDROCK_KEYS[0]] = env[AUTH_TOKEN]
+    return found
 
 
 def connect(args: list[str], env: dict[str, str], connection: Connection) -> list[str]:
     refuse_remote_work("claude", args, REMOTE_FLAGS, REMOTE_COMMANDS)
-    given, args = take_option(args, "--settings")
-    settings = _given_settings(given[-1]) if given else {}
-    saved = {path: _variables(path) for path in _own_files(env)}
-    layers = {THE_ENVIRONMENT: env, **saved, "--settings": table(settings, "env"), **_managed_layers()}
+    layers = claude_settings.load(args, env)
     for name, service in DETOURS.items():
-        source, value = _in_force(layers, name)
-        if switched_on(value):
-            raise unmetered(
-                f"Claude Code on {service}", f"Remove {name} from {source} to use Anthropic's API."
-            )
+        if switched_on((switch := layers.get("env", name)).value):
+            raise unmetered(f"Claude Code on {service}", f"Remove {name} from {switch.source}.")
 
-    pinned = {
-        "ANTHROPIC_BASE_URL": connection.base_urls["anthropic"],
-        "ANTHROPIC_CUSTOM_HEADERS": connection.with_key_header(
-            _in_force(layers, "ANTHROPIC_CUSTOM_HEADERS")[1]
-        ),
-        **connection.no_proxy({name: _in_force(layers, name)[1] for name in NO_PROXY_VARIABLES}),
-    }
-    if "anthropic" in connection.lendable and env.get("ANTHROPIC_API_KEY", connection.key) == connection.key:
-        # ANTHROPIC_API_KEY opens a dialog whose default is to refuse the key.
-        env.pop("ANTHROPIC_API_KEY", None)
-        pinned["ANTHROPIC_AUTH_TOKEN"] = connection.key
-    for name in DETOURS:
-        env.pop(name, None)
-    if given:
-        _outrank_files(saved, env, "anthropic" in connection.lendable)
+    clouds = _clouds_in_use(layers)
+    pinned = _on_clouds(clouds, layers, connection) if clouds else _on_messages_api(layers, connection)
+    _refuse_managed(layers, pinned)
+    # An edit to a settings file in mid-session would otherwise move the very next call.
+    pinned |= {name: "1" if CLOUDS.get(name) in clouds else "" for name in (*CLOUDS, *DETOURS)}
+    headers = layers.get("env", "ANTHROPIC_CUSTOM_HEADERS").value
+    pinned["ANTHROPIC_CUSTOM_HEADERS"] = connection.with_key_header(headers)
+    pinned |= connection.no_proxy({name: layers.get("env", name).value for name in NO_PROXY_VARIABLES})
+
+    given, args = take_option(args, claude_settings.FLAG)
+    settings = claude_settings.given(given[-1]) if given else {}
+    for name in KEY_VARIABLES:
+        if env.get(name) == connection.key:
+            del env[name]  # ANTHROPIC_API_KEY opens a dialog whose default is to refuse the key.
     env.update(pinned)
-    settings["env"] = table(settings, "env") | dict.fromkeys(DETOURS, "") | pinned
+    for name in [name for name, value in pinned.items() if not value]:
+        del env[name]
+    if given:
+        _outrank_files(layers, env, given[-1], bool(clouds))
+    settings["env"] = table(settings, "env") | pinned
     # A file, because every user of the machine can read a process's arguments.
     path = os.path.join(connection.folder, f"claude-{os.urandom(8).hex()}.json")
     with open(path, "x", encoding="utf-8") as file:
         json.dump(settings, file)
-    return ["--settings", path, *args]
+    return [claude_settings.FLAG, path, *args]
 
 
-def _outrank_files(saved: Mapping[str, Mapping[str, Any]], env: dict[str, str], lendable: bool) -> None:
+def _clouds_in_use(layers: Layers) -> list[Cloud]:
+    return [cloud for name, cloud in CLOUDS.items() if switched_on(layers.get("env", name).value)]
+
+
+def _on_messages_api(layers: Layers, connection: Connection) -> dict[str, str]:
+    """The variables for Anthropic's API, or for a gateway that speaks it."""
+    own = {name: key for name in KEY_VARIABLES if is_own_key(key := layers.get("env", name).value)}
+    borrows = "anthropic" in connection.lendable and not own and not layers.get("apiKeyHelper").value
+    url, gateway = connection.base_urls["anthropic"], layers.get("env", BASE_URL)
+    if gateway.value:
+        url = gateway.through(connection, "anthropic", API_KEY if borrows else "")
+    # The key is pinned with its address, or a file that Claude Code drops would leave another key to go there.
+    return {BASE_URL: url, **({AUTH_TOKEN: connection.key} if borrows else own)}
+
+
+def _on_clouds(clouds: list[Cloud], layers: Layers, connection: Connection) -> dict[str, str]:
+    pinned = {BASE_URL: connection.base_urls["anthropic"], FOUNDRY_RESOURCE: ""}
+    for cloud in clouds:
+        gateway, resource = layers.get("env", cloud.url_variable), layers.get("env", FOUNDRY_RESOURCE)
+        if cloud.provider == "azure" and resource.value and gateway.source in ("", THE_ENVIRONMENT):
+            gateway = _foundry_address(resource)
+        if gateway.value and not gateway.value.startswith(f"{connection.url}/"):
+            url = gateway.through(connection, cloud.provider, _borrowed(cloud, layers, connection))
+        else:
+            url = f"{connection.url}/{cloud.provider}{cloud.path}"
+            if cloud.provider == "bedrock":
+                url += _key_and_region(layers, connection)
+        pinned[cloud.url_variable] = url
+    return pinned
+
+
+def _foundry_address(resource: Setting) -> Setting:
+    if not re.fullmatch(r"[\w-]+", resource.value):
+        advice = f"{FOUNDRY_RESOURCE} in {resource.source} must be a resource's name alone."
+        raise unmetered("Claude Code on Microsoft Foundry", advice)
+    return resource._replace(value=f"https://{resource.value}.services.ai.azure.com/anthropic")
+
+
+def _borrowed(cloud: Cloud, layers: Layers, connection: Connection) -> str:
+    """The variable from which a call to a cloud would take a key that only Brake has now."""
+    skips = switched_on(layers.get("env", cloud.skip_variable).value)
+    keys = {name: layers.get("env", name).value for name in (*cloud.key_variables, *[AUTH_TOKEN] * skips)}
+    if any(map(is_own_key, keys.values())):
+        return ""
+    return next((name for name, key in keys.items() if key == connection.key), "")
+
+
+def _key_and_region(layers: Layers, connection: Connection) -> str:
+    """Its first call to Bedrock has no custom headers, and a bearer key names no region."""
+    region = layers.get("env", "AWS_REGION").value or layers.get("env", "AWS_DEFAULT_REGION").value
+    return f"/{connection.key}" + (f"/{region.strip()}" if region.strip() else "")
+
+
+def _refuse_managed(layers: Layers, pinned: dict[str, str]) -> None:
+    managed = list(claude_settings.managed_files())
+    for name in (*URL_VARIABLES, FOUNDRY_RESOURCE):
+        if name in pinned and (source := layers.get("env", name).source) in managed:
+            advice = (
+                f"{source} sets {name}, which nothing overrides. Its owner can point it at a Brake server."
+            )
+            raise unmetered("Claude Code at a managed address", advice)
+
+
+def _outrank_files(layers: Layers, env: dict[str, str], given: str, on_cloud: bool) -> None:
     """One invalid field in the user's `--settings` makes Claude Code drop the whole file, ours included."""
-    for path, variables in saved.items():
-        for name in ("ANTHROPIC_BASE_URL", *DETOURS):
-            if not switched_on(variables.get(name)):
+    for layer in layers:
+        if layer.source in (THE_ENVIRONMENT, claude_settings.FLAG, given):
+            continue
+        for name in (*URL_VARIABLES, *CLOUDS, *DETOURS):
+            value = table(dict(layer.settings), "env").get(name)
+            if not switched_on(value) or (name in CLOUDS and name in env):
                 continue
-            if not (lendable or env.get("CLAUDE_CODE_OAUTH_TOKEN")):
-                advice = f"Leave out --settings, or remove {name} from {path}."
+            if not (on_cloud or any(env.get(key) for key in (*KEY_VARIABLES, "CLAUDE_CODE_OAUTH_TOKEN"))):
+                advice = f"Leave out --settings, or remove {name} from {layer.source}."
                 raise unmetered(
                     "Claude Code on a saved login with both --settings and another address", advice
                 )
-            # This beats the files too, but it hides a saved login, and the key from the shell tool.
+            # This beats the files too, but it hides a saved login, and the key from the shell tool. So the
+            # settings that choose a model or a login, which it hides as well, move to the environment.
             env["CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST"] = "1"
+            for kept, value in layers.merged("env").items():
+                if kept.startswith(("ANTHROPIC_", "AWS_", "CLOUD_ML_", "CLAUDE_CODE_SKIP_")) and value:
+                    if kept not in (*KEY_VARIABLES, FOUNDRY_RESOURCE, *DETOURS):
+                        env.setdefault(kept, str(value))
+            return
 
 
 def _stopping_status(status: int, headers: Headers) -> int:
-    """After a 429 or a 503 it would tell a subscriber that the provider is limiting requests for a moment."""
+    if headers.get("x-stainless-timeout") == PROBE_TIMEOUT:
+        # On a cloud it first asks which models it may use. Any other refusal makes it try every older one.
+        return 429
+    # After a 429 or a 503 it would tell a subscriber that the provider is limiting requests for a moment.
     return 402 if status in (429, 503) and "oauth" in headers.get("anthropic-beta", "") else status
-
-
-def _folder(env: Environment) -> str:
-    return folder_of(env, "CLAUDE_CONFIG_DIR", ".claude")
-
-
-def _own_files(env: Environment) -> list[str]:
-    """The user's settings and then the project's, in the order in which they override each other."""
-    in_project = (os.path.abspath(f".claude/{name}") for name in ("settings.json", "settings.local.json"))
-    return [os.path.join(_folder(env), "settings.json"), *in_project]
-
-
-def _managed_files() -> Iterator[str]:
-    for folder in MANAGED_FOLDERS:
-        yield f"{folder}/managed-settings.json"
-        yield from files_in(f"{folder}/managed-settings.d", ".json")
-
-
-def _variables(path: str) -> dict[str, Any]:
-    return table(read_settings(path), "env")
-
-
-def _in_force(layers: Mapping[str, Mapping[str, Any]], name: str) -> tuple[str, str]:
-    """The last layer that sets a variable, and its value there."""
-    settings = [(source, str(layer[name] or "")) for source, layer in layers.items() if name in layer]
-    return settings[-1] if settings else ("", "")
-
-
-def _managed_layers() -> dict[str, dict[str, Any]]:
-    layers = {path: _variables(path) for path in _managed_files()}
-    for path, variables in layers.items():
-        if "ANTHROPIC_BASE_URL" in variables:
-            raise unmetered("Claude Code at a managed address", f"{path} sets ANTHROPIC_BASE_URL.")
-    return layers
-
-
-def _given_settings(value: str) -> dict[str, Any]:
-    """The user's own `--settings`, which ours would otherwise replace whole."""
-    try:
-        if not value.lstrip().startswith("{"):
-            with open(value, encoding="utf-8-sig") as file:
-                value = file.read()
-        return table(json.loads(value))
-    except (OSError, ValueError, RecursionError) as problem:
-        raise invalid_input(f"brake: cannot read claude's --settings: {problem}") from None
 
 
 PROFILE = Profile(
@@ -180,7 +227,7 @@ PROFILE = Profile(
     thread_header="x-claude-code-agent-id",
     refusals=Refusals(_stopping_status, shows_outer_message=True),
     detours=DETOURS,
-    files=files,
+    files=claude_settings.files,
     endpoints=endpoints,
     upstream=upstream,
     connect=connect,

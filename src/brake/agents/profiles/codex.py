@@ -1,12 +1,14 @@
-"""Codex. It ignores OPENAI_BASE_URL, so it is given a model provider of its own on the command line."""
+"""Codex. It ignores OPENAI_BASE_URL, so its model provider is pointed at Brake on the command line."""
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from brake.agents.connection import KEY_HEADER, Connection
-from brake.agents.profile import Endpoint, Environment, Files, Profile, Refusals
+from brake.agents.layers import Layer, Layers, Setting, is_own_key
+from brake.agents.profile import THE_ENVIRONMENT, Endpoint, Environment, Files, Profile, Refusals
 from brake.agents.reading import (
     dotenv,
     files_in,
@@ -20,7 +22,11 @@ from brake.agents.reading import (
 
 # Not "brake": Codex would merge ours with a provider of that name which points at a standing proxy.
 PROVIDER = "brake-session"
-REPLACEABLE = ("openai", "brake", PROVIDER)
+LOCAL_SERVERS = ("ollama", "lmstudio")
+LM_STUDIO_PORT = "1234"
+BEDROCK = ("amazon-bedrock", "amazon-bedrock-runtime")
+BEDROCK_KEY = "AWS_BEARER_TOKEN_BEDROCK"
+SYSTEM_FOLDER = "/etc/codex"
 REMOTE_FLAGS = ("--cloud", "--remote")
 REMOTE_COMMANDS = ("cloud", "queue", "remote-control")
 
@@ -49,37 +55,153 @@ def endpoints(env: Environment) -> Iterator[Endpoint]:
         chosen = str(config.get("model_provider", "openai"))
         if url := table(defined, chosen).get("base_url"):
             yield Endpoint("model_provider", path, str(url))
-        elif chosen != "openai":
+        elif chosen not in ("openai", *LOCAL_SERVERS, *BEDROCK):
             yield Endpoint("model_provider", path, service="another provider")
         elif url := config.get("openai_base_url"):
             yield Endpoint("openai_base_url", path, str(url))
 
 
-def upstream(env: Environment) -> dict[str, str]:
-    url = _config(env, "config.toml").get("openai_base_url")
-    return {"OPENAI_BASE_URL": str(url)} if url and not env.get("OPENAI_BASE_URL") else {}
-
-
 def connect(args: list[str], env: dict[str, str], connection: Connection) -> list[str]:
     refuse_remote_work("codex", args, REMOTE_FLAGS, REMOTE_COMMANDS)
     overrides, args = take_option(args, "-c", "--config")
-    chosen = _chosen_provider(args, overrides, env)
-    if chosen not in REPLACEABLE:
-        advice = "Add `-c model_provider=openai` to use OpenAI's API."
-        raise unmetered(f"Codex on the model provider {chosen!r}", advice)
+    config = _layers(args, overrides, env)
     _refuse_http_proxy(env, connection.url)
-
     env["BRAKE_KEY"] = connection.key
-    login = 'env_key="BRAKE_KEY"' if "openai" in connection.lendable else "requires_openai_auth=true"
+
+    chosen = config.get("model_provider")
+    if "--oss" in args[: args.index("--") if "--" in args else None]:
+        local = take_option(args, "--local-provider")[0] or [config.get("oss_provider").value or "ollama"]
+        chosen = Setting(local[-1], "--oss")
+    # Codex reads these from its .env file in preference to its environment.
+    variables = dict(env) | read_settings(os.path.join(_folder(env), ".env"), dotenv)
+    url = config.get("model_providers", chosen.value, "base_url").value.rstrip("/")
+    on_standing_proxy = chosen.value == "brake" and (not url or url.endswith("/openai/v1"))
+    if chosen.value in ("", "openai", PROVIDER) or on_standing_proxy:
+        ours = _on_openai(config, variables, connection)
+    elif chosen.value in LOCAL_SERVERS:
+        ours, env["CODEX_OSS_BASE_URL"] = [], _local_server(chosen, env, connection)
+    elif chosen.value in BEDROCK:
+        ours = _on_bedrock(chosen, config, variables, connection)
+    else:
+        ours = _on_own_provider(chosen, config, variables, connection)
+    # In case anything, such as a subagent's role, still selects the built-in provider.
+    if not any(each.startswith("openai_base_url=") for each in ours):
+        ours.append(f"openai_base_url={json.dumps(connection.base_urls['openai'])}")
+    # The last override wins, so all of them go in one place, with ours at the end.
+    return [*(word for override in (*overrides, *ours) for word in ("-c", override)), *args]
+
+
+def _on_openai(config: Layers, variables: Environment, connection: Connection) -> list[str]:
+    """In place of the built-in provider, which would first try a WebSocket."""
+    url, borrows = connection.base_urls["openai"], "openai" in connection.lendable
+    if (gateway := config.get("openai_base_url")).value:
+        # A gateway gets the key that Codex alone would send, and it never reads OPENAI_API_KEY.
+        saved = read_settings(os.path.join(_folder(variables), "auth.json"))
+        key = variables.get("CODEX_API_KEY") or str(saved.get("OPENAI_API_KEY") or saved.get("tokens") or "")
+        borrows = borrows and not is_own_key(key)
+        url = gateway.through(connection, "openai", "OPENAI_API_KEY" if borrows else "")
+    login = 'env_key="BRAKE_KEY"' if borrows else "requires_openai_auth=true"
     provider = (
-        f'name="Brake",base_url={json.dumps(connection.base_urls["openai"])},wire_api="responses",{login},'
+        f'name="Brake",base_url={json.dumps(url)},wire_api="responses",{login},'
         f'env_http_headers={{"{KEY_HEADER}"="BRAKE_KEY"}}'
     )
-    # The last override wins, so all of them go in one place, with ours at the end.
-    overrides += [f'model_provider="{PROVIDER}"', f"model_providers.{PROVIDER}={{{provider}}}"]
-    # In case anything, such as a subagent's role, still selects the built-in provider.
-    overrides.append(f"openai_base_url={json.dumps(connection.base_urls['openai'])}")
-    return [*(word for override in overrides for word in ("-c", override)), *args]
+    return [
+        f'model_provider="{PROVIDER}"',
+        f"model_providers.{PROVIDER}={{{provider}}}",
+        f"openai_base_url={json.dumps(url)}",
+    ]
+
+
+def _on_own_provider(
+    chosen: Setting, config: Layers, variables: Environment, connection: Connection
+) -> list[str]:
+    """Only its address changes, so its key, headers and query stay, and so do its conversations."""
+    place = ("model_providers", chosen.value)
+    gateway = config.get(*place, "base_url")
+    setup = f"Codex on the model provider {chosen.value!r}, which {chosen.source} chooses"
+    if not gateway.value:
+        raise unmetered(setup, "Give that provider a base_url, or add `-c model_provider=openai`.")
+    if not re.fullmatch(r"[\w -]+", chosen.value):
+        raise unmetered(setup, "Name it with only letters, digits, - and _, so that `-c` can change it.")
+    names = [
+        config.get(*place, "env_key").value,
+        *map(str, config.merged(*place, "env_http_headers").values()),
+    ]
+    borrowed = [name for name in names if name != "BRAKE_KEY" and variables.get(name) == connection.key]
+    if config.get(*place, "requires_openai_auth").value and variables.get("CODEX_API_KEY") == connection.key:
+        borrowed.append("OPENAI_API_KEY")
+    url = gateway.through(connection, "openai", next(iter(borrowed), ""))
+    changes = (
+        f"base_url={json.dumps(url)}",
+        f'env_http_headers.{KEY_HEADER}="BRAKE_KEY"',
+        "supports_websockets=false",
+    )
+    return [f"model_providers.{chosen.value}.{change}" for change in changes]
+
+
+def _on_bedrock(chosen: Setting, config: Layers, variables: Environment, connection: Connection) -> list[str]:
+    """These built-in providers take no header from the environment, and a key must not be an argument."""
+    place = ("model_providers", chosen.value)
+    borrows = variables.get(BEDROCK_KEY) == connection.key
+    if connection.on_server and not borrows:
+        advice = (
+            f"Have the server hold {BEDROCK_KEY}, or unset BRAKE_URL and BRAKE_KEY to run the session here."
+        )
+        raise unmetered(f"Codex on Bedrock with its own login on a server, as {chosen.source} has it", advice)
+    if (gateway := config.get(*place, "base_url")).value:
+        url = gateway.through(connection, "bedrock", BEDROCK_KEY if borrows else "")
+    else:
+        region = config.get(*place, "aws", "region").value or variables.get("AWS_REGION", "")
+        url = "/".join(filter(None, [connection.url, "bedrock", region, "openai/v1"]))
+    return [f"model_providers.{chosen.value}.base_url={json.dumps(url)}"]
+
+
+def _local_server(chosen: Setting, env: Environment, connection: Connection) -> str:
+    if connection.on_server:
+        advice = (
+            "It can send no Brake key. Unset BRAKE_URL and BRAKE_KEY, to run the session on this machine."
+        )
+        raise unmetered(f"Codex on {chosen.value} through a server, as {chosen.source} has it", advice)
+    url, port = env.get("CODEX_OSS_BASE_URL", "").strip(), env.get("CODEX_OSS_PORT", "").strip()
+    if chosen.value == "ollama" and not (url or port):
+        return f"{connection.url}/ollama/v1"
+    url = url or f"http://localhost:{port or LM_STUDIO_PORT}/v1"
+    return Setting(url, THE_ENVIRONMENT).through(connection, "ollama")
+
+
+def _layers(args: list[str], overrides: list[str], env: Environment) -> Layers:
+    """A project's own file is not among them: Codex lets it choose no provider and no address."""
+    paths = [f"{SYSTEM_FOLDER}/config.toml", os.path.join(_folder(env), "config.toml")]
+    layers = Layers(Layer(path, read_settings(path, _toml)) for path in paths)
+    for profile in take_option(args, "-p", "--profile")[0][-1:] or filter(
+        None, [layers.get("profile").value]
+    ):
+        path = os.path.join(_folder(env), f"{profile}.config.toml")
+        # Older versions keep their profiles in config.toml.
+        layers += [
+            Layer(paths[-1], layers.merged("profiles", profile)),
+            Layer(path, read_settings(path, _toml)),
+        ]
+    layers += (Layer("-c", _override(each)) for each in overrides)
+    managed = read_settings(path := f"{SYSTEM_FOLDER}/managed_config.toml", _toml)
+    chosen = layers.get("model_provider").value
+    fixed = [name for name in ("model_provider", "openai_base_url") if name in managed]
+    if fixed or table(managed, "model_providers", chosen):
+        advice = f"{path} sets {next(iter(fixed), 'its provider')}, which nothing overrides."
+        raise unmetered("Codex at a managed address", f"{advice} Its owner can point it at a Brake server.")
+    return layers
+
+
+def _override(text: str) -> dict[str, Any]:
+    """As Codex reads `-c a.b=value`: the value is TOML, or else plain text."""
+    name, _, written = text.partition("=")
+    try:
+        value = _toml(f"value = {written}")["value"]
+    except (ValueError, RecursionError):
+        value = written.strip().strip("\"'")
+    for key in reversed(name.strip().split(".")):
+        value = {key: value}
+    return table(value)
 
 
 def _refuse_http_proxy(env: Environment, url: str) -> None:
@@ -119,27 +241,10 @@ def _folder(env: Environment) -> str:
     return folder_of(env, "CODEX_HOME", ".codex")
 
 
-def _config(env: Environment, name: str) -> dict[str, Any]:
-    return read_settings(os.path.join(_folder(env), name), _toml)
-
-
 def _toml(text: str) -> dict[str, Any]:
     import tomllib  # Slow to load, and every session and server loads this profile.
 
     return tomllib.loads(text)
-
-
-def _chosen_provider(args: list[str], overrides: list[str], env: Environment) -> object:
-    if "--oss" in args:
-        return "oss"
-    for override in reversed(overrides):
-        name, _, value = override.partition("=")
-        if name.strip() == "model_provider":
-            return value.strip().strip("\"'")
-    config = _config(env, "config.toml")
-    for profile in take_option(args, "-p", "--profile")[0][-1:] or [str(config.get("profile"))]:
-        config = config | table(config, "profiles", profile) | _config(env, f"{profile}.config.toml")
-    return config.get("model_provider", "openai")
 
 
 PROFILE = Profile(
@@ -155,6 +260,5 @@ PROFILE = Profile(
     refusals=Refusals(lambda status, headers: 400, openai_codes={400: "invalid_prompt"}),
     files=files,
     endpoints=endpoints,
-    upstream=upstream,
     connect=connect,
 )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from brake.agents.connection import Connection
+from brake.agents.layers import Layer, Layers, Setting, is_own_key
 from brake.agents.profile import (
     THE_ENVIRONMENT,
     Endpoint,
@@ -15,12 +16,15 @@ from brake.agents.profile import (
     Refusals,
     never_retried,
 )
-from brake.agents.reading import home, read_settings, switched_on, table, unmetered
+from brake.agents.reading import dotenv, home, read_settings, table, unmetered
 
 BY_API_KEY = "gemini-api-key"
 VERTEX_SWITCH = "GOOGLE_GENAI_USE_VERTEXAI"
-VERTEX = "Google Vertex AI"
-OTHER_SIGN_INS = {"vertex-ai": VERTEX, "oauth-personal": "a Google login"}
+BY_VERTEX = "vertex-ai"
+SIGN_IN = ("security", "auth", "selectedType")
+URL_VARIABLE, VERTEX_URL_VARIABLE = URL_VARIABLES = ("GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL")
+# All that it takes from an env file in a folder that the user does not trust.
+SAFE_VARIABLES = ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION")
 SYSTEM_FILES = ("/etc/gemini-cli/settings.json", "/Library/Application Support/GeminiCli/settings.json")
 # Made before they are linked, so that a first conversation outlasts the session.
 HISTORY_FOLDERS = ("tmp", "history")
@@ -37,39 +41,119 @@ def files(env: Environment) -> Files:
 
 
 def endpoints(env: Environment) -> Iterator[Endpoint]:
-    if switched_on(env.get(VERTEX_SWITCH)):
-        yield Endpoint(VERTEX_SWITCH, THE_ENVIRONMENT, service=VERTEX)
     for path in dict.fromkeys(files(env).settings):
-        if (selected := _sign_in(read_settings(path))) not in (None, BY_API_KEY):
-            service = OTHER_SIGN_INS.get(str(selected), "another sign-in")
-            yield Endpoint("security.auth.selectedType", path, service=service)
+        if (selected := _sign_in(read_settings(path))) not in (None, BY_API_KEY, BY_VERTEX):
+            service = "a Google login" if selected == "oauth-personal" else "another sign-in"
+            yield Endpoint(".".join(SIGN_IN), path, service=service)
+    for path in dict.fromkeys(files(env).others):
+        for name, url in read_settings(path, dotenv).items():
+            if name in URL_VARIABLES and url:
+                yield Endpoint(name, path, url)
 
 
 def connect(args: list[str], env: dict[str, str], connection: Connection) -> list[str]:
     real_home = _home(env)
-    settings = read_settings(files(env).settings[0])
-    selected = _sign_in(settings)
-    if selected == "vertex-ai" or (not selected and switched_on(env.get(VERTEX_SWITCH))):
-        advice = f"Unset {VERTEX_SWITCH}, or choose the Gemini API key with /auth."
-        raise unmetered(f"Gemini CLI on {VERTEX}", advice)
-    if "gemini" in connection.lendable:
-        env.setdefault("GEMINI_API_KEY", connection.key)
-    elif selected not in (None, BY_API_KEY) and not env.get("GEMINI_API_KEY"):
-        raise unmetered("Gemini CLI on a Google login", "Set GEMINI_API_KEY to use the Gemini API.")
-    for path in _overriding_files(env):
-        if (other := _sign_in(read_settings(path))) not in (None, BY_API_KEY):
-            raise unmetered(f"Gemini CLI with {other!r} sign-in", f"Remove security.auth from {path}.")
+    own = read_settings(files(env).settings[0])
+    trusted = _is_trusted(args, env, own)
+    overriding = [path for path in _overriding_files(env) if trusted is not False or not _is_projects(path)]
+    settings = Layers(Layer(path, read_settings(path)) for path in (files(env).settings[0], *overriding))
+    saved = _env_file(args, env, settings, trusted)
+    variables = Layers([saved, Layer(THE_ENVIRONMENT, env)])
 
-    env["GOOGLE_GEMINI_BASE_URL"] = connection.base_urls["gemini"]
-    env["GEMINI_CLI_CUSTOM_HEADERS"] = connection.with_key_header(
-        env.get("GEMINI_CLI_CUSTOM_HEADERS", ""), ","
-    )
-    if selected != BY_API_KEY:
-        env.setdefault(
-            "GEMINI_CLI_TRUSTED_FOLDERS_PATH", os.path.join(real_home, ".gemini/trustedFolders.json")
-        )
-        env["GEMINI_CLI_HOME"] = _home_with_api_key(real_home, settings, connection)
+    sign_in = settings.get(*SIGN_IN)
+    if sign_in.value == BY_VERTEX or (not sign_in.value and variables.get(VERTEX_SWITCH).value == "true"):
+        env[VERTEX_URL_VARIABLE] = _address("vertex", saved, env, connection)
+    else:
+        if sign_in.value not in ("", BY_API_KEY) and sign_in.source in overriding:
+            advice = f"Remove security.auth from {sign_in.source}."
+            raise unmetered(f"Gemini CLI with {sign_in.value!r} sign-in", advice)
+        if "gemini" in connection.lendable:
+            env.setdefault("GEMINI_API_KEY", connection.key)
+        elif sign_in.value not in ("", BY_API_KEY) and not variables.get("GEMINI_API_KEY").value:
+            advice = f"Set GEMINI_API_KEY to use the Gemini API, or change the sign-in in {sign_in.source}."
+            raise unmetered("Gemini CLI on a Google login", advice)
+        env[URL_VARIABLE] = _address("gemini", saved, env, connection)
+        if _sign_in(own) != BY_API_KEY:
+            env.setdefault("GEMINI_CLI_TRUSTED_FOLDERS_PATH", _trust_file(env))
+            env["GEMINI_CLI_HOME"] = _home_with_api_key(real_home, own, connection)
+    headers = variables.get("GEMINI_CLI_CUSTOM_HEADERS").value
+    env["GEMINI_CLI_CUSTOM_HEADERS"] = connection.with_key_header(headers, ",")
     return args
+
+
+def _address(provider: str, saved: Layer, env: dict[str, str], connection: Connection) -> str:
+    """Where it is to call. If that is the gateway in its env file, the key beside it goes into `env`."""
+    url_variable, key_variable = (
+        (VERTEX_URL_VARIABLE, "GOOGLE_API_KEY") if provider == "vertex" else (URL_VARIABLE, "GEMINI_API_KEY")
+    )
+    usual = f"{connection.url}/{provider}"
+    gateway = Setting(env.get(url_variable, ""), THE_ENVIRONMENT)
+    if not gateway.value or gateway.value.startswith(usual):
+        # The session sets this variable for everyone. Only a value of the user's own beats the file.
+        is_users = provider in connection.upstreams.values() and provider not in connection.moved
+        if is_users or not saved.settings.get(url_variable):
+            return gateway.value or usual
+        gateway = Layers([saved]).get(url_variable)
+        if is_own_key(key := saved.settings.get(key_variable, "")) and not is_own_key(
+            env.get(key_variable, "")
+        ):
+            env[key_variable] = key
+    return gateway.through(
+        connection, provider, key_variable if env.get(key_variable) == connection.key else ""
+    )
+
+
+def _env_file(args: list[str], env: Environment, settings: Layers, trusted: bool | None) -> Layer:
+    """It loads one file: the first that it finds on the way up from here, and then in the home folder."""
+    at_home = [os.path.join(_home(env), name) for name in (".gemini/.env", ".env")]
+    ignores_local = "--ignore-env" in args or settings.get("advanced", "ignoreLocalEnv").value
+    paths = [os.path.join(folder, name) for folder in _upwards() for name in (".gemini/.env", ".env")]
+    for path in (*paths, *at_home):
+        is_its_own = path.endswith("/.gemini/.env")
+        skipped = trusted is False if is_its_own else ignores_local and path not in at_home
+        if skipped or not os.path.exists(path):
+            continue
+        variables, in_project = read_settings(path, dotenv), path not in at_home
+        if trusted is False:
+            variables = {name: value for name, value in variables.items() if name in SAFE_VARIABLES}
+        elif trusted is None and in_project and any(variables.get(name) for name in URL_VARIABLES):
+            advice = "Start it once without Brake to say whether you trust this folder, or add --skip-trust."
+            raise unmetered(
+                f"Gemini CLI before it is known whether it will use the address in {path}", advice
+            )
+        return Layer(path, variables, in_project)
+    return Layer("", {})
+
+
+def _is_trusted(args: list[str], env: Environment, own: dict[str, Any]) -> bool | None:
+    """Whether it obeys this folder's files. None if it has yet to ask the user."""
+    said = "true" if "--skip-trust" in args else env.get("GEMINI_CLI_TRUST_WORKSPACE")
+    if said == "false" or env.get("GEMINI_RESTRICTED_MODE") == "true":
+        return False
+    if said == "true" or table(own, "security", "folderTrust").get("enabled") is False:
+        return True
+    rules, here = read_settings(_trust_file(env)), _upwards()
+    for path in sorted(rules, key=len, reverse=True):
+        if os.path.realpath(os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path) in here:
+            return bool(rules[path] != "DO_NOT_TRUST")
+    return None
+
+
+def _trust_file(env: Environment) -> str:
+    return env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or os.path.join(
+        _home(env), ".gemini/trustedFolders.json"
+    )
+
+
+def _upwards() -> list[str]:
+    folders = [os.getcwd()]
+    while folders[-1] != "/":
+        folders.append(os.path.dirname(folders[-1]))
+    return folders
+
+
+def _is_projects(path: str) -> bool:
+    return path == os.path.abspath(".gemini/settings.json")
 
 
 def _home(env: Environment) -> str:
@@ -114,7 +198,6 @@ PROFILE = Profile(
     provider="gemini",
     user_agent="geminicli",
     refusals=Refusals(never_retried),
-    detours={VERTEX_SWITCH: VERTEX},
     files=files,
     endpoints=endpoints,
     connect=connect,

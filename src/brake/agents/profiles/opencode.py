@@ -1,4 +1,4 @@
-"""opencode. OPENCODE_CONFIG_CONTENT beats its files. It knows many providers: only ours are left on."""
+"""opencode. OPENCODE_CONFIG_CONTENT beats its files. Only the providers that go through Brake are left on."""
 
 import json
 import os
@@ -7,29 +7,22 @@ from collections.abc import Iterator
 from typing import Any
 
 from brake.agents.connection import KEY_HEADER, Connection
-from brake.agents.profile import (
-    Endpoint,
-    Environment,
-    Files,
-    Profile,
-    Refusals,
-    never_retried,
-)
+from brake.agents.layers import Layer, Layers, Setting
+from brake.agents.profile import Endpoint, Environment, Files, Profile, Refusals, never_retried
+from brake.agents.profiles.opencode_providers import Providers
 from brake.agents.reading import (
     folder_of,
+    home,
     lenient_json,
     read_settings,
     refuse_remote_work,
+    switched_on,
     table,
     take_option,
     unmetered,
 )
-from brake.core.errors import invalid_input
+from brake.core.errors import BrakeError, invalid_input
 
-# Its names for providers, where they differ from Brake's.
-OWN_NAMES = {"gemini": "google"}
-# For each format, the version that it expects at the end of a base URL, where the official SDKs add it.
-VERSIONS = {"anthropic": "/v1", "gemini": "/v1beta"}
 # With no model chosen it would pick one of these, whose cost no request bounds.
 UNMETERED_DEFAULTS = {
     "openai": ["gpt-5.6-terra-pro"],
@@ -38,21 +31,21 @@ UNMETERED_DEFAULTS = {
 FILES = ("opencode.json", "opencode.jsonc")
 # It retries any error whose body has one of these numbers anywhere in it.
 RETRIED_NUMBER = r"4(?=29)|5(?=00|02|03|04|24)"
+CONTENT = "OPENCODE_CONFIG_CONTENT"
+MANAGED_FOLDERS = ("/etc/opencode", "/Library/Application Support/opencode")
 
 
 def files(env: Environment) -> Files:
-    config = os.path.join(folder_of(env, "XDG_CONFIG_HOME", ".config"), "opencode")
     data = os.path.join(folder_of(env, "XDG_DATA_HOME", ".local/share"), "opencode")
-    state = os.path.join(folder_of(env, "XDG_STATE_HOME", ".local/state"), "opencode")
     return Files(
-        settings=_config_files(config, env),
+        settings=list(_config_files(env)),
         logins=[os.path.join(data, "auth.json")],
-        state_folders=[config, data, state],
+        state_folders=[_config_folder(env), data, _state_folder(env)],
     )
 
 
 def endpoints(env: Environment) -> Iterator[Endpoint]:
-    for path in dict.fromkeys(files(env).settings):
+    for path in files(env).settings:
         for name, provider in table(read_settings(path), "provider").items():
             if url := table(provider, "options").get("baseURL"):
                 yield Endpoint(f"provider.{name[:60]}.options.baseURL", path, str(url))
@@ -61,67 +54,93 @@ def endpoints(env: Environment) -> Iterator[Endpoint]:
 def connect(args: list[str], env: dict[str, str], connection: Connection) -> list[str]:
     refuse_remote_work("opencode", args, ["--attach"], ["attach"])
     try:
-        config = table(lenient_json(env.get("OPENCODE_CONFIG_CONTENT") or "{}"))
+        config = table(lenient_json(env.get(CONTENT) or "{}"))
     except (ValueError, RecursionError) as problem:
-        raise invalid_input(f"brake: cannot read OPENCODE_CONFIG_CONTENT: {problem}") from None
-    layers = [*map(read_settings, files(env).settings), config]
-    usable = _usable(layers, env, connection)
-    saved_models = [str(layer["model"]) for layer in layers if layer.get("model")]
-    for model in (saved_models + take_option(args, "-m", "--model")[0])[-1:]:
-        if model.partition("/")[0] not in usable:
-            known = ", ".join(OWN_NAMES.get(each, each) for each in connection.model_providers)
-            advice = f"Choose a model with -m, from a provider that has an API key: {known}."
-            raise unmetered(f"opencode on {model!r}", advice)
+        raise invalid_input(f"brake: cannot read {CONTENT}: {problem}") from None
+    layers = Layers(Layer(path, read_settings(path), it) for path, it in _config_files(env).items())
+    layers += [Layer(CONTENT, config), *_managed_layers()]
+    providers = Providers(layers, read_settings(files(env).logins[0]), env, connection)
+    model = _chosen_model(args, layers, env)
+    chosen = model.value.partition("/")[0]
 
-    providers = config["provider"] = table(config, "provider")
-    for name, provider in usable.items():
-        options = table(providers, name, "options")
-        version = VERSIONS.get(connection.model_providers[provider]["format"], "")
-        options["baseURL"] = connection.base_urls[provider] + version
+    routed = {}
+    for name in providers.enabled(chosen):
+        try:
+            routed[name] = providers.options(name)
+        except BrakeError:
+            # With no model chosen it takes one from the user's own providers: so must it here.
+            if name == chosen or (not chosen and name in layers.merged("provider")):
+                raise
+    if chosen and chosen not in routed:
+        advice = "Choose a model with -m, from a provider that has an API key or a baseURL in opencode.json."
+        raise unmetered(f"opencode on {model.value!r}, which {model.source} names", advice)
+    if not chosen and (first := _first_own_model(layers, routed)):
+        config["model"] = first
+
+    entries = config["provider"] = table(config, "provider")
+    for name, ours in routed.items():
+        options = table(entries, name, "options") | ours
         options["headers"] = table(options, "headers") | {KEY_HEADER: connection.key}
-        if provider in connection.lendable:
-            options["apiKey"] = connection.key
-        providers[name] = table(providers, name) | {"options": options}
+        entries[name] = table(entries, name) | {"options": options}
         if name in UNMETERED_DEFAULTS:
-            hidden = [table(layer, "provider", name).get("blacklist") for layer in layers]
-            own = next((models for models in reversed(hidden) if isinstance(models, list)), [])
-            providers[name]["blacklist"] = [*own, *UNMETERED_DEFAULTS[name]]
-    config["enabled_providers"] = list(usable)
-    env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
+            own = layers.merged("provider", name).get("blacklist")
+            entries[name]["blacklist"] = [*(own if isinstance(own, list) else []), *UNMETERED_DEFAULTS[name]]
+    config["enabled_providers"] = list(routed)
+    env[CONTENT] = json.dumps(config)
     return args
 
 
-def _config_files(user: str, env: Environment) -> list[str]:
-    """In the order in which they override each other."""
+def _chosen_model(args: list[str], layers: Layers, env: Environment) -> Setting:
+    if flags := take_option(args, "-m", "--model")[0]:
+        return Setting(flags[-1], "-m")
+    if (saved := layers.get("model")).value:
+        return saved
+    path = os.path.join(_state_folder(env), "model.json")
+    recent = read_settings(path).get("recent")
+    if isinstance(recent, list) and recent and (provider := table(recent[0]).get("providerID")):
+        return Setting(f"{provider}/{recent[0].get('modelID')}", path)
+    return Setting()
+
+
+def _first_own_model(layers: Layers, routed: dict[str, Any]) -> str:
+    """It prefers the providers in its settings, and would lose that preference once all are named there."""
+    names = (name for name in layers.merged("provider") if name in routed)
+    return next((f"{name}/{it}" for name in names for it in layers.merged("provider", name, "models")), "")
+
+
+def _managed_layers() -> Iterator[Layer]:
+    for path in (os.path.join(folder, name) for folder in MANAGED_FOLDERS for name in FILES):
+        config = read_settings(path)
+        moves = any(table(each, "options").get("baseURL") for each in table(config, "provider").values())
+        if moves or "enabled_providers" in config:
+            advice = f"{path} chooses its providers, which nothing overrides."
+            raise unmetered(
+                "opencode at a managed address", f"{advice} Its owner can point it at a Brake server."
+            )
+        yield Layer(path, config)
+
+
+def _config_folder(env: Environment) -> str:
+    return os.path.join(folder_of(env, "XDG_CONFIG_HOME", ".config"), "opencode")
+
+
+def _state_folder(env: Environment) -> str:
+    return os.path.join(folder_of(env, "XDG_STATE_HOME", ".local/state"), "opencode")
+
+
+def _config_files(env: Environment) -> dict[str, bool]:
+    """In the order in which they override each other, each with whether it is a project's."""
     folders = [os.getcwd()]
     while not os.path.exists(os.path.join(folders[0], ".git")) and folders[0] != "/":
         folders.insert(0, os.path.dirname(folders[0]))
-    return [
-        *(os.path.join(user, name) for name in ("config.json", *FILES)),
-        *filter(None, [env.get("OPENCODE_CONFIG")]),
-        *(os.path.join(folder, name) for folder in folders for name in FILES),
-    ]
-
-
-def _usable(layers: list[dict[str, Any]], env: Environment, connection: Connection) -> dict[str, str]:
-    """By its names, the providers that have a key. Naming any other would make it a default."""
-    logins = read_settings(files(env).logins[0])
-    allowed = [
-        layer["enabled_providers"] for layer in layers if isinstance(layer.get("enabled_providers"), list)
-    ]
-    usable = {}
-    for provider, facts in connection.model_providers.items():
-        name = OWN_NAMES.get(provider, provider)
-        has_key = (
-            provider in connection.lendable
-            or name in logins
-            or facts["key_variable"] in env
-            or any(table(layer, "provider", name) for layer in layers)
-        )
-        # A subscription login is handled by a plugin, which may send calls wherever it likes.
-        if has_key and table(logins, name).get("type") != "oauth" and (not allowed or name in allowed[-1]):
-            usable[name] = provider
-    return usable
+    if switched_on(env.get("OPENCODE_DISABLE_PROJECT_CONFIG")):
+        folders = []
+    users = [os.path.join(home(env), ".opencode"), *filter(None, [env.get("OPENCODE_CONFIG_DIR")])]
+    found = {os.path.join(_config_folder(env), name): False for name in ("config.json", *FILES)}
+    found |= dict.fromkeys(filter(None, [env.get("OPENCODE_CONFIG")]), False)
+    for folder in (*folders, *(os.path.join(each, ".opencode") for each in reversed(folders)), *users):
+        found |= {os.path.join(folder, name): folder not in users for name in FILES}
+    return found
 
 
 def _without_retried_numbers(text: str) -> str:

@@ -1,0 +1,102 @@
+"""Where Claude Code finds its settings, and which of them wins."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from brake.agents.layers import Layer, Layers
+from brake.agents.profile import THE_ENVIRONMENT, Environment, Files
+from brake.agents.reading import files_in, folder_of, home, table, take_option, unmetered
+from brake.core.errors import invalid_input
+
+MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+FLAG = "--settings"
+
+_ROUTING_VARIABLE = rb"ANTHROPIC_\w*BASE_URL|CLAUDE_CODE_USE_(?:BEDROCK|MANTLE|VERTEX|FOUNDRY)"
+
+
+def files(env: Environment) -> Files:
+    account = os.path.join(home(env), ".claude.json")
+    in_project = files_in(os.path.abspath(".claude"), ".json", beginning="settings")
+    return Files(
+        settings=[*_own_files(env), *managed_files()],
+        logins=[os.path.join(_folder(env), ".credentials.json")],
+        others=[account, os.path.abspath(".mcp.json"), *in_project],
+        state_folders=[_folder(env)],
+        state_files=[account],
+    )
+
+
+def load(args: list[str], env: Environment) -> Layers:
+    """The environment, the settings files that Claude Code would read, and its `--settings`."""
+    account = os.path.join(env.get("CLAUDE_CONFIG_DIR") or home(env), ".claude.json")
+    layers = Layers([Layer(THE_ENVIRONMENT, {"env": dict(env)}), Layer(account, _saved(account))])
+    sources = take_option(args, "--setting-sources")[0]
+    for path, kind in _own_files(env).items():
+        if not sources or kind in map(str.strip, sources[-1].split(",")):
+            layers.append(Layer(path, _saved(path), in_project=kind != "user"))
+    for value in take_option(args, FLAG)[0][-1:]:
+        layers.append(Layer(FLAG if _is_inline(value) else value, given(value)))
+    layers += (Layer(path, _saved(path)) for path in managed_files())
+    return layers
+
+
+def given(value: str) -> dict[str, Any]:
+    """The user's own `--settings`: JSON, or the name of a file."""
+    try:
+        if _is_inline(value):
+            return table(json.loads(value))
+        with open(value, "rb") as file:
+            return table(json.load(file))
+    except (OSError, ValueError, RecursionError) as problem:
+        raise invalid_input(f"brake: cannot read claude's --settings: {problem}") from None
+
+
+def managed_files() -> Iterator[str]:
+    for folder in MANAGED_FOLDERS:
+        yield f"{folder}/managed-settings.json"
+        yield from files_in(f"{folder}/managed-settings.d", ".json")
+
+
+def _is_inline(value: str) -> bool:
+    return value.lstrip().startswith("{")
+
+
+def _folder(env: Environment) -> str:
+    return folder_of(env, "CLAUDE_CONFIG_DIR", ".claude")
+
+
+def _own_files(env: Environment) -> dict[str, str]:
+    """Each with its name in `--setting-sources`. Only the local file is also read from the repository's top."""
+    found = {os.path.join(_folder(env), "settings.json"): "user"}
+    found.setdefault(os.path.abspath(".claude/settings.json"), "project")
+    for folder in (os.getcwd(), _top_of_repository()):
+        found[os.path.join(folder, ".claude/settings.local.json")] = "local"
+    return found
+
+
+def _top_of_repository() -> str:
+    folder = os.getcwd()
+    while not os.path.exists(os.path.join(folder, ".git")):
+        if folder == "/":
+            return os.getcwd()
+        folder = os.path.dirname(folder)
+    return folder
+
+
+def _saved(path: str) -> dict[str, Any]:
+    """Claude Code skips a file that is not strict JSON, and would so call Anthropic in place of its gateway."""
+    try:
+        with open(path, "rb") as file:
+            content = file.read()
+    except OSError:
+        return {}
+    try:
+        return table(json.loads(content))
+    except (ValueError, RecursionError) as problem:
+        if named := re.search(_ROUTING_VARIABLE, content):
+            advice = f"It sets {named[0].decode()}, but is not valid JSON: {problem}."
+            raise unmetered(f"Claude Code as {path} sets it up", advice) from None
+        return {}
