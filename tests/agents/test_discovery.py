@@ -136,14 +136,20 @@ def overrides(args):
     ("command", "files"),
     [
         ("codex", {CODEX: 'model_provider = "a"\n' + provider("a", A)}),
-        ("codex", {"managed/config.toml": 'model_provider = "a"\n' + provider("a", B), CODEX: provider("a", A)}),
+        (
+            "codex",
+            {"managed/config.toml": 'model_provider = "a"\n' + provider("a", B), CODEX: provider("a", A)},
+        ),
         ("codex -p w", {CODEX: provider("a", A), "home/.codex/w.config.toml": 'model_provider = "a"'}),
         ("codex exec -c model_provider=a", {CODEX: 'model_provider = "b"\n' + provider("a", A)}),
         (f"codex -c model_providers.a.base_url={A}", {CODEX: 'model_provider = "a"\n' + provider("a", B)}),
         (f"codex -c model_provider='a' --config=model_providers.a={{base_url='{A}'}}", {}),
         (
             "codex",
-            {CODEX: 'model_provider = "a"\n' + provider("a", A), "project/.codex/config.toml": provider("a", B)},
+            {
+                CODEX: 'model_provider = "a"\n' + provider("a", A),
+                "project/.codex/config.toml": provider("a", B),
+            },
         ),
     ],
 )
@@ -162,14 +168,18 @@ def test_codex_borrows_the_key_that_its_provider_names_unless_its_env_file_has_o
 
 def test_codex_sends_its_saved_key_to_its_openai_base_url(connect):
     files = {CODEX: f'openai_base_url = "{A}"', "home/.codex/auth.json": {"OPENAI_API_KEY": "its-own"}}
-    ours = tomllib.loads("it = " + overrides(connect("codex", files)[0])["model_providers.brake-session"])["it"]
+    ours = tomllib.loads("it = " + overrides(connect("codex", files)[0])["model_providers.brake-session"])[
+        "it"
+    ]
     assert (leads_to(ours["base_url"]), ours["requires_openai_auth"]) == ((A, ""), True)
 
 
 def test_codex_stays_on_bedrock_and_on_a_local_server(connect):
     files = {CODEX: 'model_providers.amazon-bedrock.aws.region = "us-west-2"'}
     found = overrides(connect("codex -c model_provider=amazon-bedrock", files)[0])
-    assert json.loads(found["model_providers.amazon-bedrock.base_url"]) == f"{PROXY}/bedrock/us-west-2/openai/v1"
+    assert (
+        json.loads(found["model_providers.amazon-bedrock.base_url"]) == f"{PROXY}/bedrock/us-west-2/openai/v1"
+    )
     assert leads_to(connect("codex --oss")[1]["CODEX_OSS_BASE_URL"]) == "/ollama/v1"
     _, env = connect("codex --oss --local-provider lmstudio")
     assert leads_to(env["CODEX_OSS_BASE_URL"]) == ("http://localhost:1234/v1", "")
@@ -186,7 +196,11 @@ def env_file(url, key="its-own"):
         ("gemini", {"project/.env": env_file(A), "home/.gemini/.env": env_file(B)}, TRUSTED),
         ("gemini --skip-trust", {"project/.gemini/.env": env_file(A), "project/.env": env_file(B)}, {}),
         ("gemini --ignore-env", {"project/.env": env_file(B), "home/.env": env_file(A)}, TRUSTED),
-        ("gemini", {"project/.env": env_file(A), "home/.gemini/trustedFolders.json": {"/": "TRUST_FOLDER"}}, {}),
+        (
+            "gemini",
+            {"project/.env": env_file(A), "home/.gemini/trustedFolders.json": {"/": "TRUST_FOLDER"}},
+            {},
+        ),
     ],
 )
 def test_gemini_goes_to_the_gateway_in_the_env_file_that_it_loads(connect, command, files, env):

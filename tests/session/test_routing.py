@@ -8,7 +8,7 @@ import pytest
 
 from brake.agents import registry
 from brake.agents.connection import Connection
-from brake.agents.profiles import claude
+from brake.agents.profiles import claude_settings
 from brake.core.errors import BrakeError
 from tests.support.agents import save
 from tests.support.sessions import script, summary
@@ -25,7 +25,7 @@ def connect(tmp_path, monkeypatch):
     """Connects a command for a user with the given files, and returns its arguments and environment."""
     (tmp_path / "project/.git").mkdir(parents=True)
     monkeypatch.chdir(tmp_path / "project")
-    monkeypatch.setattr(claude, "MANAGED_FOLDERS", [str(tmp_path / "managed")])
+    monkeypatch.setattr(claude_settings, "MANAGED_FOLDERS", [str(tmp_path / "managed")])
 
     def connect(command, files=(), env=(), lendable=("anthropic",)):
         for path, content in dict(files).items():
@@ -47,14 +47,6 @@ def signs_in(method):
 @pytest.mark.parametrize(
     ("command", "files", "env", "cause"),
     [
-        ("claude", {}, {"CLAUDE_CODE_USE_BEDROCK": "1"}, "Bedrock"),
-        ("claude", {"home/.claude/settings.json": {"env": {"CLAUDE_CODE_USE_VERTEX": 1}}}, {}, "Vertex"),
-        (
-            "claude",
-            {"project/.claude/settings.local.json": '\ufeff{"env": {"CLAUDE_CODE_USE_FOUNDRY": "true"},}'},
-            {},
-            "Foundry",
-        ),
         (
             "claude",
             {"managed/managed-settings.d/a.json": {"env": {"ANTHROPIC_BASE_URL": PROXY}}},
@@ -65,12 +57,10 @@ def signs_in(method):
         ("claude --bg", {}, {}, "--bg"),
         ("codex", {"home/.codex/config.toml": 'model_provider = "azure"'}, {}, "azure"),
         ("codex -p work", {"home/.codex/work.config.toml": 'model_provider = "azure"'}, {}, "azure"),
-        ("codex exec -cmodel_provider='amazon-bedrock'", {}, {}, "amazon-bedrock"),
         ("codex exec --cloud", {}, {}, "--cloud"),
-        ("npx -y @openai/codex@latest --oss", {}, {}, "oss"),
+        ("npx -y @openai/codex@latest --remote", {}, {}, "--remote"),
         ("gemini", {"home/.gemini/settings.json": signs_in("oauth-personal")}, {}, "Google login"),
         ("gemini", {"project/.gemini/settings.json": signs_in("oauth-personal")}, {}, "oauth-personal"),
-        ("gemini", {}, {"GOOGLE_GENAI_USE_VERTEXAI": "true"}, "Vertex"),
         ("opencode run -m amazon-bedrock/nova", {}, {}, "amazon-bedrock"),
         ("opencode", {"project/opencode.jsonc": '// Mine\n{"model": "github-copilot/gpt"}'}, {}, "copilot"),
         (
@@ -88,7 +78,7 @@ def test_set_ups_that_cannot_be_metered_are_refused(connect, command, files, env
 
 
 def test_claudes_own_settings_and_headers_are_kept(connect):
-    mine = {"model": "sonnet", "env": {"ANTHROPIC_BASE_URL": "elsewhere", "CLAUDE_CODE_USE_BEDROCK": "0"}}
+    mine = {"model": "sonnet", "env": {"CLAUDE_CODE_USE_BEDROCK": "0"}}
     files = {"home/.claude/settings.json": {"env": {"ANTHROPIC_CUSTOM_HEADERS": "X-Team: a"}}}
     command = ["/opt/claude", "-p", f"--settings={json.dumps(mine)}", "--", "--settings"]
     args, env = connect(command, files, {"ANTHROPIC_API_KEY": KEY, "CLAUDE_CODE_USE_BEDROCK": "1"})
@@ -118,8 +108,8 @@ def test_codex_overrides_end_with_ours_and_hold_no_key(connect):
 
 def test_opencode_has_only_providers_that_go_through_the_proxy(connect):
     files = {
-        "home/.local/share/opencode/auth.json": {"google": {"type": "api"}, "groq": {"type": "api"}},
-        "project/opencode.json": {"provider": {"ollama": {"options": {"baseURL": "elsewhere"}}}},
+        "home/.local/share/opencode/auth.json": {"google": {"type": "api"}, "nvidia": {"type": "api"}},
+        "project/opencode.json": {"provider": {"ollama": {"name": "Mine"}}},
     }
     _, env = connect(["opencode"], files, {"OPENCODE_CONFIG_CONTENT": '{"share": "disabled"}'})
     config = json.loads(env["OPENCODE_CONFIG_CONTENT"])
@@ -149,9 +139,9 @@ def test_settings_of_the_wrong_shape_do_not_stop_routing(connect, name):
 @pytest.mark.parametrize(
     ("command", "env"),
     [
-        (["claude"], {"CLAUDE_CODE_USE_BEDROCK": "1"}),
-        (["sh", "-c", "> ran"], {"CLAUDE_CODE_USE_BEDROCK": "1"}),
-        (["sh", "-c", "CLAUDE_CODE_USE_BEDROCK=1 claude"], {}),
+        (["claude"], {"CLAUDE_CODE_USE_GATEWAY": "1"}),
+        (["sh", "-c", "> ran"], {"CLAUDE_CODE_USE_GATEWAY": "1"}),
+        (["sh", "-c", "CLAUDE_CODE_USE_GATEWAY=1 claude"], {}),
     ],
 )
 def test_a_refusal_comes_before_anything_runs(brake, session, command, env):
@@ -159,7 +149,8 @@ def test_a_refusal_comes_before_anything_runs(brake, session, command, env):
     result = session("--", *command, env=env | {"PATH": f"{stand_in.parent}:/usr/bin:/bin"})
     assert result.returncode == 1
     assert (
-        "Amazon Bedrock, so it was not started. Remove CLAUDE_CODE_USE_BEDROCK from the env" in result.stderr
+        "a Claude gateway, so it was not started. Remove CLAUDE_CODE_USE_GATEWAY from the env"
+        in result.stderr
     )
     assert not (brake.cwd / "ran").exists()
 
