@@ -32,13 +32,15 @@ def files(env: Environment) -> Files:
 def load(args: list[str], env: Environment) -> Layers:
     """The environment, the settings files that Claude Code would read, and its `--settings`."""
     account = os.path.join(env.get("CLAUDE_CONFIG_DIR") or home(env), ".claude.json")
-    layers = Layers([Layer(THE_ENVIRONMENT, {"env": dict(env)}), Layer(account, _saved(account))])
+    # The session has replaced the user's own base URLs, so any other in the environment is a script's.
+    layers = Layers([Layer(THE_ENVIRONMENT, {"env": dict(env)}, True), Layer(account, _saved(account))])
     sources = take_option(args, "--setting-sources")[0]
     for path, kind in _own_files(env).items():
         if not sources or kind in map(str.strip, sources[-1].split(",")):
             layers.append(Layer(path, _saved(path), in_project=kind != "user"))
     for value in take_option(args, FLAG)[0][-1:]:
-        layers.append(Layer(FLAG if _is_inline(value) else value, given(value)))
+        source = FLAG if _is_inline(value) else value
+        layers.append(Layer(source, given(value), source != FLAG and _is_in_project(value, env)))
     layers += (Layer(path, _saved(path)) for path in managed_files())
     return layers
 
@@ -58,6 +60,11 @@ def managed_files() -> Iterator[str]:
     for folder in MANAGED_FOLDERS:
         yield f"{folder}/managed-settings.json"
         yield from files_in(f"{folder}/managed-settings.d", ".json")
+
+
+def _is_in_project(path: str, env: Environment) -> bool:
+    top = _top_of_repository()
+    return top != os.path.realpath(home(env)) and os.path.abspath(path).startswith(top + os.sep)
 
 
 def _is_inline(value: str) -> bool:

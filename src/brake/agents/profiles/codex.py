@@ -130,7 +130,9 @@ def _on_own_provider(
     borrowed = [name for name in names if name != "BRAKE_KEY" and variables.get(name) == connection.key]
     if config.get(*place, "requires_openai_auth").value and variables.get("CODEX_API_KEY") == connection.key:
         borrowed.append("OPENAI_API_KEY")
-    url = gateway.through(connection, "openai", next(iter(borrowed), ""))
+    # Codex itself tells Azure by the provider's name, since a company's front for it may have any address.
+    on_azure = "azure" in (chosen.value.lower(), config.get(*place, "name").value.lower())
+    url = gateway.through(connection, "azure" if on_azure else "openai", next(iter(borrowed), ""))
     changes = (
         f"base_url={json.dumps(url)}",
         f'env_http_headers.{KEY_HEADER}="BRAKE_KEY"',

@@ -87,7 +87,7 @@ def _address(provider: str, saved: Layer, env: dict[str, str], connection: Conne
         (VERTEX_URL_VARIABLE, "GOOGLE_API_KEY") if provider == "vertex" else (URL_VARIABLE, "GEMINI_API_KEY")
     )
     usual = f"{connection.url}/{provider}"
-    gateway = Setting(env.get(url_variable, ""), THE_ENVIRONMENT)
+    gateway = Setting(env.get(url_variable, ""), THE_ENVIRONMENT, in_project=True)  # As a script set it.
     if not gateway.value or gateway.value.startswith(usual):
         # The session sets this variable for everyone. Only a value of the user's own beats the file.
         is_users = provider in connection.upstreams.values() and provider not in connection.moved
