@@ -276,6 +276,8 @@ def test_opencodes_clouds_and_hosts_go_through_brake_with_their_own_logins(conne
         ("claude", USER, {"env": {"CLAUDE_CODE_USE_ANTHROPIC_AWS": "1"}}),
         ("claude", MANAGED, {"env": {"CLAUDE_CODE_USE_VERTEX": "1", "ANTHROPIC_VERTEX_BASE_URL": A}}),
         ("codex", CODEX, 'model_provider = "undefined"'),
+        ("codex", CODEX, "model_provider = “a”"),
+        ("opencode", "home/.config/opencode/opencode.json", json.dumps(office(A))[:-1]),
         ("codex", "managed/managed_config.toml", 'model_provider = "a"\n' + provider("a", A)),
         ("gemini", "project/.env", env_file(A)),
         ("gemini --skip-trust", "project/.env", env_file(A, key="")),

@@ -67,7 +67,7 @@ def signs_in(method):
             "opencode -m openai/gpt",
             {"home/.local/share/opencode/auth.json": {"openai": {"type": "oauth"}}},
             {},
-            "openai/gpt",
+            "provider 'openai'",
         ),
     ],
 )

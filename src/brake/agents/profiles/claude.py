@@ -76,7 +76,7 @@ def upstream(env: Environment) -> dict[str, str]:
         layers = claude_settings.load([], env)
     except BrakeError:
         return {}  # `connect` says why.
-    found = {}
+    found: dict[str, str] = {}
     for cloud in _clouds_in_use(layers):
         if cloud.provider == "bedrock":
             saved = {name: layers.get("env", name) for name in AWS_LOGIN}

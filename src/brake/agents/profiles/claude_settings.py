@@ -2,19 +2,18 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from brake.agents.layers import Layer, Layers
+from brake.agents.layers import Layer, Layers, read_or_refuse
 from brake.agents.profile import THE_ENVIRONMENT, Environment, Files
-from brake.agents.reading import files_in, folder_of, home, table, take_option, unmetered
+from brake.agents.reading import files_in, folder_of, home, table, take_option
 from brake.core.errors import invalid_input
 
 MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 FLAG = "--settings"
 
-_ROUTING_VARIABLE = rb"ANTHROPIC_\w*BASE_URL|CLAUDE_CODE_USE_(?:BEDROCK|MANTLE|VERTEX|FOUNDRY)"
+_ROUTING_VARIABLE = r"ANTHROPIC_\w*BASE_URL|CLAUDE_CODE_USE_(?:BEDROCK|MANTLE|VERTEX|FOUNDRY)"
 
 
 def files(env: Environment) -> Files:
@@ -76,7 +75,7 @@ def _folder(env: Environment) -> str:
 
 
 def _own_files(env: Environment) -> dict[str, str]:
-    """Each with its name in `--setting-sources`. Only the local file is also read from the repository's top."""
+    """Each with its name in `--setting-sources`. It reads the repository's local file from any folder."""
     found = {os.path.join(_folder(env), "settings.json"): "user"}
     found.setdefault(os.path.abspath(".claude/settings.json"), "project")
     for folder in (os.getcwd(), _top_of_repository()):
@@ -94,16 +93,5 @@ def _top_of_repository() -> str:
 
 
 def _saved(path: str) -> dict[str, Any]:
-    """Claude Code skips a file that is not strict JSON, and would so call Anthropic in place of its gateway."""
-    try:
-        with open(path, "rb") as file:
-            content = file.read()
-    except OSError:
-        return {}
-    try:
-        return table(json.loads(content))
-    except (ValueError, RecursionError) as problem:
-        if named := re.search(_ROUTING_VARIABLE, content):
-            advice = f"It sets {named[0].decode()}, but is not valid JSON: {problem}."
-            raise unmetered(f"Claude Code as {path} sets it up", advice) from None
-        return {}
+    """Claude Code skips a file that is not strict JSON."""
+    return read_or_refuse(path, json.loads, _ROUTING_VARIABLE)

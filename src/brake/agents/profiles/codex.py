@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from brake.agents.connection import KEY_HEADER, Connection
-from brake.agents.layers import Layer, Layers, Setting, is_own_key
+from brake.agents.layers import Layer, Layers, Setting, is_own_key, read_or_refuse
 from brake.agents.profile import THE_ENVIRONMENT, Endpoint, Environment, Files, Profile, Refusals
 from brake.agents.reading import (
     dotenv,
@@ -174,7 +174,7 @@ def _local_server(chosen: Setting, env: Environment, connection: Connection) -> 
 def _layers(args: list[str], overrides: list[str], env: Environment) -> Layers:
     """A project's own file is not among them: Codex lets it choose no provider and no address."""
     paths = [f"{SYSTEM_FOLDER}/config.toml", os.path.join(_folder(env), "config.toml")]
-    layers = Layers(Layer(path, read_settings(path, _toml)) for path in paths)
+    layers = Layers(_file(path) for path in paths)
     for profile in take_option(args, "-p", "--profile")[0][-1:] or filter(
         None, [layers.get("profile").value]
     ):
@@ -182,7 +182,7 @@ def _layers(args: list[str], overrides: list[str], env: Environment) -> Layers:
         # Older versions keep their profiles in config.toml.
         layers += [
             Layer(paths[-1], layers.merged("profiles", profile)),
-            Layer(path, read_settings(path, _toml)),
+            _file(path),
         ]
     layers += (Layer("-c", _override(each)) for each in overrides)
     managed = read_settings(path := f"{SYSTEM_FOLDER}/managed_config.toml", _toml)
@@ -192,6 +192,10 @@ def _layers(args: list[str], overrides: list[str], env: Environment) -> Layers:
         advice = f"{path} sets {next(iter(fixed), 'its provider')}, which nothing overrides."
         raise unmetered("Codex at a managed address", f"{advice} Its owner can point it at a Brake server.")
     return layers
+
+
+def _file(path: str) -> Layer:
+    return Layer(path, read_or_refuse(path, _toml, "model_provider|base_url"))
 
 
 def _override(text: str) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from brake.agents.connection import KEY_HEADER, Connection
-from brake.agents.layers import Layer, Layers, Setting
+from brake.agents.layers import Layer, Layers, Setting, read_or_refuse
 from brake.agents.profile import Endpoint, Environment, Files, Profile, Refusals, never_retried
 from brake.agents.profiles.opencode_providers import Providers
 from brake.agents.reading import (
@@ -57,7 +57,10 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
         config = table(lenient_json(env.get(CONTENT) or "{}"))
     except (ValueError, RecursionError) as problem:
         raise invalid_input(f"brake: cannot read {CONTENT}: {problem}") from None
-    layers = Layers(Layer(path, read_settings(path), it) for path, it in _config_files(env).items())
+    layers = Layers(
+        Layer(path, read_or_refuse(path, lenient_json, "provider|model"), in_project)
+        for path, in_project in _config_files(env).items()
+    )
     layers += [Layer(CONTENT, config), *_managed_layers()]
     providers = Providers(layers, read_settings(files(env).logins[0]), env, connection)
     model = _chosen_model(args, layers, env)
