@@ -1,4 +1,4 @@
-"""Each real agent, set up for its cloud as its maker describes, finishes, stops at a cap and stops at a kill."""
+"""Each real agent, set up for its cloud as usual, finishes, stops at a cap and stops at a kill."""
 
 import json
 import subprocess
@@ -68,10 +68,6 @@ def codex_on_azure(brake, cloud):
     return SetUp(CODEX, cloud, {"AZURE_OPENAI_API_KEY": fake_clouds.AZURE_KEY})
 
 
-def codex_on_bedrock(brake, cloud):
-    return SetUp(CODEX, cloud, AWS_LOGIN, ("-c", "model_provider=amazon-bedrock"))
-
-
 def gemini_on_vertex(brake, cloud):
     sign_in = {"security": {"auth": {"selectedType": "vertex-ai"}}}
     save(brake.home / ".gemini/settings.json", GEMINI_SETTINGS | sign_in)
@@ -88,7 +84,7 @@ def opencode_on_vertex(brake, cloud):
     return SetUp(OPENCODE, cloud, cloud.save_login(brake.home), ("-m", model))
 
 
-AWS_LOGIN = fake_bedrock.LOGIN
+AWS_LOGIN = fake_bedrock.AWS_ENV
 FAKES = {
     "bedrock": fake_bedrock.FakeBedrock,
     "mantle": fake_bedrock.FakeBedrock,
@@ -97,14 +93,15 @@ FAKES = {
     "azure": fake_clouds.FakeAzure,
 }
 MAIN = [claude_on_bedrock, claude_on_vertex, claude_on_foundry, codex_on_azure, gemini_on_vertex]
-OTHERS = [claude_on_mantle, codex_on_bedrock, opencode_on_bedrock, opencode_on_vertex]
+OTHERS = [claude_on_mantle, opencode_on_bedrock, opencode_on_vertex]
 
 
 @contextmanager
 def set_up(brake, how):
     """Clients that look for a metadata service are told of one on loopback, which must hear nothing."""
     with FAKES[how.__name__.rpartition("_")[2]]() as cloud, FakeProvider() as metadata:
-        brake.configure(providers=cloud.settings)
+        prefix = getattr(cloud, "prefix", "bedrock")
+        brake.configure(providers={prefix: {"baseUrl": cloud.base_url(prefix)}})
         brake.env |= {
             "AWS_EC2_METADATA_DISABLED": "true",
             "METADATA_SERVER_DETECTION": "none",

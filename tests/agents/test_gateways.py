@@ -1,4 +1,4 @@
-"""Each real agent reaches the gateway or local server in its own settings, with its own key, and is metered."""
+"""Each real agent is metered on its way to the gateway or local server in its own settings."""
 
 import shlex
 

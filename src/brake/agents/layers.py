@@ -1,7 +1,7 @@
 """An agent's settings as layers that override each other, each of which knows where it came from."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from brake.agents.connection import Connection, Gateway
@@ -11,7 +11,7 @@ from brake.agents.reading import table, unmetered
 class Layer(NamedTuple):
     source: str
     """A file, a flag or the environment, as a message would name it."""
-    settings: Mapping[str, Any]
+    settings: dict[str, Any]
     in_project: bool = False
 
 
@@ -36,14 +36,14 @@ class Layers(list[Layer]):
     def get(self, *path: str) -> Setting:
         """A value from the last layer that sets it. An empty one hides those before it too."""
         for layer in reversed(self):
-            holder = table(dict(layer.settings), *path[:-1])
+            holder = table(layer.settings, *path[:-1])
             if path[-1] in holder:
                 return Setting(str(holder[path[-1]] or ""), layer.source, layer.in_project)
         return Setting()
 
     def merged(self, *path: str) -> dict[str, Any]:
         """One table, with each entry from the last layer that has it."""
-        return {name: value for layer in self for name, value in table(dict(layer.settings), *path).items()}
+        return {name: value for layer in self for name, value in table(layer.settings, *path).items()}
 
 
 def read_or_refuse(path: str, parse: Callable[[str], Any], routing: str) -> dict[str, Any]:

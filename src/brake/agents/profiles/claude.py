@@ -24,15 +24,15 @@ class Cloud(NamedTuple):
     key_variables: tuple[str, ...] = ()
 
 
-_BEDROCK_KEYS = ("AWS_BEARER_TOKEN_BEDROCK",)
+BEDROCK_KEY = "AWS_BEARER_TOKEN_BEDROCK"
 _FOUNDRY_KEYS = ("ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN")
 # By the variable that switches each on. Claude Code then ignores ANTHROPIC_BASE_URL.
 CLOUDS = {
     "CLAUDE_CODE_USE_BEDROCK": Cloud(
-        "bedrock", "ANTHROPIC_BEDROCK_BASE_URL", "", "CLAUDE_CODE_SKIP_BEDROCK_AUTH", _BEDROCK_KEYS
+        "bedrock", "ANTHROPIC_BEDROCK_BASE_URL", "", "CLAUDE_CODE_SKIP_BEDROCK_AUTH", (BEDROCK_KEY,)
     ),
     "CLAUDE_CODE_USE_MANTLE": Cloud(
-        "bedrock", "ANTHROPIC_BEDROCK_MANTLE_BASE_URL", "", "CLAUDE_CODE_SKIP_MANTLE_AUTH", _BEDROCK_KEYS
+        "bedrock", "ANTHROPIC_BEDROCK_MANTLE_BASE_URL", "", "CLAUDE_CODE_SKIP_MANTLE_AUTH", (BEDROCK_KEY,)
     ),
     "CLAUDE_CODE_USE_VERTEX": Cloud(
         "vertex", "ANTHROPIC_VERTEX_BASE_URL", "/v1", "CLAUDE_CODE_SKIP_VERTEX_AUTH"
@@ -53,6 +53,7 @@ URL_VARIABLES = (BASE_URL, *(cloud.url_variable for cloud in CLOUDS.values()))
 FOUNDRY_RESOURCE = "ANTHROPIC_FOUNDRY_RESOURCE"
 API_KEY, AUTH_TOKEN = KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 AWS_LOGIN = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_PROFILE")
+PROVIDER_SETTINGS = ("ANTHROPIC_", "AWS_", "CLOUD_ML_", "CLAUDE_CODE_SKIP_")
 REMOTE_FLAGS = ("--cloud", "--environment", "--desktop", "--bg", "--background")
 REMOTE_COMMANDS = ("ultrareview", "attach", "respawn")
 PROBE_TIMEOUT = "8"
@@ -76,15 +77,15 @@ def upstream(env: Environment) -> dict[str, str]:
         layers = claude_settings.load([], env)
     except BrakeError:
         return {}  # `connect` says why.
-    found: dict[str, str] = {}
-    for cloud in _clouds_in_use(layers):
-        if cloud.provider == "bedrock":
-            saved = {name: layers.get("env", name) for name in AWS_LOGIN}
-            found |= {name: each.value for name, each in saved.items() if each.value != env.get(name, "")}
-        # With its login off it sends this token to the cloud's gateway, so it is no key of Anthropic's.
-        if switched_on(layers.get("env", cloud.skip_variable).value) and env.get(AUTH_TOKEN):
-            if cloud.provider == "bedrock" and not env.get(_BEDROCK_KEYS[0]):
-                found[_BEDROCK_KEYS[0]] = env[AUTH_TOKEN]
+    on_bedrock = [cloud for cloud in _clouds_in_use(layers) if cloud.provider == "bedrock"]
+    if not on_bedrock:
+        return {}
+    login = {name: layers.get("env", name).value for name in AWS_LOGIN}
+    found = {name: value for name, value in login.items() if value != env.get(name, "")}
+    # With its own login off it sends this token to Bedrock's gateway, so it is no key of Anthropic's.
+    skips = any(switched_on(layers.get("env", cloud.skip_variable).value) for cloud in on_bedrock)
+    if skips and env.get(AUTH_TOKEN) and not env.get(BEDROCK_KEY):
+        found[BEDROCK_KEY] = env[AUTH_TOKEN]
     return found
 
 
@@ -133,7 +134,7 @@ def _on_messages_api(layers: Layers, connection: Connection) -> dict[str, str]:
     url, gateway = connection.base_urls["anthropic"], layers.get("env", BASE_URL)
     if gateway.value:
         url = gateway.through(connection, "anthropic", API_KEY if borrows else "")
-    # The key is pinned with its address, or a file that Claude Code drops would leave another key to go there.
+    # The key is pinned with its address, or another would go there if Claude Code dropped the file.
     return {BASE_URL: url, **({AUTH_TOKEN: connection.key} if borrows else own)}
 
 
@@ -187,26 +188,24 @@ def _refuse_managed(layers: Layers, pinned: dict[str, str]) -> None:
 
 def _outrank_files(layers: Layers, env: dict[str, str], given: str, on_cloud: bool) -> None:
     """One invalid field in the user's `--settings` makes Claude Code drop the whole file, ours included."""
-    for layer in layers:
-        if layer.source in (THE_ENVIRONMENT, claude_settings.FLAG, given):
-            continue
-        for name in (*URL_VARIABLES, *CLOUDS, *DETOURS):
-            value = table(dict(layer.settings), "env").get(name)
-            if not switched_on(value) or (name in CLOUDS and name in env):
-                continue
-            if not (on_cloud or any(env.get(key) for key in (*KEY_VARIABLES, "CLAUDE_CODE_OAUTH_TOKEN"))):
-                advice = f"Leave out --settings, or remove {name} from {layer.source}."
-                raise unmetered(
-                    "Claude Code on a saved login with both --settings and another address", advice
-                )
-            # This beats the files too, but it hides a saved login, and the key from the shell tool. So the
-            # settings that choose a model or a login, which it hides as well, move to the environment.
-            env["CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST"] = "1"
-            for kept, value in layers.merged("env").items():
-                if kept.startswith(("ANTHROPIC_", "AWS_", "CLOUD_ML_", "CLAUDE_CODE_SKIP_")) and value:
-                    if kept not in (*KEY_VARIABLES, FOUNDRY_RESOURCE, *DETOURS):
-                        env.setdefault(kept, str(value))
-            return
+    rivals = [
+        (name, layer.source)
+        for layer in layers
+        if layer.source not in (THE_ENVIRONMENT, claude_settings.FLAG, given)
+        for name in (*URL_VARIABLES, *(switch for switch in (*CLOUDS, *DETOURS) if switch not in env))
+        if switched_on(table(layer.settings, "env").get(name))
+    ]
+    if not rivals:
+        return
+    if not (on_cloud or any(env.get(key) for key in (*KEY_VARIABLES, "CLAUDE_CODE_OAUTH_TOKEN"))):
+        advice = "Leave out --settings, or remove {} from {}.".format(*rivals[0])
+        raise unmetered("Claude Code on a saved login with both --settings and another address", advice)
+    # This beats the files too, but it hides a saved login, and the key from the shell tool.
+    env["CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST"] = "1"
+    # It also hides their choice of model and of cloud login, which therefore moves to the environment.
+    for name, value in layers.merged("env").items():
+        if value and name.startswith(PROVIDER_SETTINGS) and name not in (*KEY_VARIABLES, FOUNDRY_RESOURCE):
+            env.setdefault(name, str(value))
 
 
 def _stopping_status(status: int, headers: Headers) -> int:

@@ -33,7 +33,7 @@ ADDRESSES = {
     "ollama-cloud": "https://ollama.com/v1",
     "lmstudio": "http://127.0.0.1:1234/v1",
 }
-# Whose API each of its client packages speaks. Any other may ignore its base URL, or have a protocol of its own.
+# Whose API each of its client packages speaks. Any other may ignore its base URL, or have its own API.
 PACKAGES = {
     "@ai-sdk/anthropic": "anthropic",
     "@ai-sdk/google": "gemini",
@@ -44,7 +44,7 @@ PACKAGES = {
         for name in ("openai-compatible", "openai", "groq", "mistral", "xai", "togetherai", "cerebras")
     },
 }
-# The formats of its built-in providers that Brake's descriptors don't give. Vercel's has a protocol of its own.
+# The formats of its built-in providers that Brake's descriptors don't give. Vercel's has its own API.
 FORMATS = {
     BEDROCK: "bedrock",
     AZURE: "azure",
