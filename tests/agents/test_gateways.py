@@ -1,12 +1,17 @@
 """Each real agent is metered on its way to the gateway or local server in its own settings."""
 
+import json
 import shlex
 
 import pytest
 
 from tests.support.agents import CLAUDE, CODEX, CODEX_CONFIG, GEMINI, OPENCODE, save, turns
-from tests.support.fake_provider import FakeProvider
+from tests.support.certificates import Authority
+from tests.support.company_proxy import CompanyProxy
+from tests.support.fake_provider import MODELS, FakeProvider
+from tests.support.fake_provider.prices import Model
 from tests.support.harness import PROVIDER_KEYS
+from tests.support.origin import Origin
 from tests.support.sessions import summary
 
 TOKEN = "made-up-token-of-the-gateway"
@@ -72,3 +77,56 @@ def test_calls_go_to_the_users_gateway_with_its_key(brake, provider, gateway, na
     assert summary(result.stderr)["spentMicros"] == gateway.bill_micros > 0
     if name_it is in_a_codex_profile:
         assert {(call.headers["X-Team"], call.query["team"]) for call in turns(gateway)} == {("blue", "blue")}
+
+
+@pytest.mark.parametrize(
+    ("host", "root", "model", "rates"),
+    [
+        ("api.z.ai", "/api/anthropic", "glm-5.1", Model(None, "1.4", "0.26", "4.4", 200_000, 131_072)),
+        ("openrouter.ai", "/api", "anthropic/claude-sonnet-4.6", MODELS["claude-sonnet-4-6"]),
+    ],
+)
+def test_claude_runs_on_another_host_at_its_price(brake, gateway, monkeypatch, host, root, model, rates):
+    def stand_in(exchange):
+        assert exchange.path.startswith(f"{root}/v1/messages")
+        exchange.path = exchange.path.removeprefix(root)
+        exchange.forward(gateway.base_url("anthropic"))
+
+    monkeypatch.setitem(MODELS, model, rates)
+    named = {"ANTHROPIC_BASE_URL": f"https://{host}{root}", "ANTHROPIC_AUTH_TOKEN": TOKEN}
+    save(brake.home / ".claude/settings.json", {"env": named | {"ANTHROPIC_MODEL": model}})
+    brake.configure(providers={})
+    gateway.script = CLAUDE.runs("true")
+    authority = Authority(brake.root)
+    with Origin(stand_in, authority.server_context(host)) as origin, CompanyProxy({host: origin}) as way_out:
+        env = {"HTTPS_PROXY": way_out.url, "NODE_EXTRA_CA_CERTS": str(authority.path)}
+        result = brake.run("session", "--", *CLAUDE.command(), env=env | CLAUDE.key)
+    assert "All finished" in result.stdout, result.stdout + result.stderr
+    assert {(call.key, call.model) for call in gateway.calls} == {(TOKEN, model)}
+    assert summary(result.stderr)["spentMicros"] == gateway.bill_micros > 0
+
+
+@pytest.mark.parametrize("agent", [CLAUDE, CODEX, OPENCODE], ids=lambda agent: agent.name)
+def test_a_model_on_ollama_runs_free(brake, gateway, monkeypatch, agent):
+    model = "qwen3-coder:30b"
+
+    def ollama(exchange):
+        if exchange.command == "GET":
+            listed = {"version": "0.20.0", "models": [{"name": model}], "data": []}
+            return exchange.reply(body=json.dumps(listed).encode())
+        return exchange.forward(gateway.base_url("anthropic" if "/messages" in exchange.path else "local"))
+
+    monkeypatch.setitem(MODELS, model, Model(None, "0", "0", "0", 256_000, 128_000))
+    with Origin(ollama) as server:
+        named = {"ANTHROPIC_BASE_URL": server.url, "ANTHROPIC_AUTH_TOKEN": "ollama", "ANTHROPIC_API_KEY": ""}
+        save(brake.home / ".claude/settings.json", {"env": named})
+        local = {"options": {"baseURL": f"{server.url}/v1"}, "models": {model: {}}}
+        save(brake.cwd / "opencode.json", {"provider": {"ollama": local}})
+        flags = {"claude": ["--model", model], "codex": ["--oss", "--local-provider=ollama", "-m", model]}
+        command = [*agent.command(), *flags.get(agent.name, [])]
+        env = PROVIDER_KEYS | {"OLLAMA_HOST": server.url}
+        result = brake.run("session", "--budget", 0.01, "--", *command, env=env)
+    assert (result.returncode, "Done." in result.stdout) == (0, True), result.stdout + result.stderr
+    assert {(row["provider"], row["model"]) for row in brake.calls()} == {("ollama", model)}
+    assert summary(result.stderr)["spentMicros"] == 0
+    assert "made-up-real" not in str([dict(seen.headers) for seen in server.requests])
