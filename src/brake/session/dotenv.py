@@ -19,8 +19,8 @@ from brake.agents.connection import Connection, Gateway
 from brake.agents.reading import unmetered
 from brake.core.errors import BrakeError
 from brake.providers.builtin import BUILT_IN
-from brake.providers.gateways import CLOUDS, digest, host_of, is_own_address
 from brake.providers.descriptor import Descriptor
+from brake.providers.gateways import CLOUDS, digest, host_of, is_own_address
 from brake.providers.in_force import from_variable
 
 MAX_BYTES = 1024 * 1024

@@ -18,9 +18,7 @@ from brake.providers.descriptor import Descriptor, Endpoint
 from brake.providers.model_api import ModelApi
 from brake.providers.setup import Setup
 
-_UPLOADS_ROOT = re.compile(
-    r"/(?:openai|anthropic)(?:/v1)?(?=/(?:files|uploads|vector_stores|containers))"
-)
+_UPLOADS_ROOT = re.compile(r"/(?:openai|anthropic)(?:/v1)?(?=/(?:files|uploads|vector_stores|containers))")
 # OpenAI's newer models refuse `max_tokens`. Its oldest, and other makers' here, know no other limit.
 _TAKES_COMPLETION_LIMIT = re.compile(r"gpt-(?!3|4$|4-)|o\d|codex|model-router", re.IGNORECASE)
 
