@@ -88,6 +88,28 @@ def test_a_models_own_body_is_limited_and_charged_from_the_headers(model, body, 
     assert (charge.input_tokens, charge.output_tokens, charge.estimated) == (8, 5, False)
 
 
+@pytest.mark.parametrize(
+    ("model", "headers", "body", "output"),
+    [
+        ("amazon.titan-embed-text-v2:0", {}, {"inputTextTokenCount": 8}, 0),
+        ("amazon.titan-text-express-v1", {}, {"inputTextTokenCount": 8, "results": [{"tokenCount": 5}]}, 5),
+        ("meta.llama3-70b-instruct-v1:0", {}, {"prompt_token_count": 8, "generation_token_count": 5}, 5),
+        (
+            "amazon.nova-lite-v1:0",
+            {"x-amzn-bedrock-output-token-count": "5"},
+            {"usage": {"inputTokens": 8}},
+            5,
+        ),
+    ],
+)
+def test_the_body_and_the_headers_supply_each_others_missing_counts(model, headers, body, output, tmp_path):
+    request = Request("POST", f"/us-east-1/model/{model}/invoke", [], {}, b"{}", 1_798_000_000_000)
+    meter = Bedrock(BEDROCK, Setup(), {}).quote(request, PriceBook({}, "refuse", None, tmp_path)).meter(9)
+    meter.read(200, headers, json.dumps(body).encode())
+    charge = meter.charge()
+    assert (charge.input_tokens, charge.output_tokens, charge.estimated) == (8, output, False)
+
+
 def test_converse_lowers_a_thinking_budget_with_its_limit_and_reads_both_cache_lifetimes(tmp_path):
     thinking = {"thinking": {"type": "enabled", "budget_tokens": 8000}}
     body = json.dumps({"messages": [], "additionalModelRequestFields": thinking}).encode()

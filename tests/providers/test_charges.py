@@ -86,9 +86,32 @@ def test_grounding_is_charged_by_the_query_or_by_the_prompt(model, fees):
 
 
 def test_a_tool_with_no_known_fee_costs_the_allowance_as_an_estimate():
-    quoted = quote("responses", {"tools": [{"type": "image_generation"}]})
+    quoted = quote("responses", {"tools": [{"type": "image_generation"}]}, to="local")
     charge = settle(quoted, reply("responses") | {"output": [{"type": "image_generation_call"}]})
     assert (charge.cost, charge.estimated) == (nanos("0.01503") + OPEN_ENDED_ALLOWANCE, True)
+
+
+@pytest.mark.parametrize(
+    ("qualities", "counted", "usd"),
+    [
+        (["low"], {}, "0.02632"),  # 1,000 tokens at $10 and 408 at $40.
+        (["high"] * 3, {}, "0.87288"),  # Each has 1,000 and 7,024.
+        (["high"], {"input_tokens": 50, "output_tokens": 4160}, "0.1669"),
+    ],
+)
+def test_each_image_that_the_tool_makes_is_charged_by_its_tokens(qualities, counted, usd):
+    made = [{"type": "image_generation_call", "quality": each, "size": "1024x1024"} for each in qualities]
+    quoted = quote("responses", {"tools": [{"type": "image_generation"}]})
+    charge = settle(quoted, reply("responses") | {"output": made, "tool_usage": {"image_gen": counted}})
+    assert (charge.cost, charge.estimated) == (nanos("0.01503") + nanos(usd), True)
+
+
+def test_a_routers_hold_covers_a_limit_that_it_raises_and_reasoning_that_it_bills_twice():
+    one, sixteen = (quote("chat", {"max_tokens": limit}, to="openrouter") for limit in (1, 16))
+    assert one.demand.hold(1) - one.demand.prompt == sixteen.demand.hold(16) - sixteen.demand.prompt
+    for model, usd in (("openai/gpt-5", "0.02"), ("anthropic/claude-sonnet-4.5", "0.015")):
+        demand = quote("chat", {"model": model}, to="vercel").demand
+        assert demand.hold(1000) - demand.hold(0) == nanos(usd)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,8 @@ from brake.pricing.rates import STANDARD
 
 _TOP_TO_USUAL_SPEED = 5
 _MOST_BYTES_IN_A_TOKEN = 100
+# A container is billed by its lifetime, and an image at the rates of a model that the reply leaves out.
+_INEXACT_FEES = ("container", "image_")
 
 
 class Admitted(Struct, frozen=True, gc=False):
@@ -81,7 +83,7 @@ def ceiling(reply: ReplyFacts, call: Admitted) -> int | None:
         return None
     if call.terms.price.makes_media:  # Its output has two rates.
         return None
-    usage = structs.replace(reply.usage, output=call.limit * call.choices)
+    usage = structs.replace(reply.usage, output=call.limit * call.choices * call.terms.output_billings)
     return _priced([(reply.model, usage)], reply, call).cost + call.demand.fees
 
 
@@ -122,7 +124,7 @@ def _priced(passes: Iterable[tuple[str, Usage]], reply: ReplyFacts, call: Admitt
         charge.cache_write_tokens += usage.cache_write + usage.cache_write_long
         charge.output_tokens += usage.output + usage.image_output
     picos += sum(call.price_of(reply.model).fees.get(name, 0) * count for name, count in reply.fees)
-    charge.estimated |= any(name.startswith("container") for name, _ in reply.fees)  # Billed by its lifetime.
+    charge.estimated |= any(name.startswith(_INEXACT_FEES) for name, _ in reply.fees)
     charge.cost, charge.saved = nanos_up(picos), saved // PICOS_PER_NANO
     if call.price_of(reply.model) is not terms.price:
         charge.model = reply.model

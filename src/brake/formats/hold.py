@@ -30,6 +30,8 @@ class Terms(Struct, frozen=True, gc=False):
     """The request leaves the tier to the account."""
     regional: bool
     open_ended: bool
+    output_billings: int = 1
+    """How many times the host may bill one token of output."""
 
 
 class PromptSize(Struct, frozen=True, gc=False):
@@ -117,10 +119,11 @@ def demand(facts: RequestFacts, terms: Terms, size: PromptSize, rounds: int, *, 
         picos = rounds * (results * later_rate + reread + _ROUND_OUTPUT * later.output)
         fees += ceil_div((picos + size.likely * max(later_rate - rate, 0)) * percent, 100)
     asked = most_output(facts.named_limit, price)
+    output_rate = max(rates.output, rates.image_output) * terms.output_billings
     return Demand(
         prompt=nanos_up(ceil_div(size.most * rate * percent, 100) + rates.request),
         fees=nanos_up(fees) + (OPEN_ENDED_ALLOWANCE if terms.open_ended else 0),
-        output_rate=ceil_div(max(rates.output, rates.image_output) * facts.choices * percent, 100),
+        output_rate=ceil_div(output_rate * facts.choices * percent, 100),
         asked=asked,
         least=min(facts.least, asked),
         open_ended=terms.open_ended,

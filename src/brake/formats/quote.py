@@ -223,14 +223,16 @@ class ModelQuote(Quote):
                 raise unpriced(cause, "Leave the tier out of the request, or run: brake prices update")
             tier = STANDARD
         open_ended = facts.uses.open_ended or self._to.open_ended or not quirks.takes_output_limit
+        names = (self.model, *facts.fallbacks)
         if pattern := quirks.open_ended_models:
-            open_ended |= any(re.search(pattern, name.lower()) for name in (self.model, *facts.fallbacks))
+            open_ended |= any(re.search(pattern, name.lower()) for name in names)
         if suffixes := quirks.open_ended_suffixes:
-            open_ended |= any(name.rpartition(":")[2] in suffixes for name in (self.model, *facts.fallbacks))
+            open_ended |= any(name.rpartition(":")[2] in suffixes for name in names)
         regional = self._to.regional or (defaults.regional if facts.regional is None else facts.regional)
         fallbacks = tuple(map(self._price_of, facts.fallbacks))
         open_ended = open_ended and not all(map(hold.is_free, (price, *fallbacks)))
-        return hold.Terms(price, fallbacks, tier, tier_is_default, regional, open_ended)
+        twice = any(name.lower().startswith(quirks.reasoning_billed_twice) for name in names)
+        return hold.Terms(price, fallbacks, tier, tier_is_default, regional, open_ended, 2 if twice else 1)
 
     def _require_text_output(self, price: Model) -> None:
         if price.makes_media and not self._to.format.meters_media:

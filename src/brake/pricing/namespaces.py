@@ -9,8 +9,10 @@ FREE = "(free)"
 """A server of the user's own. As a zone, it leaves the user's prices for that provider in force."""
 
 
-def zoned(provider: str, zone: str) -> str:
-    return f"{provider}@{zone}" if zone else provider
+def zoned(namespace: str, zone: str) -> str:
+    """`zone` takes the place of any that the namespace has, except that a free server is free anywhere."""
+    provider, _, current = namespace.partition("@")
+    return f"{provider}@{zone}" if zone and current != FREE else namespace
 
 
 def split(namespace: str) -> tuple[str, str]:

@@ -119,7 +119,7 @@ class ModelApi(Provider):
         return MediaQuote(MEDIA[endpoint.format](source), self.outbound(request, endpoint))
 
     def _namespace(self, is_free: bool) -> str:
-        return zoned(self.price_namespace.partition("@")[0], FREE_ZONE) if is_free else self.price_namespace
+        return zoned(self.price_namespace, FREE_ZONE) if is_free else self.price_namespace
 
     def _unlisted(self, request: Request, prices: PriceBook) -> Quote:
         if flat := self._flat(request, None, prices):

@@ -40,6 +40,19 @@ class _Tier(Struct):
     latency: str = ""
 
 
+class _Result(Struct, rename="camel"):
+    token_count: Count = 0
+
+
+class _Native(Struct):
+    """The counts in Titan's and Llama's own bodies, for when a gateway has dropped Bedrock's headers."""
+
+    titan_input: Count = msgspec.field(default=0, name="inputTextTokenCount")
+    results: list[_Result] = []
+    prompt_token_count: Count = 0
+    generation_token_count: Count = 0
+
+
 class _Reply(Struct, rename="camel"):
     """A whole reply, an event, or what an event holds."""
 
@@ -54,6 +67,7 @@ class _Reply(Struct, rename="camel"):
 
 
 _REPLY = Decoder(_Reply, strict=False)
+_NATIVE = Decoder(_Native)
 _COUNTS = ("input", "output", "cache-read-input", "cache-write-input")
 _COUNT = re.compile("[0-9]{1,10}")
 
@@ -76,7 +90,12 @@ class BedrockReader(ReplyReader):
 
     def on_reply(self, facts: ReplyFacts, body: bytes) -> ReplyFacts:
         reply = parse(_REPLY, body)
-        return self._read(facts, reply) if reply else facts
+        facts = self._read(facts, reply) if reply else facts
+        if not facts.final and (own := parse(_NATIVE, body)):
+            output = own.generation_token_count + sum(each.token_count for each in own.results)
+            usage = Usage(input=own.titan_input or own.prompt_token_count, output=output)
+            return facts.with_usage(usage, final=True)
+        return facts
 
     def on_event(self, facts: ReplyFacts, data: bytes) -> ReplyFacts:
         is_first, self._started = not self._started, True
@@ -95,9 +114,11 @@ class BedrockReader(ReplyReader):
         """Bedrock counts every model's tokens here, whatever the body's shape."""
         facts = facts.with_tier(tier_in(headers))
         counts = [headers.get(f"x-amzn-bedrock-{name}-token-count", "0") for name in _COUNTS]
-        if facts.final or not all(map(_COUNT.fullmatch, counts)):
+        if not all(map(_COUNT.fullmatch, counts)):
             return facts
         fresh, output, read, written = map(int, counts)
+        if facts.final and facts.usage:  # A guardrail that rewrites a reply drops its count of the output.
+            return replace(facts, usage=replace(facts.usage, output=facts.usage.output or output))
         usage = Usage(input=fresh, output=output, cache_read=read, cache_write=written)
         return facts.with_usage(usage, final=True)
 

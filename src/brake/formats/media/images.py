@@ -28,7 +28,7 @@ _MOST_PIXELS = 8_294_400
 _PARTIAL_TOKENS = 100
 _TEXT_TOKENS = 2_000
 """What a model that has a rate for text output may write for each image."""
-_INPUT_IMAGE_TOKENS = 10_000
+INPUT_IMAGE_TOKENS = 10_000
 _MOST_INPUT_IMAGES = 16
 
 
@@ -64,9 +64,10 @@ def read_request(source: Source) -> Order:
     previews = min(max(fields.whole("partial_images") or 0, 0), 3)
     most = Units(
         input=count * (form.text_bytes - _inline_bytes(fields) + BASE_OVERHEAD),
-        image_input=count * _input_images(form) * _INPUT_IMAGE_TOKENS,
+        image_input=count * _input_images(form) * INPUT_IMAGE_TOKENS,
         output=count * _TEXT_TOKENS if rates.image_output not in (0, rates.output) else 0,
-        image_output=count * (_image_tokens(model, fields) + previews * _PARTIAL_TOKENS),
+        image_output=count
+        * (image_tokens(model, fields.string("quality"), fields.string("size")) + previews * _PARTIAL_TOKENS),
     ).charge(rates, estimated=True)
     open_ended = not _is_bounded(model, fields)
     return Order(
@@ -86,9 +87,8 @@ def _by_the_image(model: str, rates: MediaRates, fields: Fields, count: int) -> 
     return Order(model=model, hold=charge.cost, without_usage=charge)
 
 
-def _image_tokens(model: str, fields: Fields) -> int:
+def image_tokens(model: str, quality: str, size: str) -> int:
     """The most for one image. `auto` may choose the dearest quality and size."""
-    quality, size = fields.string("quality"), fields.string("size")
     quality = quality if quality in _GRID else "high"
     if _FIXED_SIZES.match(model):
         return _FIXED_TOKENS[quality][size != "1024x1024"]

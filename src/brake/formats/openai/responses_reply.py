@@ -13,12 +13,15 @@ from brake.formats.facts import Count, ReplyFacts, RequestFacts
 from brake.formats.fields import ABSENT, parse
 from brake.formats.format import Context, ReplyReader, strings_under
 from brake.formats.framing.base import Event
+from brake.formats.media import images
 from brake.formats.openai import containers
 from brake.formats.openai.shared_reply import InputDetails, stream_error, usage_of
 
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
+_IMAGE_PROMPT_TOKENS = 1_000
+_IMAGE = "image_generation_call"
 _HOSTED_CALLS = frozenset(
-    {"web_search_call", "file_search_call", "mcp_call", "compaction", "image_generation_call", "container"}
+    {"web_search_call", "file_search_call", "mcp_call", "compaction", _IMAGE, "container"}
 )
 
 
@@ -32,6 +35,8 @@ class _Item(Struct):
     action: Raw = ABSENT
     environment: _Typed | None = None
     container_id: str | None = None
+    quality: str | None = None
+    size: str | None = None
 
 
 class _Usage(stated.Costs):
@@ -45,8 +50,14 @@ class _Searches(Struct):
     num_requests: Count | None = None
 
 
+class _ImageTokens(Struct):
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+
+
 class _ToolUsage(Struct):
     web_search: _Searches | None = None
+    image_gen: _ImageTokens | None = None
 
 
 class _Cause(Struct):
@@ -130,7 +141,7 @@ class ResponsesReader(ReplyReader):
             facts,
             model=response.model or facts.model,
             hit_limit=cause is not None and cause.reason in ("max_output_tokens", "max_tokens"),
-            unpriced_tools=bool(calls["image_generation_call"]),
+            unpriced_tools=bool(calls[_IMAGE]) and "image_output_token" not in self.context.price.fees,
         )
         if len(self.context.price.tiers) > 1:
             facts = facts.with_tier(response.service_tier)
@@ -142,6 +153,8 @@ class ResponsesReader(ReplyReader):
         fees = []
         if uses.search_fee in listed:
             fees, searches = [(uses.search_fee, searches)], 0
+        if calls[_IMAGE] and not facts.unpriced_tools:
+            fees += self._image_fees(response, calls[_IMAGE])
         if self._containers:
             fee = uses.container_fee or "container"
             if sessions := sum(map(containers.starts_session, self._containers)):
@@ -157,6 +170,17 @@ class ResponsesReader(ReplyReader):
             facts = replace(facts, stated_cost=stated.cost_of(reported, self.context.quirks))
             facts = facts.with_usage(usage, final=reported.output_tokens is not None)
         return facts
+
+    def _image_fees(self, response: _Response, count: int) -> list[tuple[str, int]]:
+        """The tokens that the reply reports, or else the most for each image's quality and size."""
+        reported = (response.tool_usage and response.tool_usage.image_gen) or _ImageTokens()
+        read, written = reported.input_tokens or 0, reported.output_tokens or 0
+        if not written:
+            made = [item for item in response.output or () if item.type == _IMAGE]
+            made += [_Item(size="1536x1024")] * (count - len(made))
+            written = sum(images.image_tokens("", item.quality or "", item.size or "") for item in made)
+            read = count * (_IMAGE_PROMPT_TOKENS + self.request.uses.images * images.INPUT_IMAGE_TOKENS)
+        return [("image_input_token", read), ("image_output_token", written)]
 
     def _note_container(self, item: _Item) -> None:
         if _billed_as(item) == "container":

@@ -142,7 +142,7 @@ VERCEL = compatible(
     key_variables=("AI_GATEWAY_API_KEY",),
     key_aliases=("VERCEL_AI_GATEWAY_API_KEY",),
     base_url_variables=("VERCEL_AI_GATEWAY_API_BASE",),
-    quirks=_ROUTER._replace(always_reports_usage=False),
+    quirks=_ROUTER._replace(always_reports_usage=False, reasoning_billed_twice=("openai/",)),
 )
 
 # Under a partner's name, the router takes that partner's own paths.
