@@ -17,7 +17,7 @@ class Quirks(NamedTuple):
     open_ended_models: str = r"(?:^|/)(?:grok(?!.*non-reasoning)|sonar|compound)"
     """A pattern found in the names of models that bill past their output limit, for reasoning or searches."""
     reasoning_billed_twice: tuple[str, ...] = ()
-    """The beginnings of the names of models whose reasoning is billed within the output and again beside it."""
+    """Prefixes of the models whose reasoning is billed within the output, and again beside it."""
     open_ended_suffixes: tuple[str, ...] = ()
     """Endings of a model's name, after a colon, that add fees or choose a dearer host."""
     plain_suffixes: tuple[str, ...] = ()

@@ -130,7 +130,7 @@ class PriceBook:
 
         With no name: the four direct providers' models, and the user's.
         """
-        keys = self._keys()
+        keys = self.model_keys()
         wanted = (model or "").strip().lower()
         direct = [name for name, terms in overlay().providers.items() if terms.shown]
         if not wanted:
@@ -161,7 +161,7 @@ class PriceBook:
             return "bedrock"
         return overlay().maker_of(name) or namespaces.GATEWAY
 
-    def _keys(self) -> list[str]:
+    def model_keys(self) -> list[str]:
         return sorted({*map(_public_key, self._lists.keys()), *self._own.models})
 
     def _rows(self, keys: list[str], at_ms: int) -> list[PriceRow]:
@@ -230,7 +230,7 @@ class PriceBook:
         provider = namespaces.split(namespace)[0]
         terms = overlay().terms(provider)
         sold = (provider, *terms.lists, *terms.passes_on)
-        names = [key.partition("/")[2] for key in self._keys() if list_of(key) in sold]
+        names = [key.partition("/")[2] for key in self.model_keys() if list_of(key) in sold]
         models = filter(None, (self._resolve(namespace, name, minute) for name in names))
         rates = [model.held_rates(2**40, STANDARD) for model in models]
         if not any(each.output for each in rates):

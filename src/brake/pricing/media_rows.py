@@ -24,7 +24,7 @@ class MediaRow(Struct):
 def describe(book: PriceBook, model: str | None, at_ms: int) -> list[MediaRow]:
     """The models whose "provider/model" contains the name. With no name, none, as the list is long."""
     wanted, rows = (model or "").strip().lower(), []
-    keys = book.keys() if wanted else []
+    keys = book.model_keys() if wanted else []
     for provider, _, name in (key.partition("/") for key in keys if wanted in key):
         if provider in _METERED and (rates := book.media(provider, name, at_ms)):
             for unit, picos in _units(rates):

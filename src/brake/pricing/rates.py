@@ -102,7 +102,7 @@ class Model(Struct):
     writes_text: bool = True
     makes_media: bool = False
     fees: dict[str, int] = {}
-    """Pico-dollars for each unit of a tool, such as a `container`, an `image_output_token` or an `audio_second`."""
+    """Pico-dollars for each `container`, `image_output_token`, `audio_second` and the like."""
     derived: str = ""
     """The "provider/model" that the price was taken from, where the host lists none."""
     uncertain: bool = False
