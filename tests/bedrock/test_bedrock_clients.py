@@ -202,9 +202,10 @@ def test_an_own_bearer_key_goes_through(parts, fake):
     assert [call.key for call in fake.calls] == [BEARER_KEY]
 
 
-def test_an_unknown_region_is_named(parts, fake):
-    with pytest.raises(Exception, match="us-easy-1 is not an AWS region"):
-        Client(f"{parts[2].url}/bedrock", region="us-easy-1").ask()
+@pytest.mark.parametrize("region", ["us-easy-1", "useast1"])
+def test_an_unknown_region_is_named(parts, fake, region):
+    with pytest.raises(Exception, match=f"{region} is not an AWS region .* Check its spelling"):
+        Client(f"{parts[2].url}/bedrock", region=region).ask()
     assert not fake.requests
 
 

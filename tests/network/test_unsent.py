@@ -31,7 +31,8 @@ def deaf():
 def test_a_refused_connection(sender):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
-        assert_unsent(sender.send(f"http://127.0.0.1:{unused.getsockname()[1]}"), "connection refused")
+        place = f"127.0.0.1:{unused.getsockname()[1]}"
+        assert_unsent(sender.send(f"http://{place}"), f"(connection refused). Start its server, at {place}.")
 
 
 def test_a_name_that_does_not_resolve(sender, monkeypatch):

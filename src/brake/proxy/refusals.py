@@ -14,6 +14,7 @@ from brake.agents.recognition import client_of, refusals_for
 from brake.core.errors import STOPS, BrakeError
 from brake.core.quirks import ErrorShape
 from brake.formats.registry import error_object
+from brake.providers.auth.sigv4 import Signature
 from brake.providers.clouds.bedrock import Bedrock
 from brake.proxy.ingress.routes import Route
 
@@ -31,7 +32,7 @@ def wording(error: BrakeError, headers: Mapping[str, str]) -> str:
 def of_call(error: BrakeError, headers: Mapping[str, str], route: Route | None, is_keyless: bool) -> Response:
     shape = route.provider.error_shape(route.path) if route else "plain"
     as_relayplane = is_keyless and route is not None and route.path in _RELAYPLANE_PATHS
-    if route is not None and isinstance(route.provider, Bedrock):
+    if isinstance(route.provider, Bedrock) if route else Signature.of(headers):
         response = _for_aws_clients(error, headers, shape)
     elif route is not None and route.provider.id in _OTHER_CLOUDS and error.kind == "killed":
         killed = BrakeError(error.kind, error.message, status=402, advice=error.advice, **error.fields)

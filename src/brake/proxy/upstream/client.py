@@ -48,7 +48,8 @@ class Upstream:
             reply = await exchange(self._pool, origin, message, provider.silence_seconds, attempt)
         except (*_NETWORK_FAULTS, ValueError) as error:
             if not attempt.sent:
-                raise failures.unreachable(provider.id, failures.explain_unsent(error, proxy)) from None
+                cause = failures.explain_unsent(error, origin.url, proxy)
+                raise failures.unreachable(provider.id, cause) from None
             if not isinstance(error, _NETWORK_FAULTS):
                 raise
             self._note_unanswered(request, started, error)

@@ -5,8 +5,10 @@ import ssl
 
 import aiohttp
 from aiohttp.http import HttpProcessingError
+from yarl import URL
 
 from brake.core.errors import BrakeError
+from brake.core.loopback import is_loopback
 from brake.core.outer_proxy import OuterProxy
 from brake.core.trust_roots import explain_tls_failure
 from brake.proxy import header_limits
@@ -17,13 +19,15 @@ def unreachable(provider_id: str, cause: str) -> BrakeError:
     return BrakeError("upstream_unavailable", f"brake: {provider_id} could not be reached. {cause}")
 
 
-def explain_unsent(error: Exception, proxy: OuterProxy | None) -> str:
+def explain_unsent(error: Exception, url: URL, proxy: OuterProxy | None) -> str:
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         return explain_tls_failure(error.certificate_error)
     if isinstance(error, aiohttp.ClientConnectorError) and isinstance(error.os_error, ssl.SSLError):
         return explain_tls_failure(error.os_error)
     if isinstance(error, ValueError):
         return "Its address, its key or a header has a character that HTTP does not allow."
+    if proxy is None and is_loopback(url.host or ""):
+        return f"The connection failed ({_reason(error)}). Start its server, at {url.host_port_subcomponent}."
     if proxy is None:
         return f"The connection failed ({_reason(error)}). If this network needs a proxy, set HTTPS_PROXY."
     if isinstance(error, aiohttp.ClientHttpProxyError):
