@@ -6,10 +6,11 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.fake_provider import FakeProvider  # noqa: E402
-from tests.support.harness import Brake  # noqa: E402
+from tests.support.harness import NO_METADATA, Brake  # noqa: E402
 from tests.support.postgres import Postgres  # noqa: E402
 from tests.support.receiver import Receiver  # noqa: E402
 
+os.environ |= NO_METADATA  # For the SDKs that tests call in this process.
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")
 

@@ -1,6 +1,7 @@
 """Each real agent, set up for its cloud as usual, finishes, stops at a cap and stops at a kill."""
 
 import json
+import re
 import subprocess
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import pytest
 
 from tests.support import fake_bedrock, fake_clouds
+from tests.support.accounts import Account
 from tests.support.agents import (
     CLAUDE,
     CODEX,
@@ -20,7 +22,7 @@ from tests.support.agents import (
     save,
     turns,
 )
-from tests.support.fake_provider import FakeProvider, Reply
+from tests.support.fake_provider import FakeProvider, Gate, Reply
 from tests.support.sessions import summary
 from tests.support.waiting import wait_until
 
@@ -46,8 +48,10 @@ def claude_on_mantle(brake, cloud):
 
 
 def claude_on_vertex(brake, cloud):
+    """It takes no login file whose token server is not Google's, so it is given the token itself."""
     env = {"CLAUDE_CODE_USE_VERTEX": "1", "CLOUD_ML_REGION": "us-east5"}
-    env |= {"ANTHROPIC_VERTEX_PROJECT_ID": fake_clouds.PROJECT, **cloud.save_login(brake.home)}
+    env |= {"ANTHROPIC_VERTEX_PROJECT_ID": fake_clouds.PROJECT, "CLAUDE_CODE_SKIP_VERTEX_AUTH": "1"}
+    env["ANTHROPIC_CUSTOM_HEADERS"] = f"Authorization: Bearer {fake_clouds.GOOGLE_TOKEN}"
     return SetUp(CLAUDE, cloud, env)
 
 
@@ -100,11 +104,8 @@ OTHERS = [claude_on_mantle, opencode_on_bedrock, opencode_on_vertex]
 def set_up(brake, how):
     """Clients that look for a metadata service are told of one on loopback, which must hear nothing."""
     with FAKES[how.__name__.rpartition("_")[2]]() as cloud, FakeProvider() as metadata:
-        prefix = getattr(cloud, "prefix", "bedrock")
-        brake.configure(providers={prefix: {"baseUrl": cloud.base_url(prefix)}})
+        brake.configure(providers=cloud.settings)
         brake.env |= {
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "METADATA_SERVER_DETECTION": "none",
             "GCE_METADATA_HOST": metadata.url.removeprefix("http://"),
             "AWS_EC2_METADATA_SERVICE_ENDPOINT": metadata.url,
         }
@@ -161,3 +162,87 @@ def test_claude_does_not_probe_every_older_model_when_it_starts_with_no_budget(b
         assert "brake: STOP. Spend cap reached" in json.loads(result.stdout)["result"]
         assert summary(result.stderr)["refused"] <= 4  # Three probes and the turn.
         assert it.cloud.bill_micros == 0
+
+
+def point_at_a_server(brake, how, it):
+    """Follows the manual's recipe for a standing proxy. Returns a key's account and the agent's variables."""
+    brake.configure(providers=it.cloud.settings)
+    keys = {
+        "AZURE_OPENAI_API_KEY": fake_clouds.AZURE_KEY,
+        "ANTHROPIC_FOUNDRY_API_KEY": fake_clouds.FOUNDRY_KEY,
+    }
+    account = Account.create(brake, brake.start(env=AWS_LOGIN | keys))
+    url, key = account.server.url, account.token
+    (brake.home / ".claude/settings.json").unlink(missing_ok=True)
+    (brake.cwd / ".claude/settings.local.json").unlink(missing_ok=True)
+    config = brake.home / ".codex/config.toml"
+    config.write_text(
+        re.sub(
+            r'base_url = ".*"\n((?:.*\n)*)query_params.*',
+            rf'base_url = "{url}/azure/openai/v1"\n\1',
+            config.read_text(),
+        )
+    )
+    recipes = {
+        claude_on_bedrock: {
+            "CLAUDE_CODE_USE_BEDROCK": "1",
+            "ANTHROPIC_BEDROCK_BASE_URL": f"{url}/bedrock/us-east-1",
+            "AWS_BEARER_TOKEN_BEDROCK": key,
+        },
+        claude_on_vertex: {"ANTHROPIC_VERTEX_BASE_URL": f"{url}/vertex/{key}/v1"},
+        claude_on_foundry: {
+            "CLAUDE_CODE_USE_FOUNDRY": "1",
+            "ANTHROPIC_FOUNDRY_BASE_URL": f"{url}/azure/anthropic",
+            "ANTHROPIC_FOUNDRY_API_KEY": key,
+        },
+        codex_on_azure: {"AZURE_OPENAI_API_KEY": key},
+        gemini_on_vertex: {"GOOGLE_VERTEX_BASE_URL": f"{url}/vertex/{key}.googleapis.com"},
+    }
+    return account, brake.env | it.env | recipes[how]
+
+
+@pytest.mark.parametrize("how", MAIN)
+def test_on_a_standing_proxy_it_finishes_and_stops_at_a_cut_stream_and_at_the_cap(brake, how):
+    with set_up(brake, how) as it:
+        account, env = point_at_a_server(brake, how, it)
+
+        def run(script, meanwhile=lambda: None):
+            it.cloud.script = script
+            streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+            command = [*it.agent.command(), *it.flags]
+            with subprocess.Popen(command, env=env, cwd=brake.cwd, text=True, **streams) as process:
+                try:
+                    meanwhile()
+                    return process.communicate(timeout=90)[0], process.returncode
+                finally:
+                    process.kill()
+
+        def refusals(reason):
+            return sum(
+                each.get("count", 1) for each in brake.json("kills")["events"] if each["reason"] == reason
+            )
+
+        output, code = run(it.agent.runs("echo done > result.txt"))
+        assert (code, "All finished" in output) == (0, True), output
+        assert (brake.cwd / "result.txt").read_text() == "done\n"
+        assert account.spent() == it.cloud.bill_micros > 0
+
+        def kill_mid_stream():
+            wait_until(lambda: any(call.usage.output for call in turns(it.cloud)[2:]), "the stream", 60)
+            brake.ok("kill")
+
+        output, code = run(
+            lambda call: Reply("A long answer", pause=Gate()) if is_turn(call) else Reply(), kill_mid_stream
+        )
+        assert (code != 0, "brake: STOP. The kill switch is on" in output) == (True, True), output
+        assert (len(turns(it.cloud)), refusals("killed")) == (3, 1)
+
+        def spend_the_cap(call):
+            if is_turn(call):
+                brake.ok("cap", "set", "--day", 0)
+            return it.agent.runs("true", times=9)(call)
+
+        brake.ok("resume")
+        output, code = run(spend_the_cap)
+        assert (code != 0, "brake: STOP. Spend cap reached" in output) == (True, True), output
+        assert (len(turns(it.cloud)), refusals("cap_exceeded")) == (4, 1)

@@ -69,6 +69,11 @@ class FakeBedrock(FakeProvider):
     def base_url(self, provider="bedrock"):
         return self.url
 
+    @property
+    def settings(self):
+        """The `providers` section that sends Brake here."""
+        return {"bedrock": {"baseUrl": self.url}}
+
     async def _listen(self):
         self._runner = web.ServerRunner(
             web.Server(self._handle, handler_cancellation=True, access_log=None), shutdown_timeout=0.01

@@ -22,6 +22,13 @@ PROVIDER_KEYS = {
     "DEEPSEEK_API_KEY": "sk-made-up-real-deepseek-key",
 }
 
+# With no login, the clouds' SDKs would ask the machine's metadata service for one.
+NO_METADATA = {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "METADATA_SERVER_DETECTION": "none",
+    "NO_GCE_CHECK": "true",
+}
+
 
 def calm_time_zone():
     """A zone in which no hour, and so no day or month, ends in the next twenty minutes."""
@@ -44,6 +51,7 @@ class Brake:
             "TMPDIR": str(root / "tmp"),
             "LANG": "C.UTF-8",
             "TZ": calm_time_zone(),
+            **NO_METADATA,
         }
         settings = ".config/brake/settings.json" if command == "brake" else ".relayplane/config.json"
         self.settings_path = self.home / settings
