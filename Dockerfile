@@ -3,7 +3,7 @@ COPY pyproject.toml README.md LICENSE /source/
 COPY requirements/dev.txt /source/pins.txt
 COPY src /source/src
 RUN python -m venv /opt/brake \
-    && /opt/brake/bin/pip install --no-cache-dir --constraint /source/pins.txt "/source[postgres]"
+    && /opt/brake/bin/pip install --no-cache-dir --constraint /source/pins.txt "/source[aws,postgres]"
 
 FROM python:3.12-slim
 COPY --from=build /opt/brake /opt/brake
