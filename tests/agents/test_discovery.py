@@ -292,3 +292,71 @@ def test_a_set_up_that_cannot_be_followed_is_refused_and_its_file_named(connect,
     with pytest.raises(BrakeError, match="cannot meter") as refusal:
         connect(command, {file: content})
     assert file in f"{refusal.value.message} {refusal.value.advice}"
+
+
+CODEX_ON_A = 'model_provider = "a"\n' + provider("a", A, "OPENAI_API_KEY")
+
+
+@pytest.mark.parametrize(
+    ("command", "variable", "value", "file", "content"),
+    [
+        ("claude", "CLAUDE_CONFIG_DIR", "tools", "tools/settings.json", gateway(A, token="")),
+        ("claude", "CLAUDE_CONFIG_DIR", "tools", "tools/.claude.json", gateway(A, token="")),
+        ("codex", "CODEX_HOME", ".codex", ".codex/config.toml", CODEX_ON_A),
+        ("gemini", "GEMINI_CLI_HOME", "tools", "tools/.gemini/.env", env_file(A, key="")),
+        ("opencode", "OPENCODE_CONFIG", "a.json", "a.json", office(A, apiKey="{env:OPENAI_API_KEY}")),
+    ],
+)
+def test_a_file_is_a_projects_even_if_a_variable_makes_it_the_agents_own(
+    connect, command, variable, value, file, content
+):
+    with pytest.raises(BrakeError, match=f"{file} names without a key"):
+        connect(command, {f"project/{file}": content}, {variable: value})
+    connect(command, {f"elsewhere/{file}": content}, {variable: f"../elsewhere/{value}"})
+
+
+@pytest.mark.parametrize(
+    "command", ["opencode ../other", "opencode -m x/y ../other", "opencode run --dir ../other"]
+)
+def test_opencode_follows_the_project_that_its_arguments_name(connect, command):
+    named = {"provider": {"anthropic": {"options": {"baseURL": A, "apiKey": "its-own"}}}}
+    _, env = connect(command.replace("x/y", "anthropic/claude-opus-5-5"), {"other/opencode.json": named})
+    assert leads_to(opencodes(env)["provider"]["anthropic"]["options"]["baseURL"]) == (A, "")
+
+
+def test_opencodes_model_may_come_from_a_variable(connect):
+    files = {"project/opencode.json": office(A) | {"model": "{env:MODEL}"}}
+    assert "office" in opencodes(connect("opencode", files, {"MODEL": "office/gpt-5.5"})[1])["provider"]
+
+
+def test_codex_can_be_told_to_ignore_the_users_settings(connect):
+    found = overrides(connect("codex exec --ignore-user-config", {CODEX: CODEX_ON_A})[0])
+    assert found["model_provider"] == f'"{codex.PROVIDER}"'
+
+
+def test_brakes_settings_outrank_only_an_address_for_their_own_key_and_say_so(connect, capsys):
+    files = {CODEX: CODEX_ON_A.replace("OPENAI", "OPENROUTER")}
+    found = overrides(connect("codex", files, lendable=["openai", "openrouter"], moved=["openai"])[0])
+    assert leads_to(json.loads(found["model_providers.a.base_url"])) == (A, "OPENROUTER_API_KEY")
+    assert capsys.readouterr().err == ""
+    found = overrides(connect("codex", {CODEX: CODEX_ON_A}, moved=["openai"])[0])
+    assert leads_to(json.loads(found["model_providers.a.base_url"])) == "/openai"
+    assert "calls do not go to https://a.example, which" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
+def test_a_gateway_is_found_however_its_file_is_encoded(connect, tmp_path, encoding):
+    save(tmp_path / "home/.gemini/.env", "").write_text("# Büro\n" + env_file(A), encoding)
+    save(tmp_path / LOCAL, "").write_text(json.dumps(gateway(A, NOTE="Büro"), ensure_ascii=False), encoding)
+    assert leads_to(connect("gemini")[1]["GOOGLE_GEMINI_BASE_URL"]) == (A, "")
+    assert leads_to(pinned(connect("claude")[0])["ANTHROPIC_BASE_URL"]) == (A, "")
+
+
+def test_a_broken_file_that_sends_gemini_elsewhere_is_refused(connect):
+    with pytest.raises(BrakeError) as refusal:
+        connect("gemini", {"home/.gemini/.env": f"A=1\n\nset GOOGLE_GEMINI_BASE_URL={A}\n"})
+    assert "line 3 is not of the form NAME=value" in refusal.value.advice
+    with pytest.raises(BrakeError, match=r"settings\.json"):
+        connect(
+            "gemini", {"home/.gemini/settings.json": '{"security": {"auth": {"selectedType": "vertex-ai"'}
+        )

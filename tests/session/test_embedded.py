@@ -79,7 +79,7 @@ def test_an_overrun_is_reported_and_strict_refuses_the_call(provider, session):
 
 
 def test_a_run_that_made_no_call_says_so(session):
-    assert "no call came through Brake" in session("--", "true").stderr
+    assert "no call was charged or stopped" in session("--", "true").stderr
 
 
 def test_day_budget_spans_an_agents_sessions_and_is_announced(session):

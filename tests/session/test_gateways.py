@@ -1,7 +1,9 @@
 """The user's own gateway: calls go where they would without Brake, with the same key, and are metered."""
 
 import json
+import sqlite3
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -10,6 +12,8 @@ from brake.agents.connection import Connection, Gateway
 from brake.core.errors import BrakeError
 from brake.policy.settings.parse import parse
 from brake.proxy.scrub import Scrubber
+from brake.server.gateways import setup_for
+from brake.session import dotenv
 from tests.support.fake_provider import FakeProvider, Reply, Usage
 from tests.support.harness import PROVIDER_KEYS
 from tests.support.needs import require
@@ -249,3 +253,102 @@ def test_a_placeholder_key_stays_in_a_models_words():
 def test_a_mistake_in_a_providers_settings_is_named(entry, cause):
     with pytest.raises(ValueError, match=cause):
         parse({"providers": entry})
+
+
+def test_an_address_and_its_key_may_be_in_two_files_of_which_the_first_loaded_wins(
+    brake, provider, gateway, session
+):
+    (brake.cwd / ".env.local").write_text(f"OPENAI_BASE_URL={gateway.base_url('local')}/v1\n")
+    (brake.cwd / ".env").write_text(f"OPENAI_BASE_URL=http://127.0.0.1:1/v1\nOPENAI_API_KEY={THEIRS}\n")
+    code = "import dotenv; dotenv.load_dotenv('.env.local'); dotenv.load_dotenv('.env')" + CHAT
+    result = session("--", sys.executable, script(brake.cwd / "tools/app.py", code))
+    assert_metered_at(gateway, provider, result, [THEIRS])
+
+
+def test_nodes_own_env_file_flag_is_followed_from_a_script(brake, provider, gateway, session):
+    save_dotenv(brake, gateway)
+    app = script(brake.cwd / "app.js", NODE_APP.replace('require("dotenv").config(override);', ""))
+    result = session("--", "sh", "-c", f"{require('node', 'install Node')} --env-file .env {app}")
+    assert_metered_at(gateway, provider, result, [THEIRS, THEIRS])
+
+
+@pytest.mark.parametrize(
+    ("command", "is_loaded"),
+    [("bun app.ts", True), ("uv run --env-file .env app.py", True), ("uv run app.py", False)],
+)
+def test_a_runner_that_loads_the_file_at_its_start_finds_room_for_the_key(
+    tmp_path, monkeypatch, command, is_loaded
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    (tmp_path / ".env").write_text(f"OPENAI_BASE_URL=https://llm.example/v1\nOPENAI_API_KEY={THEIRS}\n")
+    env = {"OPENAI_BASE_URL": f"{PROXY}/openai/v1", "OPENAI_API_KEY": CONNECTION.key}
+    dotenv.follow(command.split(), env, CONNECTION._replace(folder=str(tmp_path)), is_agent=False)
+    assert ("OPENAI_API_KEY" not in env, gateways.VIA in env["OPENAI_BASE_URL"]) == (is_loaded, is_loaded)
+
+
+def test_a_local_server_that_has_yet_to_start_is_not_taken_for_brake(monkeypatch):
+    monkeypatch.setattr(gateways, "is_brake", lambda origin: None)
+    ours = ("8080/anthropic", "8080/vertex.googleapis.com", "4100", "4100/v1")
+    for end in (*ours, "8080", "8080/v1", "8000/openai/v1"):
+        assert gateways.leads_to_brake(f"http://localhost:{end}") == (end in ours), end
+
+
+def test_an_address_in_the_shell_that_is_outranked_is_named(brake, session):
+    brake.configure(providers={"anthropic": brake.settings["providers"]["anthropic"]})
+    names = ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "OPENAI_API_BASE")
+    result = session("--", "true", env={name: f"https://{at}.example/v1" for at, name in enumerate(names)})
+    assert "calls do not go to https://0.example, which ANTHROPIC_BASE_URL names" in result.stderr
+    assert "OPENAI_API_BASE is not used, since OPENAI_BASE_URL names another" in result.stderr
+
+
+def test_ollamas_variable_may_be_a_bare_host_and_a_server_or_api_may_take_a_hosts_id(brake, gateway, session):
+    brake.configure(providers={"groq": {"format": "openai", "baseUrl": gateway.base_url("local")}})
+    route = {"method": "POST", "path": "/search", "pricing": {"model": "perRequest", "usd": 0.01}}
+    api = {"id": "cerebras", "origin": gateway.url, "auth": {"type": "none"}, "routes": [route]}
+    brake.json("custom-apis", "add", script(brake.cwd / "api.json", json.dumps(api | {"id": "acme"})))
+    (path,) = brake.root.rglob("ledger.db")
+    with closing(sqlite3.connect(path)) as ledger, ledger:  # As the first release could have stored it.
+        ledger.execute("UPDATE documents SET body = replace(body, 'acme', 'cerebras')")
+    mine = {"GROQ_API_KEY": THEIRS, "CEREBRAS_API_KEY": "made-up-key-for-cerebras"}
+    code = f"import os; assert {mine}.items() <= os.environ.items()"
+    code += "; assert not {'GROQ_BASE_URL', 'CEREBRAS_BASE_URL'} & os.environ.keys()"
+    code += CHAT.replace('"OPENAI_BASE_URL"].rstrip("/") + "', '"OLLAMA_HOST"] + "/v1')
+    bare = gateway.base_url("local").removeprefix("http://")
+    result = session("--", sys.executable, "-c", code, env=mine | {"OLLAMA_HOST": bare})
+    assert (result.returncode, len(gateway.calls)) == (0, 1), result.stderr
+    assert [row["provider"] for row in brake.calls()] == ["ollama"]
+
+
+def test_a_key_stored_for_the_users_own_server_is_not_lent_to_the_host_of_that_name():
+    ticket = gateways.Ticket("https://api.groq.com/openai/v1", "openai", "GROQ_API_KEY")
+    own = parse({"providers": {"groq": {"format": "openai", "baseUrl": "https://llm.example"}}})
+    assert [setup_for(ticket, {}, each).key_variable for each in (own, parse({}))] == ["", None]
+
+
+def test_a_gateway_whose_counter_leaves_out_the_system_prompt_cannot_pass_the_cap(brake, gateway, session):
+    brake.configure(providers={})
+    gateway.script = Reply(usage=Usage(input=25_000, output=10))
+    env = {
+        "ANTHROPIC_BASE_URL": gateway.base_url("anthropic"),
+        "MORE": json.dumps({"system": "word " * 20_000}),
+    }
+    result = session("--budget", "0.5", "--", *caller(9), env=env)
+    assert (result.stdout.split()[0], result.stdout.split()[-1]) == ("200", "402"), result.stderr
+    assert gateway.requests == gateway.calls
+    assert gateway.bill_micros <= 500_000
+
+
+@pytest.mark.parametrize("lent", [True, False])
+def test_a_model_may_write_the_placeholder_key_that_its_call_carries(brake, gateway, session, lent):
+    brake.configure(providers={})
+    key = "sk-no-key-required"
+    gateway.script = Reply(text=f"API_KEY={key}")
+    code = (
+        CHAT.replace("\nurllib.request.urlopen", "\nreply = urllib.request.urlopen") + "print(reply.read())"
+    )
+    env = {"OPENAI_BASE_URL": gateway.base_url("local") + "/v1", "OPENAI_API_KEY": key}
+    result = session(
+        "--", "env", *[f"OPENAI_API_KEY={key}"] * (not lent), sys.executable, "-c", code, env=env
+    )
+    assert ([call.key for call in gateway.calls], f"API_KEY={key}" in result.stdout) == ([key], True)

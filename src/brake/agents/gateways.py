@@ -6,6 +6,7 @@ in any folder at any time without asking the session, and a file that merely hol
 
 import hmac
 import json
+import sys
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -54,8 +55,10 @@ def address(connection: Connection, gateway: Gateway) -> str:
         return _on_server(connection, gateway, url, known)
     if format == "ollama" or (host and is_loopback(urlsplit(url).hostname or "")):
         wanted = ""
-    if wanted and not (known or host or gateway.in_project) and format in connection.moved:
+    is_moved = format in connection.moved and gateways.owner(wanted) == format
+    if is_moved and not (known or host or gateway.in_project):
         known = format  # Brake's own settings say where that key goes.
+        print(outranked(url, gateway.source, format), file=sys.stderr)
     if known and (wanted or known not in gateways.BY_PREFIX):
         return _served_at(connection, known, url)
     if wanted and (gateway.in_project or connection.isolated) and not gateways.is_own_address(url, wanted):
@@ -93,8 +96,20 @@ def leads_to_brake(url: str) -> bool:
     parts = urlsplit(url)
     if not is_loopback(parts.hostname or ""):
         return False
-    answer = is_brake(origin(url))
-    return any(parts.port == port for port, _ in DEFAULT_PORTS.values()) if answer is None else answer
+    if (answer := is_brake(origin(url))) is not None:
+        return answer
+    # llama.cpp, LocalAI and others listen on 8080 too, and may be about to start.
+    is_ours = any(each.prefix == f"{parts.path}/".split("/")[1].partition(".")[0] for each in BUILT_IN)
+    return parts.port == DEFAULT_PORTS["relayplane"][0] or (
+        parts.port == DEFAULT_PORTS["brake"][0] and is_ours
+    )
+
+
+def outranked(url: str, source: str, prefix: str) -> str:
+    return (
+        f"brake: warning: calls do not go to {origin(url)}, which {source} names, "
+        f"since providers.{prefix}.baseUrl in Brake's settings outranks it."
+    )
 
 
 def origin(url: str) -> str:

@@ -1,11 +1,9 @@
 """An agent's settings as layers that override each other, each of which knows where it came from."""
 
-import re
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from brake.agents.connection import Connection, Gateway
-from brake.agents.reading import table, unmetered
+from brake.agents.reading import table
 
 
 class Layer(NamedTuple):
@@ -44,26 +42,6 @@ class Layers(list[Layer]):
     def merged(self, *path: str) -> dict[str, Any]:
         """One table, with each entry from the last layer that has it."""
         return {name: value for layer in self for name, value in table(layer.settings, *path).items()}
-
-
-def read_or_refuse(path: str, parse: Callable[[str], Any], routing: str) -> dict[str, Any]:
-    """A settings file, or nothing if it is missing or broken.
-
-    But a broken one in which the pattern `routing` is found was meant to send calls somewhere, and carrying
-    on without it would send them to another company.
-    """
-    try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            text = file.read()
-    except OSError:
-        return {}
-    try:
-        return table(parse(text))
-    except (ValueError, RecursionError) as problem:
-        if named := re.search(routing, text):
-            advice = f"It sets {named[0]}, but cannot be read: {problem}."
-            raise unmetered(f"the set-up in {path}", advice) from None
-        return {}
 
 
 def is_own_key(value: str) -> bool:

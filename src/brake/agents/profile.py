@@ -35,6 +35,8 @@ class Endpoint(NamedTuple):
     url: str = ""
     service: str = ""
     """In place of a URL, a service that Brake cannot meter."""
+    cloud: str = ""
+    """Or a cloud's own address, which a session replaces."""
 
 
 class Refusals(NamedTuple):

@@ -27,6 +27,11 @@ def _judge(caller: str, endpoint: Endpoint, environ: Mapping[str, str]) -> Findi
             f"{sends} {endpoint.service}, which Brake cannot meter.",
             "Remove that setting to use the provider's own API.",
         )
+    if endpoint.cloud:
+        message = f"{sends} {endpoint.cloud}, which is not Brake. Outside a session those calls have no cap."
+        return Finding(
+            "endpoints", "problem", message, "Use `brake session`, or point its base URL at Brake."
+        )
     host, origin = _host_and_origin(endpoint.url)
     if origin and origin == _host_and_origin(environ.get("BRAKE_URL", ""))[1]:
         return None
@@ -41,7 +46,7 @@ def _judge(caller: str, endpoint: Endpoint, environ: Mapping[str, str]) -> Findi
         "endpoints",
         "warning" if endpoint.source == THE_ENVIRONMENT else "problem",
         f"{sends} {origin or 'an address'}, which is not Brake. Outside a session those calls have no cap.",
-        "Use `brake session`. Or point it at Brake, and give Brake that gateway as providers.NAME.baseUrl.",
+        "Use `brake session`. Or point it at Brake, and add the gateway's format and baseUrl to providers.",
     )
 
 

@@ -42,8 +42,10 @@ class Credentials:
         if (variable := provider.setup.key_variable) is not None:
             return self._environ.get(variable, "").strip()
         chosen = key.chosen_credentials().get(provider.id) if key.credentials != "{}" else None
-        if chosen is None and (own := provider.descriptor.path_keys) and path.startswith(own.starts):
-            for name in own.variables:
+        own = provider.descriptor.path_keys
+        for_path = own.variables if own and path.startswith(own.starts) else ()
+        if chosen is None:
+            for name in for_path:
                 if secret := self._environ.get(name, "").strip():
                     return secret
         if chosen is None and provider.id in self._from_environment:
@@ -55,12 +57,15 @@ class Credentials:
                 return self._unsealed[credential.id]
         if not provider.needs_key:
             return ""
-        names = provider.descriptor.key_variables
+        names = for_path or provider.descriptor.key_variables
         variable = f"set {names[0]} for Brake, or " if names else ""
+        advice = f"The user can {variable}store one with: {command('credentials', 'add', provider.id)}"
+        if (
+            provider.id == "vertex" and "/publishers/anthropic/" in path
+        ):  # Google takes no API key for Claude.
+            advice = "Send your own Google token, with the Brake key in X-Brake-Key."
         raise BrakeError(
-            "invalid_request",
-            f"brake: Brake holds no credential for {provider.id}.",
-            advice=f"The user can {variable}store one with: {command('credentials', 'add', provider.id)}",
+            "invalid_request", f"brake: Brake holds no credential for {provider.id}.", advice=advice
         )
 
     async def authorize(self, provider: Provider, secret: str, request: auth.UpstreamRequest) -> None:

@@ -18,8 +18,9 @@ from brake.admin.status import Me, me
 from brake.core import paths
 from brake.core.errors import BrakeError
 from brake.core.outer_proxy import check_proxies
-from brake.ledger import keys
+from brake.ledger import keys, policy
 from brake.ledger.owners import OwnerInfo
+from brake.providers.apis import definition
 from brake.providers.builtin import BUILT_IN
 from brake.server.gateways import Gateways, from_environment
 from brake.server.node import Node
@@ -45,6 +46,11 @@ class Embedded:
         if key is None:
             raise BrakeError("failed", "brake: the new session's key is missing from the ledger.")
         node.proxy.session = self._key = key
+
+    def custom_ids(self) -> set[str]:
+        """One that was added before a host of that id was built in keeps its place."""
+        with self.node.store.read() as tx:
+            return {api.id for api in definition.stored(policy.Policy(tx, revision=0))}
 
     def me(self) -> Me:
         return me(self.node.context(Actor(self._key.id, "key", self._key)), Nothing())

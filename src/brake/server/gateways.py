@@ -48,7 +48,11 @@ def setup_for(ticket: Ticket, environ: Mapping[str, str], settings: Settings) ->
     if own.base_url and not own.format and gateways.is_usual_origin(url, host):  # The settings have moved it.
         base_url = addresses.origin(own.base_url) + _moved_path(own.base_url, base_url, host)
     format = format if format in gateways.MAKERS else "openai"
-    return Setup(base_url, format, False, own.models, host.prefix, _key_to_lend(ticket, host, environ))
+    lent = _key_to_lend(ticket, host, environ)
+    is_replaced = own.format and host.prefix not in gateways.MAKERS
+    if lent is None and is_replaced and addresses.origin(url) != addresses.origin(own.base_url):
+        lent = ""  # The key under that id was stored for the user's own server.
+    return Setup(base_url, format, False, own.models, host.prefix, lent)
 
 
 def _moved_path(moved: str, given: str, host: Descriptor) -> str:

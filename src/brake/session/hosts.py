@@ -1,7 +1,7 @@
 """Where a session is minted and its calls are served: in this process, or on a server."""
 
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from urllib.parse import urlsplit
 
@@ -44,10 +44,27 @@ class Host:
         """The upstreams that the environment names, by prefix."""
         self.by_key: list[tuple[str, str, str]] = []
         """As `Gateways.by_key`."""
+        self.custom_ids: Collection[str] = ()
 
     @property
     def providers(self) -> list[Descriptor]:
-        return [each for each in in_force.descriptors(self.settings.providers) if not each.login]
+        described = in_force.descriptors(self.settings.providers, self.custom_ids)
+        return [each for each in described if not each.login]
+
+    def unused_addresses(self, environ: Mapping[str, str], alone: Collection[str]) -> Iterator[str]:
+        """A warning for each address in the environment that another one outranks."""
+        for provider, first, url in addresses.in_environment(environ):
+            if self.on_server or first in alone or addresses.leads_to_brake(url):
+                continue
+            chosen = self.settings.base_urls.get(provider.prefix, url)
+            if provider.prefix not in self.found:
+                if addresses.origin(chosen) != addresses.origin(url):
+                    yield addresses.outranked(url, first, provider.prefix)
+            elif provider.prefix not in gateways.CLOUDS:  # Their variables are for different clients.
+                for name in provider.base_url_variables:
+                    other = in_force.from_variable(provider, environ.get(name, "").strip() or url)
+                    if not f"{other}/".startswith(f"{addresses.origin(url)}/"):
+                        yield f"brake: warning: {name} is not used, since {first} names another address."
 
     def set_up(self) -> set[str]:
         """The prefixes of the providers that Brake's settings make ready for use."""
@@ -127,6 +144,7 @@ async def in_process(
         proxy = await stack.enter_async_context(embedded(asked, environ, program, provider, isolated))
         host = Host(proxy.session, proxy.me(), proxy.url, proxy.url, proxy.node.proxy.settings)
         host.on_server, host.found, host.by_key = False, dict(proxy.node.found), proxy.gateways.by_key
+        host.custom_ids = proxy.custom_ids()
         yield host
         try:
             await stack.aclose()

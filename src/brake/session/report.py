@@ -95,7 +95,7 @@ def closing(outcome: SessionSummary | BrakeError, ran: bool) -> Iterator[str]:
     if outcome.held_micros:
         yield f"brake: calls that were still running may add up to {cost_text(outcome.held_micros)}."
     if ran and not (outcome.calls or outcome.refused):
-        yield "brake: no call came through Brake. If the command made any, they were not capped."
+        yield "brake: no call was charged or stopped. Any that did not come through Brake were not capped."
 
 
 def summary(host: Host, exit_code: int) -> str:

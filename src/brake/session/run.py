@@ -83,7 +83,7 @@ async def _run_command(
         privacy.conceal(secrets)
         env = environment.for_child(os.environ, connection, secrets, keep, alone)
         env |= {"BRAKE_SESSION": host.session.session_id, "BRAKE_API_URL": host.api_url}
-        opening = [*report.opening(host, asked, secrets, env)]
+        opening = [*report.opening(host, asked, secrets, env), *host.unused_addresses(os.environ, alone)]
         followed = dotenv.follow(options.command, env, connection, is_agent=agent is not None)
         opening += followed.notes
         host.by_key += followed.by_key

@@ -10,11 +10,20 @@ from brake.agents.connection import NO_PROXY_VARIABLES, Connection
 from brake.agents.layers import Layers, Setting, is_own_key
 from brake.agents.profile import THE_ENVIRONMENT, Endpoint, Environment, Headers, Profile, Refusals
 from brake.agents.profiles import claude_settings
-from brake.agents.reading import read_settings, refuse_remote_work, switched_on, table, take_option, unmetered
+from brake.agents.reading import (
+    managed_address,
+    read_settings,
+    refuse_remote_work,
+    switched_on,
+    table,
+    take_option,
+    unmetered,
+)
 from brake.core.errors import BrakeError
 
 
 class Cloud(NamedTuple):
+    title: str
     provider: str
     url_variable: str
     path: str
@@ -29,16 +38,31 @@ _FOUNDRY_KEYS = ("ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN")
 # By the variable that switches each on. Claude Code then ignores ANTHROPIC_BASE_URL.
 CLOUDS = {
     "CLAUDE_CODE_USE_BEDROCK": Cloud(
-        "bedrock", "ANTHROPIC_BEDROCK_BASE_URL", "", "CLAUDE_CODE_SKIP_BEDROCK_AUTH", (BEDROCK_KEY,)
+        "Amazon Bedrock",
+        "bedrock",
+        "ANTHROPIC_BEDROCK_BASE_URL",
+        "",
+        "CLAUDE_CODE_SKIP_BEDROCK_AUTH",
+        (BEDROCK_KEY,),
     ),
     "CLAUDE_CODE_USE_MANTLE": Cloud(
-        "bedrock", "ANTHROPIC_BEDROCK_MANTLE_BASE_URL", "", "CLAUDE_CODE_SKIP_MANTLE_AUTH", (BEDROCK_KEY,)
+        "Amazon Bedrock",
+        "bedrock",
+        "ANTHROPIC_BEDROCK_MANTLE_BASE_URL",
+        "",
+        "CLAUDE_CODE_SKIP_MANTLE_AUTH",
+        (BEDROCK_KEY,),
     ),
     "CLAUDE_CODE_USE_VERTEX": Cloud(
-        "vertex", "ANTHROPIC_VERTEX_BASE_URL", "/v1", "CLAUDE_CODE_SKIP_VERTEX_AUTH"
+        "Google Vertex AI", "vertex", "ANTHROPIC_VERTEX_BASE_URL", "/v1", "CLAUDE_CODE_SKIP_VERTEX_AUTH"
     ),
     "CLAUDE_CODE_USE_FOUNDRY": Cloud(
-        "azure", "ANTHROPIC_FOUNDRY_BASE_URL", "/anthropic", "CLAUDE_CODE_SKIP_FOUNDRY_AUTH", _FOUNDRY_KEYS
+        "Microsoft Foundry",
+        "azure",
+        "ANTHROPIC_FOUNDRY_BASE_URL",
+        "/anthropic",
+        "CLAUDE_CODE_SKIP_FOUNDRY_AUTH",
+        _FOUNDRY_KEYS,
     ),
 }
 # So does each of these, which Brake cannot meter.
@@ -69,6 +93,10 @@ def endpoints(env: Environment) -> Iterator[Endpoint]:
         for name, service in DETOURS.items():
             if switched_on(layer.get(name)):
                 yield Endpoint(name, source, service=service)
+        for name, cloud in CLOUDS.items():
+            has_url = any(each.get(cloud.url_variable) for each in (env, *saved.values()))
+            if switched_on(layer.get(name)) and not has_url:
+                yield Endpoint(name, source, cloud=cloud.title)
 
 
 def upstream(env: Environment) -> dict[str, str]:
@@ -180,10 +208,7 @@ def _refuse_managed(layers: Layers, pinned: dict[str, str]) -> None:
     managed = list(claude_settings.managed_files())
     for name in (*URL_VARIABLES, FOUNDRY_RESOURCE):
         if name in pinned and (source := layers.get("env", name).source) in managed:
-            advice = (
-                f"{source} sets {name}, which nothing overrides. Its owner can point it at a Brake server."
-            )
-            raise unmetered("Claude Code at a managed address", advice)
+            raise managed_address("Claude Code", f"{source} sets {name}")
 
 
 def _outrank_files(layers: Layers, env: dict[str, str], given: str, on_cloud: bool) -> None:

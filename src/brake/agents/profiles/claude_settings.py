@@ -5,9 +5,19 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from brake.agents.layers import Layer, Layers, read_or_refuse
+from brake.agents.layers import Layer, Layers
 from brake.agents.profile import THE_ENVIRONMENT, Environment, Files
-from brake.agents.reading import files_in, folder_of, home, table, take_option
+from brake.agents.reading import (
+    files_in,
+    folder_of,
+    home,
+    is_in_project,
+    is_moved_into_project,
+    read_settings,
+    table,
+    take_option,
+    top_of_repository,
+)
 from brake.core.errors import invalid_input
 
 MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
@@ -32,14 +42,16 @@ def load(args: list[str], env: Environment) -> Layers:
     """The environment, the settings files that Claude Code would read, and its `--settings`."""
     account = os.path.join(env.get("CLAUDE_CONFIG_DIR") or home(env), ".claude.json")
     # The session has replaced the user's own base URLs, so any other in the environment is a script's.
-    layers = Layers([Layer(THE_ENVIRONMENT, {"env": dict(env)}, True), Layer(account, _saved(account))])
+    layers = Layers([Layer(THE_ENVIRONMENT, {"env": dict(env)}, True)])
+    moved = is_moved_into_project(account, env, "CLAUDE_CONFIG_DIR")
+    layers.append(Layer(account, _saved(account), moved))
     sources = take_option(args, "--setting-sources")[0]
     for path, kind in _own_files(env).items():
         if not sources or kind in map(str.strip, sources[-1].split(",")):
-            layers.append(Layer(path, _saved(path), in_project=kind != "user"))
+            layers.append(Layer(path, _saved(path), in_project=moved or kind != "user"))
     for value in take_option(args, FLAG)[0][-1:]:
         source = FLAG if _is_inline(value) else value
-        layers.append(Layer(source, given(value), source != FLAG and _is_in_project(value, env)))
+        layers.append(Layer(source, given(value), source != FLAG and is_in_project(value, env)))
     layers += (Layer(path, _saved(path)) for path in managed_files())
     return layers
 
@@ -61,11 +73,6 @@ def managed_files() -> Iterator[str]:
         yield from files_in(f"{folder}/managed-settings.d", ".json")
 
 
-def _is_in_project(path: str, env: Environment) -> bool:
-    top = _top_of_repository()
-    return top != os.path.realpath(home(env)) and os.path.abspath(path).startswith(top + os.sep)
-
-
 def _is_inline(value: str) -> bool:
     return value.lstrip().startswith("{")
 
@@ -78,20 +85,11 @@ def _own_files(env: Environment) -> dict[str, str]:
     """Each with its name in `--setting-sources`. It reads the repository's local file from any folder."""
     found = {os.path.join(_folder(env), "settings.json"): "user"}
     found.setdefault(os.path.abspath(".claude/settings.json"), "project")
-    for folder in (os.getcwd(), _top_of_repository()):
+    for folder in (os.getcwd(), top_of_repository() or os.getcwd()):
         found[os.path.join(folder, ".claude/settings.local.json")] = "local"
     return found
 
 
-def _top_of_repository() -> str:
-    folder = os.getcwd()
-    while not os.path.exists(os.path.join(folder, ".git")):
-        if folder == "/":
-            return os.getcwd()
-        folder = os.path.dirname(folder)
-    return folder
-
-
 def _saved(path: str) -> dict[str, Any]:
     """Claude Code skips a file that is not strict JSON."""
-    return read_or_refuse(path, json.loads, _ROUTING_VARIABLE)
+    return read_settings(path, json.loads, _ROUTING_VARIABLE)

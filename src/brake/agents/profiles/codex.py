@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from brake.agents.connection import KEY_HEADER, Connection
-from brake.agents.layers import Layer, Layers, Setting, is_own_key, read_or_refuse
+from brake.agents.layers import Layer, Layers, Setting, is_own_key
 from brake.agents.profile import THE_ENVIRONMENT, Endpoint, Environment, Files, Profile, Refusals
 from brake.agents.reading import (
-    dotenv,
     files_in,
     folder_of,
+    is_moved_into_project,
+    managed_address,
+    read_dotenv,
     read_settings,
     refuse_remote_work,
     table,
@@ -55,7 +57,9 @@ def endpoints(env: Environment) -> Iterator[Endpoint]:
         chosen = str(config.get("model_provider", "openai"))
         if url := table(defined, chosen).get("base_url"):
             yield Endpoint("model_provider", path, str(url))
-        elif chosen not in ("openai", *LOCAL_SERVERS, *BEDROCK):
+        elif chosen in BEDROCK:
+            yield Endpoint("model_provider", path, cloud="Amazon Bedrock")
+        elif chosen not in ("openai", *LOCAL_SERVERS):
             yield Endpoint("model_provider", path, service="another provider")
         elif url := config.get("openai_base_url"):
             yield Endpoint("openai_base_url", path, str(url))
@@ -73,7 +77,7 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
         local = take_option(args, "--local-provider")[0] or [config.get("oss_provider").value or "ollama"]
         chosen = Setting(local[-1], "--oss")
     # Codex reads these from its .env file in preference to its environment.
-    variables = dict(env) | read_settings(os.path.join(_folder(env), ".env"), dotenv)
+    variables = dict(env) | read_dotenv(os.path.join(_folder(env), ".env"))
     url = config.get("model_providers", chosen.value, "base_url").value.rstrip("/")
     on_standing_proxy = chosen.value == "brake" and (not url or url.endswith("/openai/v1"))
     if chosen.value in ("", "openai", PROVIDER) or on_standing_proxy:
@@ -174,28 +178,30 @@ def _local_server(chosen: Setting, env: Environment, connection: Connection) -> 
 def _layers(args: list[str], overrides: list[str], env: Environment) -> Layers:
     """A project's own file is not among them: Codex lets it choose no provider and no address."""
     paths = [f"{SYSTEM_FOLDER}/config.toml", os.path.join(_folder(env), "config.toml")]
-    layers = Layers(_file(path) for path in paths)
+    if "--ignore-user-config" in args:
+        paths.pop()
+    layers = Layers(_file(path, env) for path in paths)
     for profile in take_option(args, "-p", "--profile")[0][-1:] or filter(
         None, [layers.get("profile").value]
     ):
         path = os.path.join(_folder(env), f"{profile}.config.toml")
         # Older versions keep their profiles in config.toml.
         layers += [
-            Layer(paths[-1], layers.merged("profiles", profile)),
-            _file(path),
+            layers[-1]._replace(settings=layers.merged("profiles", profile)),
+            _file(path, env),
         ]
     layers += (Layer("-c", _override(each)) for each in overrides)
     managed = read_settings(path := f"{SYSTEM_FOLDER}/managed_config.toml", _toml)
     chosen = layers.get("model_provider").value
     fixed = [name for name in ("model_provider", "openai_base_url") if name in managed]
     if fixed or table(managed, "model_providers", chosen):
-        advice = f"{path} sets {next(iter(fixed), 'its provider')}, which nothing overrides."
-        raise unmetered("Codex at a managed address", f"{advice} Its owner can point it at a Brake server.")
+        raise managed_address("Codex", f"{path} sets {next(iter(fixed), 'its provider')}")
     return layers
 
 
-def _file(path: str) -> Layer:
-    return Layer(path, read_or_refuse(path, _toml, "model_provider|base_url"))
+def _file(path: str, env: Environment) -> Layer:
+    settings = read_settings(path, _toml, "model_provider|base_url")
+    return Layer(path, settings, is_moved_into_project(path, env, "CODEX_HOME"))
 
 
 def _override(text: str) -> dict[str, Any]:
@@ -213,7 +219,7 @@ def _override(text: str) -> dict[str, Any]:
 def _refuse_http_proxy(env: Environment, url: str) -> None:
     """Its .env file beats its environment, and so can undo the session's NO_PROXY."""
     path = os.path.join(_folder(env), ".env")
-    saved = read_settings(path, dotenv)
+    saved = read_dotenv(path)
     if "NO_PROXY" not in saved:
         return
     from urllib.parse import urlsplit  # Like `ipaddress`, too slow to load for a case as rare as this.

@@ -16,7 +16,15 @@ from brake.agents.profile import (
     Refusals,
     never_retried,
 )
-from brake.agents.reading import dotenv, home, read_settings, table, unmetered
+from brake.agents.reading import (
+    home,
+    is_moved_into_project,
+    read_dotenv,
+    read_settings,
+    table,
+    unmetered,
+    upwards,
+)
 
 BY_API_KEY = "gemini-api-key"
 VERTEX_SWITCH = "GOOGLE_GENAI_USE_VERTEXAI"
@@ -45,15 +53,17 @@ def endpoints(env: Environment) -> Iterator[Endpoint]:
         if (selected := _sign_in(read_settings(path))) not in (None, BY_API_KEY, BY_VERTEX):
             service = "a Google login" if selected == "oauth-personal" else "another sign-in"
             yield Endpoint(".".join(SIGN_IN), path, service=service)
+        elif selected == BY_VERTEX and not env.get(VERTEX_URL_VARIABLE):
+            yield Endpoint(".".join(SIGN_IN), path, cloud="Google Vertex AI")
     for path in dict.fromkeys(files(env).others):
-        for name, url in read_settings(path, dotenv).items():
+        for name, url in read_dotenv(path).items():
             if name in URL_VARIABLES and url:
                 yield Endpoint(name, path, url)
 
 
 def connect(args: list[str], env: dict[str, str], connection: Connection) -> list[str]:
     real_home = _home(env)
-    own = read_settings(files(env).settings[0])
+    own = read_settings(files(env).settings[0], routing=SIGN_IN[-1])
     trusted = _is_trusted(args, env, own)
     overriding = [path for path in _overriding_files(env) if trusted is not False or not _is_projects(path)]
     settings = Layers(Layer(path, read_settings(path)) for path in (files(env).settings[0], *overriding))
@@ -105,15 +115,16 @@ def _address(provider: str, saved: Layer, env: dict[str, str], connection: Conne
 
 def _env_file(args: list[str], env: Environment, settings: Layers, trusted: bool | None) -> Layer:
     """It loads one file: the first that it finds on the way up from here, and then in the home folder."""
-    at_home = [os.path.join(_home(env), name) for name in (".gemini/.env", ".env")]
+    at_home = [os.path.join(os.path.realpath(_home(env)), name) for name in (".gemini/.env", ".env")]
     ignores_local = "--ignore-env" in args or settings.get("advanced", "ignoreLocalEnv").value
-    paths = [os.path.join(folder, name) for folder in _upwards() for name in (".gemini/.env", ".env")]
+    paths = [os.path.join(folder, name) for folder in upwards() for name in (".gemini/.env", ".env")]
     for path in (*paths, *at_home):
         is_its_own = path.endswith("/.gemini/.env")
         skipped = trusted is False if is_its_own else ignores_local and path not in at_home
         if skipped or not os.path.exists(path):
             continue
-        variables, in_project = read_settings(path, dotenv), path not in at_home
+        variables = read_dotenv(path, "" if trusted is False else "|".join((*URL_VARIABLES, VERTEX_SWITCH)))
+        in_project = path not in at_home
         if trusted is False:
             variables = {name: value for name, value in variables.items() if name in SAFE_VARIABLES}
         elif trusted is None and in_project and any(variables.get(name) for name in URL_VARIABLES):
@@ -121,7 +132,7 @@ def _env_file(args: list[str], env: Environment, settings: Layers, trusted: bool
             raise unmetered(
                 f"Gemini CLI before it is known whether it will use the address in {path}", advice
             )
-        return Layer(path, variables, in_project)
+        return Layer(path, variables, in_project or is_moved_into_project(path, env, "GEMINI_CLI_HOME"))
     return Layer("", {})
 
 
@@ -132,7 +143,7 @@ def _is_trusted(args: list[str], env: Environment, own: dict[str, Any]) -> bool 
         return False
     if said == "true" or table(own, "security", "folderTrust").get("enabled") is False:
         return True
-    rules, here = read_settings(_trust_file(env)), _upwards()
+    rules, here = read_settings(_trust_file(env)), upwards()
     for path in sorted(rules, key=len, reverse=True):
         if os.path.realpath(os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path) in here:
             return bool(rules[path] != "DO_NOT_TRUST")
@@ -143,13 +154,6 @@ def _trust_file(env: Environment) -> str:
     return env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or os.path.join(
         _home(env), ".gemini/trustedFolders.json"
     )
-
-
-def _upwards() -> list[str]:
-    folders = [os.getcwd()]
-    while folders[-1] != "/":
-        folders.append(os.path.dirname(folders[-1]))
-    return folders
 
 
 def _is_projects(path: str) -> bool:

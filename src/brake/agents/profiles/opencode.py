@@ -7,19 +7,23 @@ from collections.abc import Iterator
 from typing import Any
 
 from brake.agents.connection import KEY_HEADER, Connection
-from brake.agents.layers import Layer, Layers, Setting, read_or_refuse
+from brake.agents.layers import Layer, Layers, Setting
 from brake.agents.profile import Endpoint, Environment, Files, Profile, Refusals, never_retried
 from brake.agents.profiles.opencode_providers import Providers
 from brake.agents.reading import (
     folder_of,
     home,
+    is_moved_into_project,
     lenient_json,
+    managed_address,
     read_settings,
     refuse_remote_work,
     switched_on,
     table,
     take_option,
+    top_of_repository,
     unmetered,
+    upwards,
 )
 from brake.core.errors import BrakeError, invalid_input
 
@@ -32,6 +36,21 @@ FILES = ("opencode.json", "opencode.jsonc")
 # It retries any error whose body has one of these numbers anywhere in it.
 RETRIED_NUMBER = r"4(?=29)|5(?=00|02|03|04|24)"
 CONTENT = "OPENCODE_CONFIG_CONTENT"
+COMMANDS = (
+    *("completion", "acp", "mcp", "run", "debug", "providers", "auth", "agent", "upgrade", "uninstall"),
+    *("serve", "web", "models", "stats", "export", "import", "github", "pr", "session", "plugin", "db"),
+)
+VALUED_FLAGS = (
+    "-m",
+    "--model",
+    "-s",
+    "--session",
+    "--prompt",
+    "--agent",
+    "--log-level",
+    "--port",
+    "--hostname",
+)
 MANAGED_FOLDERS = ("/etc/opencode", "/Library/Application Support/opencode")
 
 
@@ -58,12 +77,13 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
     except (ValueError, RecursionError) as problem:
         raise invalid_input(f"brake: cannot read {CONTENT}: {problem}") from None
     layers = Layers(
-        Layer(path, read_or_refuse(path, lenient_json, "provider|model"), in_project)
-        for path, in_project in _config_files(env).items()
+        Layer(path, read_settings(path, lenient_json, "provider|model"), in_project)
+        for path, in_project in _config_files(env, _project_folder(args)).items()
     )
     layers += [Layer(CONTENT, config), *_managed_layers()]
     providers = Providers(layers, read_settings(files(env).logins[0]), env, connection)
     model = _chosen_model(args, layers, env)
+    model = model._replace(value=providers.expanded(model))
     chosen = model.value.partition("/")[0]
 
     routed = {}
@@ -116,10 +136,7 @@ def _managed_layers() -> Iterator[Layer]:
         config = read_settings(path)
         moves = any(table(each, "options").get("baseURL") for each in table(config, "provider").values())
         if moves or "enabled_providers" in config:
-            advice = f"{path} chooses its providers, which nothing overrides."
-            raise unmetered(
-                "opencode at a managed address", f"{advice} Its owner can point it at a Brake server."
-            )
+            raise managed_address("opencode", f"{path} chooses its providers")
         yield Layer(path, config)
 
 
@@ -131,11 +148,19 @@ def _state_folder(env: Environment) -> str:
     return os.path.join(folder_of(env, "XDG_STATE_HOME", ".local/state"), "opencode")
 
 
-def _config_files(env: Environment) -> dict[str, bool]:
+def _project_folder(args: list[str]) -> str:
+    """It works in the folder of `run --dir`, or in one that stands in place of a subcommand."""
+    if named := take_option(args, "--dir")[0]:
+        return named[-1]
+    words = (word for word in take_option(args, *VALUED_FLAGS)[1] if not word.startswith("-"))
+    first = next(words, ".")
+    return first if first not in COMMANDS and os.path.isdir(first) else "."
+
+
+def _config_files(env: Environment, project: str = ".") -> dict[str, bool]:
     """In the order in which they override each other, each with whether it is a project's."""
-    folders = [os.getcwd()]
-    while not os.path.exists(os.path.join(folders[0], ".git")) and folders[0] != "/":
-        folders.insert(0, os.path.dirname(folders[0]))
+    above = upwards(project)
+    folders = above[: above.index(top_of_repository(project) or "/") + 1][::-1]
     if switched_on(env.get("OPENCODE_DISABLE_PROJECT_CONFIG")):
         folders = []
     users = [os.path.join(home(env), ".opencode"), *filter(None, [env.get("OPENCODE_CONFIG_DIR")])]
@@ -143,7 +168,10 @@ def _config_files(env: Environment) -> dict[str, bool]:
     found |= dict.fromkeys(filter(None, [env.get("OPENCODE_CONFIG")]), False)
     for folder in (*folders, *(os.path.join(each, ".opencode") for each in reversed(folders)), *users):
         found |= {os.path.join(folder, name): folder not in users for name in FILES}
-    return found
+    moving = ("OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "XDG_CONFIG_HOME")
+    return {
+        path: in_project or is_moved_into_project(path, env, *moving) for path, in_project in found.items()
+    }
 
 
 def _without_retried_numbers(text: str) -> str:

@@ -156,11 +156,11 @@ class Providers:
         places = [("options", "endpoint")] * (name == BEDROCK) + [("options", "baseURL"), ("api",)]
         for place in places:
             if (found := self.layers.get("provider", name, *place)).value:
-                return found._replace(value=self._expanded(found))
+                return found._replace(value=self.expanded(found))
         if name == AZURE:
             found = self.layers.get("provider", name, "options", "resourceName")
             saved = table(self.logins, name, "metadata").get("resourceName")
-            resource = self._expanded(found) or str(saved or "") or self._first("AZURE_RESOURCE_NAME")
+            resource = self.expanded(found) or str(saved or "") or self._first("AZURE_RESOURCE_NAME")
             if re.fullmatch(r"[\w-]+", resource):
                 url = f"https://{resource}.openai.azure.com/openai/v1"
                 return Setting(url, found.source or THE_ENVIRONMENT, found.in_project)
@@ -186,7 +186,7 @@ class Providers:
         return f"{url}/{self.prefixes[name]}{version}"
 
     def _option(self, name: str, option: str) -> str:
-        return self._expanded(self.layers.get("provider", name, "options", option))
+        return self.expanded(self.layers.get("provider", name, "options", option))
 
     def _first(self, *variables: str) -> str:
         return next(filter(None, map(self.env.get, variables)), "")
@@ -194,7 +194,7 @@ class Providers:
     def _with_variables(self, text: str) -> str:
         return re.sub(r"\{env:([^}]+)\}|\$\{([^}]+)\}", lambda it: self.env.get(it[1] or it[2], ""), text)
 
-    def _expanded(self, setting: Setting) -> str:
+    def expanded(self, setting: Setting) -> str:
         """With `{env:NAME}` and `{file:PATH}` replaced, as opencode does when it loads a file."""
 
         def content(match: re.Match[str]) -> str:

@@ -10,24 +10,28 @@ import sys
 
 def _follow_dotenv(folder: str) -> None:
     with open(os.path.join(folder, "plan.json"), encoding="utf-8") as file:
-        plan = json.load(file)
+        plans = json.load(file)
     environ = type(os.environ)
     set_item = environ.__setitem__
 
     def metered(self: "os._Environ[str]", name: str, value: str) -> None:
         if isinstance(value, str):
-            value = plan["instead"].get(name, {}).get(value.strip(), value)
+            for plan in plans.values():
+                value = plan["instead"].get(name, {}).get(value.strip(), value)
         set_item(self, name, value)
 
     def on_event(event: str, args: "tuple[object, ...]") -> None:
         caller = sys._getframe().f_back if event == "open" else None
         if caller is None or not str(caller.f_globals.get("__name__")).startswith("dotenv"):
             return
-        if isinstance(args[0], (str, os.PathLike)) and os.path.realpath(args[0]) == plan["file"]:
+        if isinstance(args[0], (str, os.PathLike)) and os.path.realpath(args[0]) in plans:
+            plan = plans[os.path.realpath(args[0])]
             for name, ours in plan["remove"].items():
                 if os.environ.get(name) == ours:
                     del os.environ[name]
-            os.environ.update(plan["set"])
+            for name, (usual, address) in plan["set"].items():
+                if os.environ.get(name) == usual:
+                    os.environ[name] = address
 
     setattr(environ, "__setitem__", metered)  # noqa: B010
     sys.addaudithook(on_event)
