@@ -51,6 +51,14 @@ def test_only_a_listed_region_goes_into_a_host(region):
         Bedrock(BEDROCK, Setup(), {}).place(f"/model/arn:aws:bedrock:{region}:0:inference-profile%2Fm/invoke")
 
 
+@pytest.mark.parametrize(
+    "path", ["/useast1/model/m/converse", "/US-EAST-1/v1/messages", "/us-east-1a/model/m/invoke"]
+)
+def test_a_misspelled_region_is_named(path):
+    with pytest.raises(BrakeError, match="is not an AWS region"):
+        Bedrock(BEDROCK, Setup(), {}).spelled_out(path, {})
+
+
 def test_frames_come_out_whole_however_they_are_cut():
     stream, draw = chunk({"text": "a secret"}) + frame({"text": "a secret"}, "delta"), random.Random(1)
     for _ in range(50):
@@ -134,6 +142,8 @@ def test_an_expired_login_and_a_missing_extra_are_named(tmp_path, monkeypatch):
     with pytest.raises(BrakeError, match="has expired") as raised:
         asyncio.run(AwsLogins(environ | {"AWS_PROFILE": "old"}).default())
     assert "hidden-text" not in raised.value.message + raised.value.advice
+    with pytest.raises(BrakeError, match="profile that does not exist"):
+        asyncio.run(AwsLogins(environ | {"AWS_PROFILE": "typo"}).default())
     monkeypatch.setitem(sys.modules, "botocore.session", None)
     with pytest.raises(BrakeError, match="needs botocore"):
         asyncio.run(AwsLogins(environ).default())

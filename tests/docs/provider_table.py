@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from brake.providers.builtin import BUILT_IN
-from brake.providers.descriptor import FREE, UNMETERED
+from brake.providers.descriptor import FREE
 
 PAGE = Path(__file__).parents[2] / "docs/providers.md"
 HEAD = "| Prefix | Goes to | Key | Base URL variable | Metered routes |"
@@ -22,7 +22,7 @@ def route(provider, endpoint):
 
 
 def row(provider):
-    metered = (each for each in provider.endpoints if each.format not in (FREE, UNMETERED))
+    metered = (each for each in provider.endpoints if each.format != FREE)
     cells = (
         f"`{provider.login.prefix}`, with a login" if provider.login else f"`{provider.prefix}`",
         f"`{provider.base_url.removeprefix('https://')}`",

@@ -81,6 +81,8 @@ class Traits(Struct, frozen=True, rename="camel"):
     image_tokens: int = 48_169
     """The most that one image can count as. The default is the highest known, gpt-4o-mini's."""
     tokens_per_second: int = 500
+    speaks: bool = False
+    """Its output is audio, though its price is listed as plain output."""
     family: str = ""
     """Models of one family take the same request fields, apart from `features`."""
     features: frozenset[str] = frozenset()

@@ -18,7 +18,7 @@ def listed_model(listing: Listing, terms: Terms, traits: Traits, percent: int, m
     traits = structs.replace(traits, context=max(traits.context, entry.context))
     model = Model(listing.key, tiers, traits, listing.source, listing.date, fees=_tool_fees(terms))
     model.writes_text = "output" in sheet
-    model.makes_media = entry.makes_media
+    model.makes_media = entry.makes_media or traits.speaks
     if "audio_second" in sheet:
         model.fees["audio_second"] = sheet["audio_second"][0][1]
     return model
@@ -32,7 +32,8 @@ def own_model(key: str, own: Override, listed: Model | None, terms: Terms, trait
             listed.id, tiers, traits, "settings", "", makes_media=listed.makes_media, fees=listed.fees
         )
     is_free = not any(own.rates.values())
-    return Model(key, tiers, traits, "settings", "", fees={} if is_free else _tool_fees(terms))
+    fees = {} if is_free else _tool_fees(terms)
+    return Model(key, tiers, traits, "settings", "", makes_media=traits.speaks, fees=fees)
 
 
 def hold_also(model: Model, other: dict[str, Steps]) -> None:

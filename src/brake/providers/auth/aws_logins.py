@@ -78,7 +78,7 @@ class AwsLogins:
             session = importlib.import_module("botocore.session").Session()
         except ImportError:
             message = "brake: signing a call to Bedrock needs botocore, which is not installed."
-            advice = "Install Brake with its extra, agent-brake[aws], or set AWS_BEARER_TOKEN_BEDROCK."
+            advice = "Run `pipx install --force '.[aws]'` in Brake's folder, or set AWS_BEARER_TOKEN_BEDROCK."
             raise BrakeError("invalid_request", message, advice=advice) from None
         for variable, setting in (*_FILES.items(), ("AWS_PROFILE", "profile")):
             if self._environ.get(variable):
@@ -95,6 +95,9 @@ def same_account(one: str, other: str) -> bool:
 
 
 def _unusable(error: Exception) -> BrakeError:
+    if type(error).__name__ == "ProfileNotFound":  # By name, as botocore is optional.
+        message = "brake: Brake's AWS_PROFILE names a profile that does not exist."
+        return BrakeError("invalid_request", message, advice="`aws configure list-profiles` lists them.")
     message = f"brake: Brake's AWS login has expired or cannot be read ({type(error).__name__})."
     advice = "Sign in again, as with `aws sso login`, and check it with `aws sts get-caller-identity`."
     return BrakeError("invalid_request", message, advice=advice)

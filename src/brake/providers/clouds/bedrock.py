@@ -27,6 +27,9 @@ _PATH = re.compile(
     rf"(?:/(?P<region>{aws.REGION}))?(?P<runtime>/runtime)?"
     r"(?P<root>/openai/v1|/anthropic/v1|/v1)?(?P<route>/.*)"
 )
+_NOT_A_REGION = re.compile(
+    r"/([a-z]{2}[\w-]*\d[a-z]?)(?:/runtime)?/(?:model|v1|openai|anthropic)/", re.IGNORECASE
+)
 _OPENAI_ROUTES = ("/responses", "/chat/", "/models", "/files")
 _ARN_REGION = re.compile(r"/arn:[\w-]+:\w+:([^:/]+):")
 _ARN_OF_MODEL = re.compile(r"arn:[^/]+:(?:foundation-model|inference-profile)/(.+)")
@@ -62,6 +65,8 @@ class Bedrock(ModelApi):
     def spelled_out(self, path: str, headers: Mapping[str, str]) -> str:
         """The path with what only a signature says, as the signature does not go on."""
         signature, parts = Signature.of(headers), _parts(path)
+        if misspelled := _NOT_A_REGION.match(parts["route"]):
+            aws.known(misspelled[1])
         if signature is None:
             return path
         region = parts["region"] or signature.scope.region
