@@ -17,8 +17,14 @@ def listed(names, between=", "):
 def route(provider, endpoint):
     """Its path on the provider, with each captured part by name."""
     root = provider.versions.root if endpoint.root is None else endpoint.root
-    path = re.sub(r"\{(\w+):[^{}]+\}", r"{\1}", endpoint.path)
-    return root + path
+    path = re.sub(r"\{\w+:([\w|]+)\}", lambda part: choices(part[1]), endpoint.path)
+    path = re.sub(r"\{(\w+):[^{}]+\}", r"{\1}", path)
+    is_whole = provider.id == "azure" or path.startswith("/model/")  # These have no version before them.
+    return path if is_whole else root + path
+
+
+def choices(pattern):
+    return "{" + pattern.replace("|", ",") + "}" if "|" in pattern else pattern
 
 
 def row(provider):

@@ -17,6 +17,7 @@ WHOLE_PATHS = (*CLOUDS, "ollama")
 """These read a call's whole path, from the origin on."""
 
 _VERSION = re.compile(r"/v1(?:beta|alpha)?$")
+_AZURE_ROOT = re.compile(r"(?<!/)/openai(?:/v1)?$")
 
 
 def host_of(url: str) -> Descriptor | None:
@@ -53,6 +54,8 @@ def client_path(url: str, format: str) -> str:
     host = host_of(url)
     if host and host.prefix in WHOLE_PATHS:
         return urlsplit(url).path
+    if format == "azure" and (root := _AZURE_ROOT.search(url)):  # Azure's routes are known by their root.
+        return root[0]
     return version_of(url) if format == "ollama" else ""
 
 
