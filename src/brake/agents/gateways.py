@@ -119,7 +119,7 @@ def origin(url: str) -> str:
 
 
 def _served_at(connection: Connection, prefix: str, url: str) -> str:
-    return f"{connection.url}/{prefix}{gateways.client_path(url, '') or gateways.version_of(url)}"
+    return f"{connection.url}/{prefix}{gateways.client_path(url, prefix) or gateways.version_of(url)}"
 
 
 def _same_route(connection: Connection, url: str, format: str) -> str:
