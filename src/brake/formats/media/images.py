@@ -7,28 +7,21 @@ from msgspec import Struct
 from msgspec.json import Decoder
 
 from brake.core.charges import OPEN_ENDED_ALLOWANCE, Charge
-from brake.core.money import ceil_div, nanos_up
+from brake.core.money import nanos_up
 from brake.formats.bound import BASE_OVERHEAD
 from brake.formats.common import choices, unmetered
 from brake.formats.facts import Count
 from brake.formats.fields import Fields, parse
+from brake.formats.image_tokens import FIXED_SIZES, INPUT_IMAGE_TOKENS, image_tokens
 from brake.formats.media.form import Form, read_form
 from brake.formats.media.order import Order, Source, Units
 from brake.pricing import MediaRates
 
 _DEFAULT_MODEL = "dall-e-2"
-_FIXED_SIZES = re.compile(r"gpt-image-1|chatgpt-image")
 _ANY_SIZE = re.compile(r"gpt-image-2(?:\.5)?(?:-|$)")
-_SIZE = re.compile(r"(\d{1,4})x(\d{1,4})", re.ASCII)
-
-# An image's tokens at each quality: square, and in the dearest other shape.
-_FIXED_TOKENS = {"low": (272, 408), "medium": (1_056, 1_584), "high": (4_160, 6_240)}
-_GRID = {"low": 16, "medium": 48, "high": 96}
-_MOST_PIXELS = 8_294_400
 _PARTIAL_TOKENS = 100
 _TEXT_TOKENS = 2_000
 """What a model that has a rate for text output may write for each image."""
-INPUT_IMAGE_TOKENS = 10_000
 _MOST_INPUT_IMAGES = 16
 
 
@@ -87,20 +80,10 @@ def _by_the_image(model: str, rates: MediaRates, fields: Fields, count: int) -> 
     return Order(model=model, hold=charge.cost, without_usage=charge)
 
 
-def image_tokens(model: str, quality: str, size: str) -> int:
-    """The most for one image. `auto` may choose the dearest quality and size."""
-    quality = quality if quality in _GRID else "high"
-    if _FIXED_SIZES.match(model):
-        return _FIXED_TOKENS[quality][size != "1024x1024"]
-    edges = _SIZE.fullmatch(size)
-    pixels = min(int(edges[1]) * int(edges[2]), _MOST_PIXELS) if edges else _MOST_PIXELS
-    return max(ceil_div(_GRID[quality] ** 2 * (2_000_000 + pixels), 4_000_000), _FIXED_TOKENS[quality][1])
-
-
 def _is_bounded(model: str, fields: Fields) -> bool:
     """Whether the tokens of this model and these options are known."""
     return (
-        bool(_FIXED_SIZES.match(model) or _ANY_SIZE.match(model))
+        bool(FIXED_SIZES.match(model) or _ANY_SIZE.match(model))
         and fields.string("quality") not in ("xhigh", "max")
         and fields.string("output_format") != "gif"
         and "complexity" not in fields

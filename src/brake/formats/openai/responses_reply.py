@@ -13,7 +13,7 @@ from brake.formats.facts import Count, ReplyFacts, RequestFacts
 from brake.formats.fields import ABSENT, parse
 from brake.formats.format import Context, ReplyReader, strings_under
 from brake.formats.framing.base import Event
-from brake.formats.media import images
+from brake.formats.image_tokens import INPUT_IMAGE_TOKENS, image_tokens
 from brake.formats.openai import containers
 from brake.formats.openai.shared_reply import InputDetails, stream_error, usage_of
 
@@ -178,8 +178,8 @@ class ResponsesReader(ReplyReader):
         if not written:
             made = [item for item in response.output or () if item.type == _IMAGE]
             made += [_Item(size="1536x1024")] * (count - len(made))
-            written = sum(images.image_tokens("", item.quality or "", item.size or "") for item in made)
-            read = count * (_IMAGE_PROMPT_TOKENS + self.request.uses.images * images.INPUT_IMAGE_TOKENS)
+            written = sum(image_tokens("", item.quality or "", item.size or "") for item in made)
+            read = count * (_IMAGE_PROMPT_TOKENS + self.request.uses.images * INPUT_IMAGE_TOKENS)
         return [("image_input_token", read), ("image_output_token", written)]
 
     def _note_container(self, item: _Item) -> None:
