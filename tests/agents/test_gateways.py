@@ -54,7 +54,7 @@ def in_geminis_env_file(brake, gateway):
 
 def in_opencodes_project_file(brake, gateway):
     options = {"baseURL": f"{gateway.base_url('openai')}/v1", "apiKey": TOKEN}
-    ours = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"gpt-5.5": {}}}
+    ours = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"test-model": {}}}
     save(brake.cwd / "opencode.json", {"provider": {"ours": ours}})
     return OPENCODE.command()
 
