@@ -111,6 +111,8 @@ def test_the_half_of_the_usage_that_was_reported_is_kept():
     no_output = estimate({"prompt_tokens": 77, "completion_tokens": 0})
     assert (no_output.input_tokens, no_output.output_tokens) == (77, 200)
     assert estimate({"prompt_tokens": 0, "completion_tokens": 900}).output_tokens == 900
+    past_the_hold = [estimate({"prompt_tokens": n * 10**7, "completion_tokens": 0}).cost for n in (1, 2)]
+    assert past_the_hold[1] == 2 * past_the_hold[0]
     assert estimate({"prompt_tokens": 1, "completion_tokens": 1}).input_tokens > 1
 
 

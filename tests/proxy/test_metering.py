@@ -182,8 +182,7 @@ def test_routes_that_bill_outside_their_reply_are_refused(account, provider):
     for path in (
         "/anthropic/v1/messages/batches",
         "/openai/v1/batches",
-        "/openai/v1/images/generations",
-        "/openai/v1/audio/speech",
+        "/openai/v1/videos",
         "/openai/v1/realtime/sessions",
         "/openai/v1/fine_tuning/jobs",
         "/openai/v1/some/future/route",

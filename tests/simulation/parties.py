@@ -97,7 +97,7 @@ class Provider:
 
     def _whole(self, story, output):
         usage = None if story.reply == "no usage" else {"input_tokens": INPUT_TOKENS, "output_tokens": output}
-        text = json.dumps({"model": TEST_MODEL, "usage": usage, "stop_reason": "end_turn"}).encode()
+        text = json.dumps({"model": TEST_MODEL, "usage": usage, "stop_reason": "max_tokens"}).encode()
         return [(text[:9], 0), (text[9:], 0)]
 
     def _stream(self, story, output):
@@ -105,10 +105,11 @@ class Provider:
         each = output // PIECES
         delta = event("content_block_delta", index=0, delta={"type": "text_delta", "text": "x" * each})
         usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 0} if counts else None
+        final = {"output_tokens": each * PIECES}
         return [
             (event("message_start", message={"model": TEST_MODEL, "usage": usage}), 0),
             *[(delta, each * OUTPUT_MICROS)] * PIECES,
-            (event("message_delta", delta={}, usage={"output_tokens": each * PIECES} if counts else None), 0),
+            (event("message_delta", delta={"stop_reason": "max_tokens"}, usage=final if counts else None), 0),
             (event("message_stop"), 0),
         ]
 

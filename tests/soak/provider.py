@@ -42,7 +42,7 @@ class BillingProvider(FakeProvider):
         elif fate < 0.04:
             reply.break_after = draw.randrange(_CHUNKS)
         elif fate < 0.05:
-            reply.omit_usage = True
+            reply.omit_usage, reply.output_tokens = True, None  # It bills only the text that it shows.
         return reply
 
     def _bill(self, answer, output):

@@ -1,11 +1,13 @@
 """`brake demo`."""
 
+import json
 import os
 import tempfile
 
 import click
 
 from brake.cli.output import bar, say
+from brake.core import paths
 from brake.core.money import amount_text, cost_text
 
 BUDGET_MICROS = 2_000_000
@@ -38,7 +40,9 @@ async def _show() -> None:
         web.Server(provider.handle), "127.0.0.1"
     ) as fake:
         url = f"http://127.0.0.1:{fake.sockets[0].getsockname()[1]}"
-        environ = {"ANTHROPIC_API_KEY": "not-a-real-key", "ANTHROPIC_BASE_URL": url}
+        # Named in the settings, the fake stands for Anthropic itself, whose token counter Brake trusts.
+        paths.settings_file().write_text(json.dumps({"providers": {"anthropic": {"baseUrl": url}}}))
+        environ = {"ANTHROPIC_API_KEY": "not-a-real-key"}
         async with embedded(SessionRequest(BUDGET_MICROS, agent_id="demo"), environ) as host:
             number = spent = 0
             async for turn in agent.run(host.url, host.session.token):

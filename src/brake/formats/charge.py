@@ -52,7 +52,10 @@ def exact(reply: ReplyFacts, call: Admitted, seen_bytes: int) -> Charge | None:
 
 
 def estimate(reply: ReplyFacts, call: Admitted, seen_bytes: int, elapsed_ms: int) -> Charge:
-    """For a stream that ended early, or a reply that ended without usage. It is never above the hold."""
+    """For a stream that ended early, or a reply that ended without usage.
+
+    It passes the hold only by what a reply that ended did report.
+    """
     demand, size, usage = call.demand, call.size, reply.usage
     by_time = ceil_div(elapsed_ms * call.terms.price.traits.tokens_per_second, 1_000) * call.choices
     if not reply.finished:
@@ -73,7 +76,12 @@ def estimate(reply: ReplyFacts, call: Admitted, seen_bytes: int, elapsed_ms: int
         charge = Charge(cost, input_tokens=size.most, output_tokens=output)
     if reply.tools_ran:
         charge.cost += min(demand.fees, OPEN_ENDED_ALLOWANCE) if reply.finished else demand.fees
-    charge.cost, charge.estimated = min(charge.cost, demand.hold(call.limit)), True
+    reported = _priced([(reply.model, reply.usage)], reply, call).cost if reply.usage and reply.final else 0
+    most = demand.hold(call.limit)
+    charge.cost, charge.estimated = (
+        min(charge.cost, reported if most < reported <= MAX_AMOUNT else most),
+        True,
+    )
     return charge
 
 
@@ -99,8 +107,9 @@ def dearer_defaults(reply: ReplyFacts, terms: Terms, known: AccountDefaults) -> 
 
 
 def _undercounts(usage: Usage, seen_bytes: int) -> bool:
-    """Some servers put 0 or 1 where they have no count."""
-    return usage.output + usage.image_output <= 1 and seen_bytes > usage.output * _MOST_BYTES_IN_A_TOKEN
+    """Some servers put 0 or 1 where they have no count. One that counts the prompt may miss a word."""
+    believed_tokens = 1 if usage.prompt > 1 else usage.output
+    return usage.output + usage.image_output <= 1 and seen_bytes > believed_tokens * _MOST_BYTES_IN_A_TOKEN
 
 
 def _priced(passes: Iterable[tuple[str, Usage]], reply: ReplyFacts, call: Admitted) -> Charge:
