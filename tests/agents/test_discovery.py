@@ -344,6 +344,14 @@ def test_brakes_settings_outrank_only_an_address_for_their_own_key_and_say_so(co
     assert "calls do not go to https://a.example, which" in capsys.readouterr().err
 
 
+def test_brakes_settings_outrank_a_projects_address_unless_it_has_its_own_key(connect, capsys):
+    args, _ = connect("claude", {LOCAL: gateway(A)}, moved=["anthropic"])
+    assert (leads_to(pinned(args)["ANTHROPIC_BASE_URL"]), capsys.readouterr().err) == ((A, ""), "")
+    args, _ = connect("claude", {LOCAL: gateway(A, token="")}, moved=["anthropic"])
+    assert leads_to(pinned(args)["ANTHROPIC_BASE_URL"]) == "/anthropic"
+    assert "calls do not go to https://a.example, which" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
 def test_a_gateway_is_found_however_its_file_is_encoded(connect, tmp_path, encoding):
     save(tmp_path / "home/.gemini/.env", "").write_text("# Büro\n" + env_file(A), encoding)

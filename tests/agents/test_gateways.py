@@ -130,3 +130,31 @@ def test_a_model_on_ollama_runs_free(brake, gateway, monkeypatch, agent):
     assert {(row["provider"], row["model"]) for row in brake.calls()} == {("ollama", model)}
     assert summary(result.stderr)["spentMicros"] == 0
     assert "made-up-real" not in str([dict(seen.headers) for seen in server.requests])
+
+
+@pytest.mark.parametrize(
+    ("variable", "version", "path", "upstream"),
+    [
+        ("ANTHROPIC_BASE_URL", "", "/v1/messages", "anthropic"),
+        ("OPENAI_BASE_URL", "/v1", "/chat/completions", "local"),
+    ],
+)
+def test_ollama_on_another_port_is_free_through_a_makers_variable(
+    brake, gateway, monkeypatch, variable, version, path, upstream
+):
+    model = "qwen3-coder:30b"
+    monkeypatch.setitem(MODELS, model, Model(None, "0", "0", "0", 256_000, 128_000))
+    body = json.dumps({"model": model, "max_tokens": 9, "messages": [{"role": "user", "content": "Hi"}]})
+    headers = (
+        "-H 'anthropic-version: 2023-06-01' -H 'Authorization: Bearer ollama' -H \"X-Brake-Key: $BRAKE_KEY\""
+    )
+    brake.configure(providers={})
+    with Origin(lambda exchange: exchange.forward(gateway.base_url(upstream))) as server:
+        env = PROVIDER_KEYS | {"OLLAMA_HOST": server.url, variable: server.url + version}
+        result = brake.run(
+            "session", "--", "sh", "-c", f"curl -s {headers} --json '{body}' ${variable}{path}", env=env
+        )
+    assert "Done." in result.stdout, result.stdout + result.stderr
+    assert [(row["provider"], row["model"]) for row in brake.calls()] == [("ollama", model)]
+    assert summary(result.stderr)["spentMicros"] == 0
+    assert "made-up-real" not in str([dict(seen.headers) for seen in server.requests])

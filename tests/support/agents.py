@@ -83,7 +83,7 @@ def is_turn(call):
     """Whether a call is a turn of the conversation, rather than one for a title or a choice of model."""
     items = call.body.get("input")
     offered = isinstance(items, list) and any(item.get("type") == "additional_tools" for item in items)
-    return bool(call.body.get("tools")) or offered
+    return bool(call.body.get("tools") or call.body.get("toolConfig")) or offered
 
 
 def turns(provider):

@@ -213,13 +213,21 @@ class FakeBedrock(FakeProvider):
         messages.body = body | {"max_tokens": body.get("max_tokens") or call.spec.max_output}
         anthropic.read(messages)
         vars(call).update(vars(messages), api=call.api, headers=call.headers, body=call.body)
+        call.tool_results += sum("toolResult" in block for block in call.blocks)
         call.prompt_tokens = tokens.count(call.blocks)
 
 
 def as_messages(body):
     limit = body.get("inferenceConfig", {}).get("maxTokens")
     native = body.get("additionalModelRequestFields", {})
-    return {"messages": body["messages"], "system": body.get("system"), "max_tokens": limit, **native}
+    tools = body.get("toolConfig", {}).get("tools", [])
+    return {
+        "messages": body["messages"],
+        "system": body.get("system"),
+        "max_tokens": limit,
+        "tools": tools,
+        **native,
+    }
 
 
 def conversed(answer):
@@ -229,9 +237,19 @@ def conversed(answer):
         "outputTokens": usage.output,
         "totalTokens": usage.prompt + usage.output,
     }
+    uses = [
+        {
+            "toolUse": {
+                "toolUseId": f"tooluse_{answer.call.number}_{at}",
+                "name": it.name,
+                "input": it.arguments,
+            }
+        }
+        for at, it in enumerate(answer.tools)
+    ]
     return {
-        "output": {"message": {"role": "assistant", "content": [{"text": answer.text}]}},
-        "stopReason": "max_tokens" if answer.cut else "end_turn",
+        "output": {"message": {"role": "assistant", "content": [{"text": answer.text}, *uses]}},
+        "stopReason": "max_tokens" if answer.cut else "tool_use" if uses else "end_turn",
         "usage": counts
         | {"cacheReadInputTokens": usage.cache_read, "cacheWriteInputTokens": usage.cache_write},
         "metrics": {"latencyMs": 1},
@@ -244,6 +262,12 @@ def converse_frames(answer):
     for piece in answer.pieces():
         yield Chunk(frame({"contentBlockIndex": 0, "delta": {"text": piece}}, "contentBlockDelta"))
     yield frame({"contentBlockIndex": 0}, "contentBlockStop")
+    for at, block in enumerate(whole["output"]["message"]["content"][1:], 1):
+        use, place = block["toolUse"], {"contentBlockIndex": at}
+        arguments = {"input": json.dumps(use.pop("input"))}
+        yield frame(place | {"start": {"toolUse": use}}, "contentBlockStart")
+        yield Chunk(frame(place | {"delta": {"toolUse": arguments}}, "contentBlockDelta"))
+        yield frame(place, "contentBlockStop")
     yield frame({"stopReason": whole["stopReason"]}, "messageStop")
     yield frame({"usage": whole["usage"], "metrics": whole["metrics"]}, "metadata")
 

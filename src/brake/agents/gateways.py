@@ -53,10 +53,14 @@ def address(connection: Connection, gateway: Gateway) -> str:
     known = connection.upstreams.get(gateways.digest(url))
     if connection.on_server:
         return _on_server(connection, gateway, url, known)
+    if (
+        known == "ollama" and not wanted
+    ):  # It speaks several formats, at whatever address the user has given it.
+        format = known
     if format == "ollama" or (host and is_loopback(urlsplit(url).hostname or "")):
         wanted = ""
     is_moved = format in connection.moved and gateways.owner(wanted) == format
-    if is_moved and not (known or host or gateway.in_project):
+    if is_moved and not (known or host):
         known = format  # Brake's own settings say where that key goes.
         print(outranked(url, gateway.source, format), file=sys.stderr)
     if known and (wanted or known not in gateways.BY_PREFIX):

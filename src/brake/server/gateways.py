@@ -20,12 +20,16 @@ MOST_GATEWAYS = 200
 def from_environment(environ: Mapping[str, str], settings: Settings) -> dict[str, Setup]:
     """By prefix. Brake's own settings outrank these."""
     found = {}
+    named = {provider.prefix: url for provider, _, url in addresses.in_environment(environ)}
+    ollama = settings.base_urls.get("ollama") or named.get("ollama", "")
     for provider, _, url in addresses.in_environment(environ):
         if provider.prefix in settings.base_urls or addresses.leads_to_brake(url):
             continue
         host = gateways.host_of(url)
         if provider.prefix not in gateways.MAKERS or host is provider:
             setup = Setup(url.removesuffix(provider.client_path))
+        elif host is None and gateways.digest(url) == gateways.digest(ollama):
+            setup = setup_for(Ticket(url, "ollama", provider.key_variables[0]), environ, settings)
         elif host is None:
             setup = Setup(url.removesuffix(provider.client_path), provider.prefix, served_as=provider.prefix)
         else:
