@@ -51,6 +51,12 @@ class Connection(NamedTuple):
     """The prefix of each upstream that Brake has been given, by the digest of its address."""
     moved: Sequence[str] = ()
     """The prefixes for which Brake's own settings name an upstream."""
+    proxy_env: dict[str, str] = {}
+    """The proxy and trust variables that bring a program's HTTPS to Brake. Empty under --no-intercept."""
+
+    @property
+    def intercepted(self) -> bool:
+        return bool(self.proxy_env)
 
     def with_key_header(self, headers: str, separator: str = "\n") -> str:
         """A list of `Name: value` headers, with the session key added once."""

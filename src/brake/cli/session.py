@@ -6,10 +6,13 @@ from pathlib import Path
 import click
 
 from brake.cli.options import DOLLARS, DURATION
+from brake.core.host_patterns import host_pattern
 from brake.core.ids import NAME
+from brake.core.money import MICRO
 from brake.core.windows import DAY, SECOND
 from brake.session.environment import BRAKE_SECRETS, base_url_variables
 
+_DEFAULT_BUDGET_MICROS = 5_000_000
 _LONGEST_TTL_DAYS = 366
 
 
@@ -19,10 +22,19 @@ def _name(_: click.Context, __: click.Parameter, value: str | None) -> str | Non
     return value
 
 
+def _hosts(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    try:
+        return tuple(host_pattern(value, with_port=option.name == "allow_hosts") for value in values)
+    except ValueError as problem:
+        raise click.BadParameter(f"it {problem}. Repeat the flag for more.") from None
+
+
+def _micros(flag: int | None, setting: int | None) -> int | None:
+    return flag if flag is not None or setting is None else setting // MICRO
+
+
 @click.command(context_settings={"allow_interspersed_args": False})
-@click.option(
-    "--budget", type=DOLLARS, default="5", show_default=True, help="The most that this run can spend."
-)
+@click.option("--budget", type=DOLLARS, help="The most that this run can spend.  [default: 5]")
 @click.option(
     "--day-budget", type=DOLLARS, help="The agent's cap for a day, over all sessions.  [default: 20]"
 )
@@ -31,6 +43,23 @@ def _name(_: click.Context, __: click.Parameter, value: str | None) -> str | Non
 @click.option("--parent-key", metavar="ID", callback=_name, help="Mint on a server, with the admin token.")
 @click.option("--strict", is_flag=True, help="Refuse calls whose cost has no bound, such as web search.")
 @click.option("--isolate", is_flag=True, help="Hide Brake's files and other processes (Linux, bubblewrap).")
+@click.option("--lock-network", is_flag=True, help="As --isolate, and the only way out is through Brake.")
+@click.option(
+    "--allow-host",
+    "allow_hosts",
+    metavar="HOST[:PORT]",
+    multiple=True,
+    callback=_hosts,
+    help="With --lock-network: let the command reach *.example.com, localhost:5432 or the like.",
+)
+@click.option("--no-intercept", is_flag=True, help="Open no TLS: cap only programs that read a base URL.")
+@click.option(
+    "--unmetered",
+    metavar="HOST",
+    multiple=True,
+    callback=_hosts,
+    help="Let calls to a paid host by, uncapped.",
+)
 @click.option("--keep-env", metavar="NAME", multiple=True, help="Pass a real provider key to the command.")
 @click.option(
     "--summary-file", type=click.Path(dir_okay=False, path_type=Path), help="Write the summary here too."
@@ -40,13 +69,17 @@ def _name(_: click.Context, __: click.Parameter, value: str | None) -> str | Non
 )
 @click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
 def session(
-    budget: int,
+    budget: int | None,
     day_budget: int | None,
     agent: str | None,
     ttl: int,
     parent_key: str | None,
     strict: bool,
     isolate: bool,
+    lock_network: bool,
+    allow_hosts: tuple[str, ...],
+    no_intercept: bool,
+    unmetered: tuple[str, ...],
     keep_env: tuple[str, ...],
     summary_file: Path | None,
     fail_on_stop: bool,
@@ -62,6 +95,8 @@ def session(
     """
     from brake.admin.sessions import SessionRequest
     from brake.cli.access import program, refuse_inside_session
+    from brake.core import paths
+    from brake.policy.settings import file
     from brake.session.run import Options, run
 
     if ttl > _LONGEST_TTL_DAYS * DAY:
@@ -72,6 +107,10 @@ def session(
             raise click.BadParameter(
                 f"give only the name of a provider key's variable ({shown})", param_hint="--keep-env"
             )
+    if lock_network and no_intercept:
+        raise click.UsageError("--lock-network works by interception, so it cannot go with --no-intercept.")
+    if allow_hosts and not lock_network:
+        raise click.UsageError("--allow-host needs --lock-network. Without that, every host is allowed.")
     refuse_inside_session()
     if summary_file:
         try:
@@ -80,5 +119,26 @@ def session(
             raise click.BadParameter(
                 f"{summary_file}: {problem.strerror}", param_hint="--summary-file"
             ) from None
-    asked = SessionRequest(budget, day_budget, agent, ttl // SECOND, parent_key, strict=strict)
-    sys.exit(run(asked, Options(command, program(), isolate, keep_env, summary_file, fail_on_stop)))
+    defaults = file.load(paths.settings_file(program())).session
+    budget = _micros(budget, defaults.budget)
+    asked = SessionRequest(
+        _DEFAULT_BUDGET_MICROS if budget is None else budget,
+        _micros(day_budget, defaults.day_budget),
+        agent,
+        ttl // SECOND,
+        parent_key,
+        strict=strict,
+    )
+    options = Options(
+        command,
+        program(),
+        isolate or lock_network,
+        keep_env,
+        summary_file,
+        fail_on_stop,
+        intercept=lock_network or (defaults.intercept and not no_intercept),
+        unmetered=unmetered or defaults.unmetered,
+        lock_network=lock_network,
+        allow_hosts=allow_hosts or defaults.allow_hosts,
+    )
+    sys.exit(run(asked, options))

@@ -27,6 +27,10 @@ class Options(NamedTuple):
     keep_env: Collection[str]
     summary_file: Path | None
     fail_on_stop: bool
+    intercept: bool = True
+    unmetered: Sequence[str] = ()
+    lock_network: bool = False
+    allow_hosts: Sequence[str] = ()
 
 
 def run(asked: SessionRequest, options: Options) -> int:

@@ -8,6 +8,16 @@ from brake.ledger.policy import Budget, Downgrade
 from brake.providers.setup import Setup
 
 
+class SessionDefaults(Struct, frozen=True):
+    """What `brake session` does where no flag says otherwise."""
+
+    budget: int | None = None
+    day_budget: int | None = None
+    intercept: bool = True
+    unmetered: tuple[str, ...] = ()
+    allow_hosts: tuple[str, ...] = ()
+
+
 class Settings(Struct, frozen=True):
     # The policy, which the ledger copies. None where the file has no such section.
     budget: Budget | None = None
@@ -22,6 +32,7 @@ class Settings(Struct, frozen=True):
     public_url: str | None = None
     require_token: bool = False
     retention_days: int | None = None
+    session: SessionDefaults = SessionDefaults()
 
     warnings: tuple[str, ...] = ()
     edited_at: int | None = None

@@ -5,7 +5,7 @@ from typing import Any, cast
 from brake.core.ids import NAME
 from brake.core.money import DOLLAR
 from brake.ledger.policy import Budget, Downgrade, OnBreach
-from brake.policy.settings.model import Settings
+from brake.policy.settings.model import SessionDefaults, Settings
 from brake.policy.settings.section import Section
 from brake.providers.builtin import BUILT_IN
 from brake.providers.setup import Setup
@@ -14,10 +14,11 @@ DEFAULT_HOURLY_CAP = 10 * DOLLAR
 
 _TOP = (
     *("budget", "downgrade", "providers", "prices", "unpriced"),
-    *("strict", "fitOutput", "alerts", "control", "retentionDays"),
+    *("strict", "fitOutput", "alerts", "control", "retentionDays", "session"),
 )
 _CAPS = ("dailyUsd", "dailyCapUSD", "hourlyUsd", "sessionCapUsd")
 _BUDGET = ("enabled", *_CAPS, "onBreach", "alertThresholds", "modelLadder")
+_SESSION = ("budgetUsd", "dayBudgetUsd", "intercept", "unmetered", "allowHosts")
 _UNENFORCED_CAPS = ("perDayCapUsd", "perSessionCapUsd", "perKeyCapUsd", "perRequestUsd")
 _RELAYPLANE_BUDGET = (
     *_UNENFORCED_CAPS,
@@ -39,6 +40,8 @@ def parse(document: Any, edited_at: int | None = None) -> Settings:
     for key in top.unknown:
         if key in _CAPS:
             raise top.error(key, 'belongs inside "budget"')
+        if key in _SESSION:
+            raise top.error(key, 'belongs inside "session"')
     values = top.values
     warnings: list[str] = []
     alerts = Section("alerts", values.get("alerts"), ("urls", "publicUrl"))
@@ -58,6 +61,7 @@ def parse(document: Any, edited_at: int | None = None) -> Settings:
             "requireToken", False
         ),
         retention_days=None if retention is None else top.whole("retentionDays", retention, 36_500),
+        session=_session(values.get("session")),
         warnings=tuple(warnings),
         edited_at=edited_at,
     )
@@ -89,6 +93,22 @@ def _budget(values: Any, warnings: list[str]) -> Budget:
         day = hour = session = None
     mode = cast(OnBreach, "warn" if on_breach == "alert" else on_breach)
     return Budget(day, hour, session, mode, thresholds, _ladders(section))
+
+
+def _session(values: Any) -> SessionDefaults:
+    section = Section("session", values, _SESSION)
+    for key in section.unknown:  # It may be a budget under another name.
+        raise section.error(key, f"is not a setting; the settings are {', '.join(_SESSION)}")
+    for key in ("budgetUsd", "dayBudgetUsd"):
+        if not isinstance(value := section.values.get(key, 0), str | int | float) or isinstance(value, bool):
+            raise section.error(key, "must be a dollar amount; leave it out for the default")
+    return SessionDefaults(
+        section.amount("budgetUsd"),
+        section.amount("dayBudgetUsd"),
+        section.flag("intercept", True),
+        section.hosts("unmetered"),
+        section.hosts("allowHosts", with_port=True),
+    )
 
 
 def _ladders(section: Section) -> tuple[tuple[str, ...], ...]:

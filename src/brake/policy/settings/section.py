@@ -4,6 +4,7 @@ from collections.abc import Collection
 from difflib import get_close_matches
 from typing import Any
 
+from brake.core.host_patterns import host_pattern
 from brake.core.money import parse_usd
 from brake.core.urls import check_base_url
 
@@ -81,6 +82,13 @@ class Section:
         if not all(isinstance(value, str) and value.strip() for value in values):
             raise self.error(key, "must be a list of strings")
         return tuple(value.strip() for value in values)
+
+    def hosts(self, key: str, with_port: bool = False) -> tuple[str, ...]:
+        texts = self.texts(key, self.items(key))
+        try:
+            return tuple(host_pattern(text, with_port) for text in texts)
+        except ValueError as error:
+            raise self.error(key, f"has an entry that is not valid: each {error}") from None
 
     def names(self, key: str) -> dict[str, str]:
         values = Section(self._prefix + key, self.values.get(key)).values
