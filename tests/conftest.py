@@ -7,6 +7,7 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support.fake_provider import FakeProvider  # noqa: E402
 from tests.support.harness import NO_METADATA, Brake  # noqa: E402
+from tests.support.internet import Internet  # noqa: E402
 from tests.support.postgres import Postgres  # noqa: E402
 from tests.support.receiver import Receiver  # noqa: E402
 
@@ -27,6 +28,14 @@ def brake(request, tmp_path, provider):
     installation = Brake(tmp_path, provider, getattr(request, "param", "brake"))
     yield installation
     installation.close()
+
+
+@pytest.fixture
+def internet(tmp_path, provider, brake):
+    """The stand-in for the internet, with `brake` on it."""
+    with Internet(tmp_path, provider) as stand_in:
+        stand_in.serve(brake)
+        yield stand_in
 
 
 @pytest.fixture

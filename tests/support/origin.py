@@ -18,18 +18,28 @@ class Exchange(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.body = self._read_body()
         self.server.requests.append(Seen(self))
         self.server.script(self)
 
-    do_GET = do_OPTIONS = do_CONNECT = do_POST
+    do_GET = do_HEAD = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = do_CONNECT = do_POST
+
+    def _read_body(self):
+        if self.headers.get("Transfer-Encoding", "").lower() != "chunked":
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = b""
+        while size := int(self.rfile.readline().strip() or b"0", 16):
+            body += self.rfile.read(size + 2)[:-2]
+        self.rfile.readline()
+        return body
 
     def reply(self, status=200, body=b"{}", headers=None):
         self.send_response(status)
         for name, value in ({"Content-Length": len(body)} | (headers or {})).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body)
+        if self.command != "HEAD":
+            self.wfile.write(body)
 
     def reset(self):
         self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
@@ -40,7 +50,8 @@ class Exchange(BaseHTTPRequestHandler):
         target, asked = urlsplit(base_url), urlsplit(self.path)
         path = target.path + asked.path + (f"?{asked.query}" if asked.query else "")
         with closing(http.client.HTTPConnection(target.netloc)) as connection:
-            connection.request(self.command, path, self.body or None, dict(self.headers))
+            sent = {name: text for name, text in self.headers.items() if name.lower() != "transfer-encoding"}
+            connection.request(self.command, path, self.body or None, sent)
             answer = connection.getresponse()
             self.send_response_only(answer.status)
             kept = {name: value for name, value in answer.getheaders() if name.lower() not in _FRAMING}
@@ -49,7 +60,8 @@ class Exchange(BaseHTTPRequestHandler):
             self.end_headers()
             while piece := answer.read1():
                 self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))
-            self.wfile.write(b"0\r\n\r\n")
+            if self.command != "HEAD":
+                self.wfile.write(b"0\r\n\r\n")
 
     def log_message(self, *ignored):
         pass

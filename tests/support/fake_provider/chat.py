@@ -1,4 +1,4 @@
-"""OpenAI Chat Completions, and the variants of OpenRouter and DeepSeek."""
+"""OpenAI Chat Completions, and the variants of OpenRouter, DeepSeek and Mistral."""
 
 import json
 
@@ -122,7 +122,7 @@ def events(answer):
         yield chunk({"tool_calls": tool_calls(answer)})
     if answer.reply.omit_usage:
         yield chunk({}, finish_reason(answer))
-    elif call.provider == "deepseek":
+    elif call.provider in ("deepseek", "mistral"):
         yield chunk({}, finish_reason(answer), usage=usage_of(answer))
     else:
         yield chunk({}, finish_reason(answer))

@@ -33,6 +33,8 @@ ROUTES = [
     ("chatgpt|deepseek", "GET /models", "models", chat),
     ("openrouter", "POST /api/v1/chat/completions", "chat", chat),
     ("openrouter", "GET /api/v1/models", "models", chat),
+    ("groq", "POST /openai/v1/chat/completions", "chat", chat),
+    ("mistral", "POST /v1/chat/completions", "chat", chat),
     ("deepseek", "POST (?:/v1)?/chat/completions", "chat", chat),
     (
         "gemini",
