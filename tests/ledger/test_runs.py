@@ -106,3 +106,21 @@ def test_only_the_newest_quotas_are_kept(books, monkeypatch):
             quotas.record(tx, "anthropic", [Reading(account, "5h", 1, 1)], tx.now + account)
         quotas.prune(tx)
     assert books.rows("SELECT account FROM quotas ORDER BY account") == [(2,), (3,)]
+
+
+def test_a_host_that_was_reached_stays_so_and_is_never_crowded_out(books, store_clock):
+    def note(session, reached, blocked=()):
+        with books.store.write() as tx:
+            return runs.note_hosts(tx, session, reached, blocked)
+
+    note("old", ["old.example", "a.example"])
+    store_clock.now += HOUR
+    since = store_clock.now
+    assert note("new", ["a.example"], ["a.example", "b.example"]) == (["a.example"], ["b.example"])
+    assert note("new", ["b.example"], ["a.example"]) == (["a.example", "b.example"], [])
+    note("busy", [], [f"{number}.example" for number in range(500)])
+    reached, blocked = note("busy", ["b.example"])
+    assert (reached, len(blocked)) == (["b.example"], runs.MOST_HOSTS - 1)
+    with books.store.read() as tx:
+        found, total = queries.paid_hosts(tx, since, 2)
+    assert (found, total) == ([("b.example", 2, 0, since), ("a.example", 1, 0, since)], runs.MOST_HOSTS + 1)

@@ -16,6 +16,7 @@ from brake.admin import (
     sessions,
     status,
     tokens,
+    unmetered,
     verify,
     webhooks,
 )
@@ -23,7 +24,7 @@ from brake.admin.operation import Operation
 
 _MODULES = (
     *(status, caps, kills, sessions, keys, tokens, credentials, org, reports, events, prices, control),
-    *(webhooks, custom_apis, verify),
+    *(webhooks, custom_apis, verify, unmetered),
 )
 
 OPERATIONS: list[Operation[Any, Any]] = list(

@@ -182,6 +182,7 @@ CREATE TABLE run_tags (session TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY
 CREATE INDEX run_tags_value ON run_tags (name, value);
 CREATE TABLE run_hosts (session TEXT, host TEXT, blocked BIGINT NOT NULL, at BIGINT NOT NULL,
     PRIMARY KEY (session, host)){{keyed}};
+CREATE INDEX run_hosts_at ON run_hosts (at);
 
 CREATE TABLE accounts (provider TEXT, account BIGINT, tier TEXT NOT NULL, regional BIGINT NOT NULL,
     tier_since BIGINT NOT NULL, changed_at BIGINT NOT NULL, PRIMARY KEY (provider, account)){{keyed}};

@@ -4,7 +4,7 @@ A minted session's row is made with its key, and `keys` marks its end. A session
 gets its row with its first call.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from brake.core.errors import invalid_input
 from brake.core.scopes import Payer
@@ -13,6 +13,7 @@ from brake.ledger.keys import Key
 from brake.ledger.store import Tx
 
 MOST_TAGS = 16
+MOST_HOSTS = 100
 
 _KNOWN_FROM_A_CALL = ("session", "started_at", "key_id", "agent", "project", "user_name")
 _START = sql.insert("runs", (*_KNOWN_FROM_A_CALL, "parent", "program"))
@@ -38,6 +39,28 @@ def note_calls(tx: Tx, first_calls: Mapping[Payer, int]) -> None:
 
 def note_exit(tx: Tx, session: str, exit_code: int) -> None:
     tx.run("UPDATE runs SET exit_code = ? WHERE session = ?", (bounds.digest(exit_code), session))
+
+
+def note_hosts(
+    tx: Tx, session: str, reached: Iterable[str], blocked: Iterable[str]
+) -> tuple[list[str], list[str]]:
+    """Adds to a run's paid hosts, and returns all that it reached and all that it was only kept from.
+
+    A host that was reached stays so, and such hosts are the last to be left out for want of room.
+    """
+    query = "SELECT host, blocked, at FROM run_hosts WHERE session = ? ORDER BY host"
+    known = {host: (was_blocked, at) for host, was_blocked, at in tx.rows(query, (session,))}
+    for is_blocked, hosts in enumerate((reached, blocked)):
+        for host in (bounds.text(each.lower().rstrip("."), bounds.HOST_BYTES) for each in hosts):
+            if host and not (is_blocked and host in known):
+                known[host] = (is_blocked, tx.now)
+    kept = sorted(known, key=lambda host: known[host][0])[:MOST_HOSTS]
+    tx.run("DELETE FROM run_hosts WHERE session = ?", (session,))
+    rows = [(session, host, *known[host]) for host in kept]
+    tx.many(sql.insert("run_hosts", ("session", "host", "blocked", "at")), rows)
+    return sorted(host for host in kept if not known[host][0]), sorted(
+        host for host in kept if known[host][0]
+    )
 
 
 def pause(tx: Tx, session: str, waiting_for: str) -> None:

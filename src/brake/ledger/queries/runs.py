@@ -63,6 +63,14 @@ class LiveSession(NamedTuple):
     key_id: str
 
 
+class PaidHost(NamedTuple):
+    host: str
+    reached: int
+    """By how many runs."""
+    blocked: int
+    last_at: int
+
+
 _COLUMNS = ", ".join(Run._fields)
 _OWN_CALLS = "FROM calls WHERE session = ? AND session <> ''"
 
@@ -101,6 +109,16 @@ def live(tx: Tx, active_since: int, most: int) -> tuple[list[LiveSession], int]:
 
 def tags(tx: Tx, session: str) -> dict[str, str]:
     return dict(tx.rows("SELECT name, value FROM run_tags WHERE session = ? ORDER BY name", (session,)))
+
+
+def paid_hosts(tx: Tx, since: int, most: int) -> tuple[list[PaidHost], int]:
+    """The hosts that the most runs reached unmetered, and how many hosts there are."""
+    query = (
+        "SELECT host, SUM(1 - blocked), SUM(blocked), MAX(at), COUNT(*) OVER () FROM run_hosts "
+        "WHERE at >= ? GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ?"
+    )
+    rows = tx.rows(query, (since, most))
+    return [PaidHost(row[0], *integers(row[1:4])) for row in rows], rows[0][4] if rows else 0
 
 
 def receipt(tx: Tx, session: str) -> Receipt:
