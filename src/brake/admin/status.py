@@ -4,7 +4,7 @@ from brake.admin.operation import READERS, Context, Input, Nothing, Output, oper
 from brake.core.money import ceil_div, micros_down, micros_up
 from brake.core.scopes import ALL_TRAFFIC, EACH_SESSION, KEY, PROVIDER, Scope
 from brake.core.windows import FOREVER, SECOND, iso
-from brake.ledger import messages, rules, totals
+from brake.ledger import messages, rules, stops, totals
 from brake.ledger.counters import CapBalance, Counters
 from brake.ledger.keys import Key
 from brake.ledger.queries import caps as stored_caps
@@ -61,6 +61,8 @@ class Me(Output):
     paused: list[Pause]
     scopes: list[CapStatus]
     policy: KeyPolicy
+    stopped: bool = False
+    """It is killed or paused, or a cap refused its session's call and has not been raised or reset since."""
 
 
 class StatusQuery(Input):
@@ -132,16 +134,29 @@ def me(context: Context, _: Nothing) -> Me:
         lendable = Credentials(
             now.policy, all_providers(now.policy, context.settings), context.environ
         ).lendable()
+        killed = [scope.text for scope in scopes if scope in now.kills]
+        paused = [pause for pause in _pauses(tx) if pause.key_id == key.id]
+        caps = cap_statuses(tx, now, [*scopes, *stored_caps.scopes_of_kind(tx, PROVIDER)])
         return Me(
             key.id,
             key.session or None,
             key.agent or None,
-            [scope.text for scope in scopes if scope in now.kills],
+            killed,
             [target.name for target in now.kills if target.kind == PROVIDER],
-            [pause for pause in _pauses(tx) if pause.key_id == key.id],
-            cap_statuses(tx, now, [*scopes, *stored_caps.scopes_of_kind(tx, PROVIDER)]),
+            paused,
+            caps,
             KeyPolicy(lendable, bool(key.can_mint), optional_time(key.expires_at), upstreams),
+            stopped=bool(killed or paused) or _still_stands(stops.cap_reached(tx, key.id), caps),
         )
+
+
+def _still_stands(reached: stops.CapReached | None, caps: list[CapStatus]) -> bool:
+    return reached is not None and any(
+        (cap.scope, cap.period, cap.resets_at) == (reached.scope, reached.period, reached.resets_at)
+        and cap.hard <= reached.micros
+        and cap.on_breach != "warn"
+        for cap in caps
+    )
 
 
 def _pauses(tx: Tx) -> list[Pause]:

@@ -50,8 +50,12 @@ def tls_context() -> ssl.SSLContext:
 
 def roots_pem() -> bytes:
     """The trusted certificates that are in files, as one bundle for code that takes no context."""
-    blocks = (block for file in _roots().files for block in _PEM_BLOCK.findall(file.read_bytes()))
-    return b"".join(block + b"\n" for block in dict.fromkeys(blocks))
+    return b"".join(dict.fromkeys(block for file in _roots().files for block in certificates_in(file)))
+
+
+def certificates_in(file: Path) -> list[bytes]:
+    """Without whatever else the file holds, such as a private key."""
+    return [block + b"\n" for block in _PEM_BLOCK.findall(file.read_bytes())]
 
 
 def explain_tls_failure(error: BaseException) -> str:

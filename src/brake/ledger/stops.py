@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from brake.core import ids
 from brake.core.errors import BrakeError
-from brake.core.scopes import AGENT, SESSION, Payer, Scope
+from brake.core.scopes import AGENT, PROVIDER, SESSION, Payer, Scope
 from brake.core.windows import MINUTE
 from brake.ledger import bounds, sql
 from brake.ledger.store import Tx, scalar
@@ -54,6 +54,25 @@ class LastStop(Struct):
     advice: str
 
 
+class CapReached(Struct):
+    """A cap as it stood when it refused a call. A raise or a new window makes it another."""
+
+    scope: str
+    period: str
+    micros: int
+    resets_at: str | None
+
+
+class _StoredStop(LastStop):
+    cap: CapReached | None = None
+    """The latest of the caps on all of the session's calls, which a refusal of another kind leaves."""
+
+
+def cap_reached(tx: Tx, key_id: str) -> CapReached | None:
+    rows = tx.rows("SELECT last_stop FROM keys WHERE id = ? AND last_stop <> ''", (key_id,))
+    return msgspec.json.decode(rows[0][0], type=_StoredStop).cap if rows else None
+
+
 def record(tx: Tx, stops: Sequence[Stop]) -> None:
     minute = tx.now - tx.now % MINUTE
     query = "SELECT id, reason, agent, session FROM stops WHERE at >= ? AND at < ? ORDER BY at, id"
@@ -62,7 +81,8 @@ def record(tx: Tx, stops: Sequence[Stop]) -> None:
     for stop in stops:
         payer, error = stop.payer, stop.error
         if payer.key_id and payer.session:
-            last = msgspec.json.encode(LastStop(error.kind, error.message, error.advice)).decode()
+            cap = _cap_of(stop) or cap_reached(tx, payer.key_id)
+            last = msgspec.json.encode(_StoredStop(error.kind, error.message, error.advice, cap)).decode()
             tx.run("UPDATE keys SET refused = refused + 1, last_stop = ? WHERE id = ?", (last, payer.key_id))
         if (reason := _REASONS.get(error.kind)) is None:
             continue
@@ -87,6 +107,14 @@ def record_kill(tx: Tx, target: Scope, reason: str) -> None:
 def prune(tx: Tx) -> None:
     oldest = scalar(tx, "SELECT at FROM stops ORDER BY at DESC LIMIT 1 OFFSET ?", (KEPT_ROWS,))
     tx.run("DELETE FROM stops WHERE at < ? AND reason <> 'manual'", (oldest,))
+
+
+def _cap_of(stop: Stop) -> CapReached | None:
+    fields: dict[str, Any] = dict(stop.error.fields)
+    scopes = [scope.text for scope in stop.payer.scopes() if scope.kind != PROVIDER]
+    if stop.error.kind != "budget_exceeded" or fields.get("scope") not in scopes:
+        return None
+    return CapReached(fields["scope"], fields["period"], fields["cap"], fields["resetsAt"])
 
 
 def _fold(tx: Tx, latest: dict[tuple[str, ...], str], kind: tuple[str, ...], saved: int) -> bool:

@@ -1,0 +1,82 @@
+"""The variables that bring a program's HTTPS to the gate, and make it trust the session's CA."""
+
+import os
+import re
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from ipaddress import ip_address, ip_network
+from pathlib import Path
+
+from brake.agents.connection import NO_PROXY_VARIABLES
+from brake.core.trust_roots import certificates_in, roots_pem
+
+# Each of these replaces a program's roots, so its file has all of the user's as well as the session's CA.
+ALL_ROOTS = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE")
+# Each of these adds to a program's own roots. Its file stays small, since every start reads it.
+EXTRA_ROOTS = ("NODE_EXTRA_CA_CERTS", "DENO_CERT")
+# It outranks SSL_CERT_FILE, so it matters only if the user has set it.
+CODEX_ROOTS = "CODEX_CA_CERTIFICATE"
+
+_PLAIN_HTTP_PROXIES = ("http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY")
+# Some Node libraries read npm's names first.
+_EXEMPTIONS = (*NO_PROXY_VARIABLES, "npm_config_no_proxy", "NPM_CONFIG_NO_PROXY")
+
+
+def for_trust(environ: Mapping[str, str], ca_pem: bytes, folder: Path) -> dict[str, str]:
+    """Writes the files that the variables name to `folder`."""
+    bundle = folder / "roots.pem"
+    bundle.write_bytes(roots_pem() + ca_pem)
+    variables = dict.fromkeys([*ALL_ROOTS, *({CODEX_ROOTS} & environ.keys())], str(bundle))
+    for name in EXTRA_ROOTS:
+        own = b""
+        with suppress(OSError):  # It is unset, or left over from another tool.
+            own = b"".join(certificates_in(Path(os.path.expanduser(environ.get(name, "")))))
+        extra = folder / (f"{name.lower()}.pem" if own else "ca.pem")
+        extra.write_bytes(own + ca_pem)
+        variables[name] = str(extra)
+    return variables
+
+
+def for_proxy(environ: Mapping[str, str], gate_url: str) -> dict[str, str]:
+    """A copy of the user's HTTPS_PROXY under a tool's own name, such as npm's, is replaced too."""
+    own = {environ.get("HTTPS_PROXY"), environ.get("https_proxy")}
+    copies = [name for name in environ if name.lower().endswith("_https_proxy") and environ[name] in own]
+    spellings = [name for name in environ if name.lower() == "https_proxy"]
+    names = ["HTTPS_PROXY", "https_proxy", *spellings, *copies]
+    return dict.fromkeys(names, gate_url) | {"NODE_USE_ENV_PROXY": "1"}
+
+
+def without_exemptions(environ: Mapping[str, str], watched: Collection[str]) -> dict[str, str]:
+    """`environ`, less each entry of NO_PROXY that some client would take to cover a `watched` host.
+
+    Brake reads the user's own NO_PROXY, so those hosts still go around the user's proxy.
+    """
+    env = dict(environ)
+    if env.get("no_proxy", env.get("NO_PROXY", "")).strip() == "*":  # It had switched these off too.
+        env = {name: value for name, value in env.items() if name not in _PLAIN_HTTP_PROXIES}
+    for name in env.keys() & _EXEMPTIONS:
+        entries = filter(None, re.split(r"[,;\s]+", env[name]))
+        env[name] = ",".join(entry for entry in entries if not any(_covers(entry, each) for each in watched))
+    return env
+
+
+def _covers(entry: str, pattern: str) -> bool:
+    """By the loosest reading: requests compares only the ends of names, so `ai.com` covers api.openai.com."""
+    name = re.sub(r"^(\[.*\]|[^:]*):\d+$", r"\1", entry.lower().rpartition("://")[2].rstrip("/"))
+    name = name.strip("[]")
+    with suppress(ValueError):
+        addresses = ip_network(name, strict=False)
+        with suppress(ValueError):
+            return ip_address(pattern.strip("[]")) in addresses
+        return False
+    ending = name.rpartition("*")[2].strip(".")
+    if pattern.rpartition("*")[2].endswith(ending):
+        return True
+    # Else the entry may name some of the pattern's hosts, as eu-west-1.amazonaws.com does.
+    first, *labels = ending.split(".")
+    wanted = pattern.split(".")[-len(labels) - 1 :]
+    if len(wanted) <= len(labels):
+        return fnmatchcase(ending, pattern)
+    rest_matches = all(map(fnmatchcase, labels, wanted[1:]))
+    return rest_matches and ("*" in wanted[0] or wanted[0].endswith(first))
