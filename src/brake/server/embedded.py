@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 
 from brake.admin.client import Local, cli_actor, open_ledger
-from brake.admin.operation import Actor, Nothing
+from brake.admin.operation import Actor
 from brake.admin.sessions import (
     Session,
     SessionId,
@@ -14,7 +14,6 @@ from brake.admin.sessions import (
     create_session,
     end_session,
 )
-from brake.admin.status import Me, me
 from brake.core import paths
 from brake.core.errors import BrakeError
 from brake.core.outer_proxy import check_proxies
@@ -45,15 +44,18 @@ class Embedded:
             key = keys.by_id(tx, self.session.key_id)
         if key is None:
             raise BrakeError("failed", "brake: the new session's key is missing from the ledger.")
-        node.proxy.session = self._key = key
+        node.proxy.session = key
+        self._actor = Actor(key.id, "key", key)
 
     def custom_ids(self) -> set[str]:
         """One that was added before a host of that id was built in keeps its place."""
         with self.node.store.read() as tx:
             return {api.id for api in definition.stored(policy.Policy(tx, revision=0))}
 
-    def me(self) -> Me:
-        return me(self.node.context(Actor(self._key.id, "key", self._key)), Nothing())
+    @property
+    def own(self) -> Local:
+        """The admin API as the session's key sees it."""
+        return Local(self.node.context(self._actor))
 
 
 @asynccontextmanager

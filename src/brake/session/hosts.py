@@ -3,9 +3,10 @@
 import os
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from brake.admin.client import Remote, saved_token
+from brake.admin.client import Client, Remote, saved_token
 from brake.admin.operation import Nothing
 from brake.admin.sessions import (
     Session,
@@ -25,6 +26,10 @@ from brake.providers import gateways, in_force
 from brake.providers.descriptor import Descriptor
 from brake.providers.setup import Setup
 
+if TYPE_CHECKING:
+    from brake.server.embedded import Embedded
+    from brake.server.gateways import Gateways
+
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -33,18 +38,31 @@ class Host:
 
     outcome: SessionSummary | BrakeError
 
-    def __init__(self, session: Session, allowed: Me, url: str, api_url: str, settings: Settings) -> None:
+    def __init__(
+        self, session: Session, minter: Client, own: Client, url: str, api_url: str, settings: Settings
+    ) -> None:
         self.session = session
-        self.allowed = allowed
+        self.minter = minter
+        self.own = own
+        """The admin API as the session's key sees it."""
+        self.allowed: Me = own.call(me, Nothing())
         self.url = url
         self.api_url = api_url
         self.settings = settings
-        self.on_server = True
+        self.embedded: Embedded | None = None
         self.found: Mapping[str, Setup] = {}
         """The upstreams that the environment names, by prefix."""
         self.by_key: list[tuple[str, str, str]] = []
         """As `Gateways.by_key`."""
         self.custom_ids: Collection[str] = ()
+
+    @property
+    def on_server(self) -> bool:
+        return self.embedded is None
+
+    @property
+    def gateways(self) -> "Gateways | None":
+        return self.embedded.gateways if self.embedded else None
 
     @property
     def providers(self) -> list[Descriptor]:
@@ -142,8 +160,8 @@ async def in_process(
 
     async with AsyncExitStack() as stack:
         proxy = await stack.enter_async_context(embedded(asked, environ, program, provider, isolated))
-        host = Host(proxy.session, proxy.me(), proxy.url, proxy.url, proxy.node.proxy.settings)
-        host.on_server, host.found, host.by_key = False, dict(proxy.node.found), proxy.gateways.by_key
+        host = Host(proxy.session, proxy.admin, proxy.own, proxy.url, proxy.url, proxy.node.proxy.settings)
+        host.embedded, host.found, host.by_key = proxy, dict(proxy.node.found), proxy.gateways.by_key
         host.custom_ids = proxy.custom_ids()
         yield host
         try:
@@ -160,13 +178,12 @@ def mint_on_server(asked: SessionRequest, program: str) -> Host:
     minter = Remote(api_url, [_minting_secret(asked)])
     fetch(url, "GET", "/healthz", {}, timeout=10)  # Agents wait in silence for a proxy that is down.
     session = minter.call(create_session, asked)
-    return Host(session, Remote(api_url, [session.token]).call(me, Nothing()), url, api_url, Settings())
+    return Host(session, minter, Remote(api_url, [session.token]), url, api_url, Settings())
 
 
 def end_on_server(host: Host) -> None:
     try:
-        client = Remote(host.api_url, [host.session.token])
-        host.outcome = client.call(end_session, SessionId(host.session.key_id))
+        host.outcome = host.own.call(end_session, SessionId(host.session.key_id))
     except BrakeError as error:
         host.outcome = error
 

@@ -15,6 +15,7 @@ from brake.agents.registry import AgentCommand
 from brake.core import open_files, paths
 from brake.core.errors import KINDS, BrakeError
 from brake.session import child, dotenv, environment, hosts, privacy, report, shims
+from brake.session.always_on import lookup
 from brake.session.hosts import Host
 
 CANNOT_START = 127
@@ -35,6 +36,7 @@ class Options(NamedTuple):
 
 def run(asked: SessionRequest, options: Options) -> int:
     """Returns the exit code. Raises if the session, its connection or its sandbox cannot be set up."""
+    lookup.drop_wrappers(os.environ)
     log = report.DeferredLog()
     serve = _on_server if hosts.wants_server(asked) else _in_process
     host, code = serve(asked, options, registry.started_by(options.command))
