@@ -1,6 +1,8 @@
 """The real coding agents, from scripts/install-agents, set up to send nothing but their model calls."""
 
 import json
+import os
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +24,12 @@ QUIET = {
         for what in ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
     },
 }
+# A run is too short for the last compiler of Bun to pay, or for Node's young heap to grow by itself.
+THRIFTY = {"BUN_JSC_useFTLJIT": "0", "NODE_OPTIONS": "--max-semi-space-size=128"}
+OPENCODE_PROVIDERS = (
+    *("anthropic", "openai", "google", "deepseek", "opencode"),
+    *("amazon-bedrock", "azure", "google-vertex", "google-vertex-anthropic"),
+)
 CODEX_CONFIG = "check_for_update_on_startup = false\nanalytics.enabled = false\nfeatures.plugins = false\n"
 GEMINI_SETTINGS = {
     "privacy": {"usageStatisticsEnabled": False},
@@ -98,9 +106,32 @@ def install(brake):
     node = brake.root / "node"  # Alone in a folder, since the machine's own agents may be beside it.
     node.mkdir()
     (node / "node").symlink_to(require("node", "install Node.js 20 or newer"))
-    brake.env |= QUIET | {"PATH": f"{INSTALLED}:{node}:{brake.env['PATH']}"}
+    brake.env |= QUIET | THRIFTY | {"PATH": f"{INSTALLED}:{node}:{brake.env['PATH']}"}
+    brake.env["OPENCODE_MODELS_PATH"] = str(opencodes_models(node / "node"))
+    # Without these two, opencode starts to install the package for writing plugins.
+    (brake.home / ".config/opencode/node_modules").mkdir(parents=True)
+    locked = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+    save(brake.home / ".config/opencode/package-lock.json", locked)
     save(brake.home / ".codex/config.toml", CODEX_CONFIG)
     save(brake.home / ".gemini/settings.json", GEMINI_SETTINGS)
+
+
+def opencodes_models(node):
+    """A file with opencode's own list of models, for the providers that tests use.
+
+    It spends a third of a run on the thousands of others. The file is made once for each installation.
+    """
+    path = INSTALLED.parent.with_name(f"models-{'+'.join(OPENCODE_PROVIDERS)}.json")
+    if not path.exists():
+        program = (INSTALLED / "opencode").read_bytes()
+        start = program.index(b"typeof{", program.rindex(b"OPENCODE_MODELS_PATH??")) + len("typeof")
+        source = b"console.log(JSON.stringify(%s))" % program[start : program.index(b'>"u"?', start)]
+        listed = json.loads(
+            subprocess.run([node], input=source, env={}, capture_output=True, check=True).stdout
+        )
+        used = {name: provider for name, provider in listed.items() if name in OPENCODE_PROVIDERS}
+        save(path.with_suffix(f".{os.getpid()}"), used).replace(path)
+    return path
 
 
 def save(path, content):
