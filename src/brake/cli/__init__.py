@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from importlib import import_module
 
 import click
@@ -11,6 +12,8 @@ from brake.core.errors import BrakeError
 # A command's name, and its module and function.
 COMMANDS = {
     "session": "session:session",
+    "enable": "enable:enable",
+    "disable": "enable:disable",
     "demo": "demo:demo",
     "start": "start:start",
     "status": "status:status",
@@ -62,18 +65,27 @@ def root() -> None:
     \b
     Try it:        brake demo
     Cap an agent:  brake session --budget 5 -- claude
+    Cap it always: brake enable
     """
 
 
-def _run(program: str) -> None:
+def run_reporting(command: Callable[[], object]) -> None:
+    """Turns a failure that a user can put right into a message and an exit code."""
     try:
-        root(prog_name=program, obj=program)
-    except BrakeError as error:
-        click.echo(f"brake: {error.cause} {error.advice}".rstrip(), err=True)
-        sys.exit(error.exit_code)
-    except OSError as error:
-        place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
-        sys.exit(f"brake: {place}{error.strerror or error}")
+        command()
+    except (BrakeError, OSError) as error:
+        if isinstance(error, BrakeError):
+            message, code = f"{error.cause} {error.advice}".rstrip(), error.exit_code
+        else:
+            place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+            message, code = f"{place}{error.strerror or error}", 1
+        for line in (message, *getattr(error, "__notes__", ())):
+            click.echo(f"brake: {line}", err=True)
+        sys.exit(code)
+
+
+def _run(program: str) -> None:
+    run_reporting(lambda: root(prog_name=program, obj=program))
 
 
 def brake() -> None:
