@@ -53,6 +53,10 @@ class Connection(NamedTuple):
     """The prefixes for which Brake's own settings name an upstream."""
     proxy_env: dict[str, str] = {}
     """The proxy and trust variables that bring a program's HTTPS to Brake. Empty under --no-intercept."""
+    metered_hosts: Sequence[str] = ()
+    """The patterns of the hosts whose TLS the session ends."""
+    locked: bool = False
+    """Under --lock-network, nothing gets past Brake by losing those variables."""
 
     @property
     def intercepted(self) -> bool:

@@ -76,8 +76,12 @@ class Profile(NamedTuple):
     """Each of its settings that says where it calls."""
     upstream: Callable[[Environment], dict[str, str]] = lambda env: {}
     """The gateway that the user's own settings send it to, as the variables that would name it."""
+    network: Callable[[Environment], dict[str, str]] = lambda env: {}
+    """The proxy and trust variables in the user's own settings for it, which Brake's tunnel has to obey."""
     provider: str = ""
     """The prefix of the provider that it calls, unless it calls many."""
+    url_variable: str = ""
+    """The variable from which it takes that provider's address outside a session, if it obeys one."""
     own_header: str = ""
     """A header that tells the agent when its User-Agent does not. Header names are in lower case."""
     session_header: str = ""

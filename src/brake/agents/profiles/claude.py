@@ -246,6 +246,7 @@ PROFILE = Profile(
     title="Claude Code",
     package="@anthropic-ai/claude-code",
     provider="anthropic",
+    url_variable=BASE_URL,
     user_agent="claude-cli",
     session_header="x-claude-code-session-id",
     thread_header="x-claude-code-agent-id",

@@ -200,6 +200,7 @@ PROFILE = Profile(
     title="Gemini CLI",
     package="@google/gemini-cli",
     provider="gemini",
+    url_variable=URL_VARIABLE,
     user_agent="geminicli",
     refusals=Refusals(never_retried),
     files=files,
