@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from brake.intercept import sockets
 
+_RECORD_TYPES = range(20, 25)
 _HANDSHAKE, _CLIENT_HELLO = 22, 1
 _SERVER_NAME, _ALPN = 0, 16
 _MOST_BYTES = 32 * 1024
@@ -25,7 +26,7 @@ class ClientHello(NamedTuple):
 async def peek(connection: socket.socket) -> ClientHello | None:
     """Consumes nothing. None if the client does not speak TLS. Raises `ValueError` for a broken hello."""
     data = await sockets.peek(connection, _MOST_BYTES)
-    if not data or data[0] != _HANDSHAKE:
+    if not data or data[0] not in _RECORD_TYPES:
         return None
     # A socket with unread bytes is always readable, so the rest of a hello can only be polled for.
     pause = waited = 0.001
@@ -46,7 +47,7 @@ def _first_message(data: bytes) -> bytes | None:
             kind, fragment = records.take(3)[0], records.sized(2)
         except ValueError:
             return None
-        if kind != _HANDSHAKE or not fragment:
+        if kind != _HANDSHAKE or not fragment:  # Some servers would skip it, and read a hello behind it.
             raise ValueError("not a handshake")
         message += fragment
     return bytes(message)

@@ -71,7 +71,7 @@ class Dialer:
         except BrakeError as problem:
             raise ProxyRefusal(502, problem.message, problem.advice) from None
         if proxy is None:
-            server = await self._connect(host, port, only_remote=self._locked and not _is_literal(host))
+            server = await self._connect(host, port, only_remote=self._locked and not hosts.is_address(host))
         else:
             server = await self._through(proxy, request)
         if request.scheme == "https":
@@ -140,12 +140,6 @@ def _why(problem: OSError) -> str:
     if isinstance(problem, socket.gaierror):
         return "unknown host"
     return os.strerror(problem.errno).lower() if problem.errno else "no connection"
-
-
-def _is_literal(host: str) -> bool:
-    with suppress(ValueError):
-        return bool(ip_address(host))
-    return host == "localhost"
 
 
 def _is_local(address: str) -> bool:

@@ -3,7 +3,7 @@
 import asyncio
 import socket
 import ssl
-from collections.abc import AsyncIterator, Coroutine, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -17,6 +17,9 @@ from brake.intercept.tally import Tally
 
 _HEAD_SECONDS = 60
 _DRAIN_SECONDS = 2
+_STOP_POLL_SECONDS = 0.25
+
+StopCheck = Callable[[], Awaitable[bool]]
 
 
 class Opener(Protocol):
@@ -28,9 +31,12 @@ class Opener(Protocol):
 
 
 @asynccontextmanager
-async def intercepting(plan: Plan, opener: Opener, tally: Tally | None = None) -> AsyncIterator["Gate"]:
+async def intercepting(
+    plan: Plan, opener: Opener, tally: Tally | None = None, is_stopped: StopCheck | None = None
+) -> AsyncIterator["Gate"]:
+    """`is_stopped` is asked before each paid tunnel and while one is open, so an idle session never asks."""
     listener = socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN)
-    gate = Gate(plan, opener, listener, tally or Tally())
+    gate = Gate(plan, opener, listener, tally or Tally(), is_stopped)
     try:
         yield gate
     finally:
@@ -40,13 +46,22 @@ async def intercepting(plan: Plan, opener: Opener, tally: Tally | None = None) -
 class Gate:
     """With no opener, the session has ended, and every host that bills is refused."""
 
-    def __init__(self, plan: Plan, opener: Opener | None, listener: socket.socket, tally: Tally) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        opener: Opener | None,
+        listener: socket.socket,
+        tally: Tally,
+        is_stopped: StopCheck | None = None,
+    ) -> None:
         self.tally = tally
         self.port: int = listener.getsockname()[1]
         self.url = f"http://{request.USER}:{plan.credential}@127.0.0.1:{self.port}"
         self._plan, self._opener, self._listener = plan, opener, listener
         self._sorter = Sorter(plan)
         self._stopped = False
+        self._is_stopped = is_stopped
+        self._watcher: asyncio.Task[None] | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
         self._paid: dict[asyncio.Task[Any], str] = {}
         self._ordinary: set[tuple[socket.socket, socket.socket]] = set()
@@ -74,9 +89,50 @@ class Gate:
             self.tally.block(host)
             task.cancel()
 
-    def linger(self, files: Iterable[Path]) -> bool:
-        """Call last, with no await before the gate closes. See `lingering.start`."""
+    def reaches(self, host: str, port: int | None = None) -> bool:
+        """Whether the lock lets a host be reached: on any port, if none is given. A refusal is tallied."""
+        try:
+            host = hosts.split(hosts.join(host, None))[0]
+        except ValueError:
+            return False
+        kind = self._sorter.kind(host, port)
+        if kind is Kind.METERED or not self._plan.locked or self._sorter.allows(host, port):
+            return True
+        if kind is Kind.PAID:
+            self.tally.block(host)
+        else:
+            self.tally.lock_out(_shown(host, port))
         return False
+
+    def linger(self, folders: Iterable[Path]) -> bool:
+        """Hands the port to a lingering process, if anything outlives the session. Call it last.
+
+        If it returns True, that process removes `folders` when it ends.
+        """
+        from brake.intercept import survivors
+        from brake.intercept.handover import Handover
+
+        plan = self._plan
+        if plan.locked or not (pids := survivors.find(plan.credential)):
+            return False
+        handover = Handover(
+            credential=plan.credential,
+            metered=list(plan.metered),
+            unmetered=list(plan.unmetered),
+            listener=self._listener.fileno(),
+            tunnels=[(client.fileno(), server.fileno()) for client, server in self._ordinary],
+            survivors=pids,
+            folders=[str(folder.absolute()) for folder in folders],
+        )
+        try:
+            handover.start(plan.environ)
+        except OSError as problem:
+            cause = f"Programs that the session left running have lost their proxy ({problem.strerror})."
+            self.tally.trouble("", cause, "Start them again.")
+            return False
+        for task in self._tasks:
+            task.cancel()  # Two processes must not move the same bytes.
+        return True
 
     async def close(self) -> None:
         for task in self._tasks:
@@ -143,7 +199,7 @@ class Gate:
         host, port = asked.host, asked.port
         kind = self._sorter.kind(host, port)
         if kind is not Kind.METERED or self._opener is None:
-            self._admit(host, port, paid=kind is not Kind.OTHER)
+            await self._admit(host, port, paid=kind is not Kind.OTHER)
             await self._tunnel(client, asked, go_ahead, paid=kind is not Kind.OTHER)
         elif asked.scheme:
             await self._open_url(client, asked, self._opener)
@@ -154,8 +210,10 @@ class Gate:
             else:
                 await self._opener.open(client, host, port)
 
-    def _admit(self, host: str, port: int, paid: bool) -> None:
+    async def _admit(self, host: str, port: int, paid: bool) -> None:
         """Raises `Refusal` if no tunnel may go there now."""
+        if paid:
+            await self._ask_if_stopped()
         if paid and self._opener is None:
             cause = f"STOP. {host} is a paid host, and the session that started this program has ended."
             advice = "Start the program again, in a session that is running."
@@ -163,7 +221,7 @@ class Gate:
             cause = f"STOP. {host} is a paid host, and this session is stopped."
             advice = "Do not retry; ask the user."
         elif self._plan.locked and not self._sorter.allows(host, port):
-            shown = hosts.join(host, None if port == 443 else port)
+            shown = _shown(host, port)
             cause = f"This session's network is locked, and {shown} is not allowed."
             advice = f"The user can allow it with --allow-host {shown}."
             if not paid:
@@ -177,9 +235,20 @@ class Gate:
             self.tally.block(host)
         raise Refusal(403, cause, advice)
 
+    async def _ask_if_stopped(self) -> None:
+        if self._is_stopped:
+            self.set_stopped(await self._is_stopped())
+
+    async def _watch_for_stop(self) -> None:
+        while self._paid:
+            await asyncio.sleep(_STOP_POLL_SECONDS)
+            await self._ask_if_stopped()
+
     async def _tunnel(self, client: socket.socket, asked: Request, go_ahead: bytes, paid: bool) -> None:
         if paid and (task := asyncio.current_task()):
             self._paid[task] = asked.host  # Before the dial, so that a stop during it is not missed.
+            if self._is_stopped and (self._watcher is None or self._watcher.done()):
+                self._watcher = self._start(self._watch_for_stop())
         async with AsyncExitStack() as stack:
             dialer = Dialer(stack, self._plan.environ, self._plan.locked)
             try:
@@ -194,14 +263,14 @@ class Gate:
             if not (paid or dialer.has_tls or self._plan.locked):
                 self._ordinary.add((client, server))
                 stack.callback(self._ordinary.discard, (client, server))
-            checked = self._plan.locked and not asked.scheme
+            checked = self._plan.locked and not asked.scheme and not hosts.is_address(asked.host)
             await tunnel.carry(client, server, partial(self._check_name, client, asked) if checked else None)
 
     async def _check_name(self, client: socket.socket, asked: Request) -> None:
         """An allowed host may share its address with a provider, as the customers of one CDN do."""
         with suppress(ValueError):
             hello = await client_hello.peek(client)
-            if hello is None or hello.name in ("", asked.host):
+            if hello is None or hello.name == asked.host:
                 return
         cause = "A connection asked for this host, but its TLS did not name the same one, so it was cut."
         self.tally.trouble(asked.host, cause, "Connect to the host by its own name, and --allow-host that.")
@@ -217,7 +286,7 @@ class Gate:
             self.tally.trouble(host, "Brake cannot meter gRPC, so the connection was refused.", advice)
             return
         with suppress(Refusal):  # The client has had its go-ahead, so all that is left is to hang up.
-            self._admit(host, asked.port, paid=True)
+            await self._admit(host, asked.port, paid=True)
             advice = "Use the client's REST transport to have it capped, or refuse it with --strict."
             self.tally.trouble(host, "Brake cannot meter gRPC, so the connection passed uncapped.", advice)
             await self._tunnel(client, asked, b"", paid=True)
@@ -234,6 +303,11 @@ class Gate:
                 near = await dialer.secure(near, asked.host, context)
             await _send(near, asked.onward())
             await tunnel.carry(client, near)
+
+
+def _shown(host: str, port: int | None) -> str:
+    """As `--allow-host` takes it."""
+    return hosts.join(host, None if port in (443, 80) else port)
 
 
 async def _head(client: socket.socket) -> bytes:

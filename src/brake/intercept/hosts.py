@@ -1,11 +1,10 @@
-"""Host names as clients and users write them, and sets of them."""
+"""Host names as clients write them, and sets of them."""
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from ipaddress import ip_address
-
-from brake.core.errors import invalid_input
 
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_*.-]{1,254}))(?::([0-9]{1,5}))?")
 _LABEL = re.compile(r"[^.]{1,63}")
@@ -28,31 +27,27 @@ def join(host: str, port: int | None) -> str:
     return name if port is None else f"{name}:{port}"
 
 
-def check_pattern(text: str) -> str:
-    """A host as a user typed or pasted it, such as `https://API.example.com/v1`, as a pattern."""
-    authority = re.split("[/?#]", text.strip().split("://", 1)[-1])[0].rpartition("@")[2]
-    try:
-        authority = f"*{authority}" if authority.startswith(".") else authority
-        return join(*split(authority if authority.isascii() else authority.encode("idna").decode()))
-    except ValueError:
-        raise invalid_input(
-            f"{authority[:80]!r} is not a host. Write one, as example.com, *.example.com or example.com:8443."
-        ) from None
+def is_address(host: str) -> bool:
+    """Whether it stands for an address with no help from DNS."""
+    with suppress(ValueError):
+        ip_address(host)
+        return True
+    return host == "localhost"
 
 
 class HostSet:
     """In a pattern, `*` stands for any part of a name. A pattern with no port holds every port."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
-        self._exact: set[tuple[str, int | None]] = set()
+        self._exact: dict[str, list[int | None]] = {}
         self._wild: list[tuple[str, int | None]] = []
         for host, port in map(split, patterns):
             if "*" in host:
                 self._wild.append((host, port))
             else:
-                self._exact.add((host, port))
+                self._exact.setdefault(host, []).append(port)
 
-    def has(self, host: str, port: int) -> bool:
-        if (host, None) in self._exact or (host, port) in self._exact:
-            return True
-        return any(only in (None, port) and fnmatchcase(host, pattern) for pattern, only in self._wild)
+    def has(self, host: str, port: int | None) -> bool:
+        """With no port, whether it has the host on any."""
+        ports = [only for pattern, only in self._wild if fnmatchcase(host, pattern)]
+        return any(port is None or only in (None, port) for only in (*self._exact.get(host, ()), *ports))

@@ -1,12 +1,15 @@
 """What a session does with a connection to each host. Nothing here touches the network."""
 
 import secrets
-from collections.abc import Collection, Mapping
+import tomllib
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
+from brake.intercept import hosts
 from brake.intercept.hosts import HostSet
 
 
@@ -37,30 +40,45 @@ class Kind(Enum):
 class Sorter:
     def __init__(self, plan: Plan) -> None:
         self._metered = HostSet(plan.metered)
-        self._allowed = HostSet(plan.allow_hosts or ())
+        self._allowed = HostSet(_web_ports(plan.allow_hosts or ()))
         self.unmetered = HostSet(plan.unmetered)
 
-    def kind(self, host: str, port: int) -> Kind:
+    def kind(self, host: str, port: int | None) -> Kind:
         if self.unmetered.has(host, port):
             return Kind.PAID
         if self._metered.has(host, port):
             return Kind.METERED
-        return Kind.PAID if self._known["paid"].has(host, port) else Kind.OTHER
+        return Kind.PAID if self._paid.has(host, port) else Kind.OTHER
 
     def serves_grpc(self, host: str, port: int) -> bool:
-        return self._known["grpc"].has(host, port)
+        return self._grpc.has(host, port)
 
-    def allows(self, host: str, port: int) -> bool:
+    def allows(self, host: str, port: int | None) -> bool:
         """Whether `--allow-host` names it. `localhost` stands for this machine's usual addresses too."""
         if host in ("127.0.0.1", "::1") and self._allowed.has("localhost", port):
             return True
         return self._allowed.has(host, port)
 
     @cached_property
-    def _known(self) -> dict[str, HostSet]:
-        """Read at the first connection, so that it adds nothing to a session's start."""
-        import tomllib
+    def _grpc(self) -> HostSet:
+        return HostSet(_listed()["grpc"])
 
-        listed = tomllib.loads(Path(__file__).with_name("paid_hosts.toml").read_text())
-        paid = (host for group in listed["paid"].values() for host in group)
-        return {"paid": HostSet(paid), "grpc": HostSet(listed["grpc"])}
+    @cached_property
+    def _paid(self) -> HostSet:
+        return HostSet(paid_patterns())
+
+
+def paid_patterns() -> list[str]:
+    """The hosts that are known to bill for what Brake cannot meter."""
+    return [host for group in _listed()["paid"].values() for host in group]
+
+
+@cache
+def _listed() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("paid_hosts.toml").read_text())
+
+
+def _web_ports(patterns: Iterable[str]) -> Iterator[str]:
+    """A host that is allowed with no port is allowed for HTTPS and HTTP."""
+    for host, port in map(hosts.split, patterns):
+        yield from (hosts.join(host, each) for each in ([port] if port else [443, 80]))
