@@ -139,6 +139,15 @@ def test_a_file_that_cannot_be_changed_and_an_alias_are_no_success(brake):
     assert f"line 1 of {brake.home}/.profile starts claude past Brake" in result.stderr
 
 
+def test_a_syntax_error_that_hides_the_block_is_no_success(brake):
+    for shell, (name, _) in STARTUP.items():
+        require(shell, f"install {shell}")
+        save(brake.home / name, 'echo "never closed\n)\n')
+    save(brake.home / ".profile", "shopt -s extglob\nls !(a)\n")
+    result = brake.run("enable")
+    assert (result.returncode, re.findall(r"(\w+) stops at a syntax", result.stderr)) == (1, list(STARTUP))
+
+
 def test_no_second_session_starts_inside_one(brake, claude):
     brake.ok("enable")
     inner = f"claude a; bash -ic 'claude b'; {wrapper(brake)} c"

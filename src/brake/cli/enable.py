@@ -54,6 +54,9 @@ def enable(agents: tuple[str, ...]) -> None:
         click.echo(f"Put Brake's block at the end of {path}")
     if not files:
         problems.append(f"found no bash, zsh or fish. Put {folder} first on your shell's PATH yourself.")
+    problems += filter(
+        None, (startup_files.syntax_problem(path, os.environ) for path in files if path.is_file())
+    )
     problems += filter(None, (standing.detour(name, files) for name in names))
     if not problems:
         opening = "In" if written or changed else "Nothing changed. In"

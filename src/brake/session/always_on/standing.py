@@ -14,7 +14,10 @@ def why_not_enabled(name: str, env: Mapping[str, str]) -> str:
     found = lookup.find(name, env)
     if found.wrapper is None:
         if name in wrappers.installed():
-            return "This shell has not read what `brake enable` added. Open a new one."
+            return (
+                "This shell has not read the block that `brake enable` added. Open a new one, "
+                "and check that its startup file does not end before the block."
+            )
         return "Run `brake enable` to start it in a session every time."
     if not os.access(wrappers.python_of(found.wrapper), os.X_OK):
         return "Its wrapper refuses to start it, because Brake has moved. Run `brake enable` again."
@@ -30,7 +33,7 @@ def why_not_enabled(name: str, env: Mapping[str, str]) -> str:
 
 def detour(name: str, files: Iterable[Path]) -> str:
     """Describes an alias that starts the agent by its path or its package, and so passes the wrapper by."""
-    alias = re.compile(rf"""\s*alias\s+{name}[=\s]+["']*(?:\w+=\S*\s+)*+(\S*/\S*|npx|bunx|pnpx)""")
+    alias = re.compile(rf"""\s*alias\s+{name}[=\s]++["']*+(?:\w+=\S*\s+)*+(\S*/\S*|npx|bunx|pnpx)""")
     for path in [*files, Path.home() / ".bash_aliases"]:
         with suppress(OSError):
             for number, line in enumerate(path.read_text("utf-8-sig", "replace").split("\n"), 1):

@@ -84,6 +84,19 @@ def remove(path: Path) -> bool:
     return True
 
 
+def syntax_problem(path: Path, env: Mapping[str, str]) -> str:
+    """A shell stops reading a file at a syntax error, and so never reaches the block. Runs none of it."""
+    shell = "fish" if is_fish(path) else "zsh" if path.name == ".zshrc" else "bash"
+    options = ["-O", "extglob", "-n"] if shell == "bash" else ["-n"]  # The file may switch extglob on.
+    with suppress(OSError, subprocess.SubprocessError):
+        command = [_program(shell, env) or shell, *options, str(path)]
+        check = subprocess.run(command, env=env, input=b"", capture_output=True, timeout=10, check=False)
+        # zsh -n also fails on sound files, since it expands some words without their variables.
+        if check.returncode and (shell != "zsh" or re.search(rb"parse error|unmatched", check.stderr)):
+            return f"{shell} stops at a syntax error before Brake's block. `{shell} -n {path}` shows it."
+    return ""
+
+
 def _without_blocks(text: bytes, path: Path) -> tuple[bytes, bool]:
     """The user's own part of a file, and whether Brake made the file."""
     made_file = False
