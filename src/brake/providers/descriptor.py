@@ -132,6 +132,8 @@ class Descriptor(NamedTuple):
     # How a call reaches it.
     bare_paths: BarePaths = BarePaths()
     login: Login | None = None
+    untouched: tuple[str, ...] = ()
+    """Patterns for `METHOD /whole/path`. A session sends these on as they are, so none may ever bill."""
     versions: Versions = Versions()
     max_body: int = MAX_BODY
     silence_seconds: int = MODEL_SILENCE_SECONDS

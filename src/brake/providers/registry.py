@@ -33,5 +33,11 @@ def _provider(descriptor: Descriptor, setups: Mapping[str, Setup], environ: Mapp
     setup = setups.get(descriptor.prefix, _AS_BUILT)
     if descriptor in (*HOSTS, OLLAMA):
         setup = setup._replace(base_url=in_force.base_url(descriptor, setup.base_url))
+    return provider_for(descriptor, setup, environ)
+
+
+def provider_for(descriptor: Descriptor, setup: Setup, environ: Mapping[str, str]) -> Provider:
+    if not descriptor.is_model_api:
+        return PaidApi(descriptor, setup, environ)
     kind: type[ModelApi] = resolve_name(descriptor.served_by) if descriptor.served_by else ModelApi
     return kind(descriptor, setup, environ)

@@ -25,7 +25,8 @@ async def identify(state: ProxyState, inbound: Inbound) -> Caller:
     key = await state.ledger.key(presented.token) if presented.token else None
     if (session := state.session) is not None:
         has_session_key = key is not None and key.id == session.id
-        if not has_session_key and not ((presented.own or not provider.needs_key) and inbound.is_local):
+        is_known = has_session_key or inbound.is_vouched_for
+        if not is_known and not ((presented.own or not provider.needs_key) and inbound.is_local):
             raise messages.invalid_key("is not this session's, and the call has no credential of its own")
         return Caller(session.payer(provider.id), session, has_session_key and not presented.own)
     if key is not None:

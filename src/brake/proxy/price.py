@@ -27,6 +27,8 @@ class PricedCall:
         self._lent = ""
         self._signer = signer
         if caller.borrows and caller.key and signer is None:
+            if not route.may_borrow:
+                raise _not_lent(route.public_url)
             self._lent = configuration.credentials.secret(provider, caller.key, route.path)
         self.secrets = [self._lent] if self._lent else presented.own
         if signer and signer.identity:
@@ -93,3 +95,11 @@ async def price(state: ProxyState, inbound: Inbound, caller: Caller) -> PricedCa
         if not inbound.follow(state):
             raise
     return PricedCall(inbound, caller, await signer_for(inbound, caller))
+
+
+def _not_lent(url: str) -> BrakeError:
+    return BrakeError(
+        "invalid_request",
+        f"brake: Brake lends its Azure key only to the user's own resource, and was not told of {url}.",
+        advice="The user can set AZURE_OPENAI_ENDPOINT for Brake, or providers.azure.baseUrl in its settings.",
+    )

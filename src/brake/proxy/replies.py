@@ -64,6 +64,8 @@ def _rewrite_links(call: PricedCall, headers: CIMultiDict[str], *names: str) -> 
 
 
 def _proxy_url(call: PricedCall) -> str:
+    if public_url := call.inbound.route.public_url:
+        return public_url
     request = call.inbound.request
     scheme = "https" if request.headers.get("X-Forwarded-Proto") == "https" else request.scheme
     return f"{scheme}://{request.host}/{call.inbound.route.prefix}"

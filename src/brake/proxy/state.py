@@ -15,6 +15,8 @@ class ProxyState:
     def __init__(self, ledger: Ledger, settings: Settings, environ: Mapping[str, str]) -> None:
         self.ledger = ledger
         self.settings = settings
+        self.from_file: Settings | None = None
+        """`settings` without the gateways that a session has found, if it has found any."""
         self.session: Key | None = None
         """In an embedded session, the key that every call is charged to."""
         self.on_loopback = False
@@ -33,5 +35,5 @@ class ProxyState:
         known, view = self._configuration, self.ledger.view
         policy = view.rules.policy
         if known is None or known.policy is not policy or known.settings is not self.settings:
-            known = self._configuration = Configuration(policy, view.catalog, self.settings, self._environ)
+            known = self._configuration = Configuration(policy, view.catalog, self.settings, self._environ, self.from_file)
         return known

@@ -51,6 +51,7 @@ class Node:
         self._settings_stamp: object = None
         self.ledger = Ledger(store, info)
         self.proxy = Proxy(self.ledger, self._merged(), environ)
+        self.proxy.from_file = settings if found else None
         self.alert_sender = AlertSender(store, lambda: self.proxy.settings, self.ledger.owner, info.api_url)
         self.api = Api(self.proxy, self.context)
         self._servers: list[Listener] = []
@@ -73,6 +74,7 @@ class Node:
     def add_upstream(self, prefix: str, setup: Setup) -> None:
         with self._merging:
             self.found[prefix] = setup
+            self.proxy.from_file = self._from_file
             self.proxy.settings = self._merged()
 
     def http(self, handler: Handler) -> Listener:
@@ -138,6 +140,7 @@ class Node:
         """Says whether that changed anything."""
         with self._merging:
             self._from_file = settings
+            self.proxy.from_file = settings if self.found else None
             if (fresh := self._merged()) == self.proxy.settings:
                 return False
             self.proxy.settings = fresh

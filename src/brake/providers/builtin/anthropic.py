@@ -19,5 +19,11 @@ ANTHROPIC = Descriptor(
     base_url_variables=("ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE"),
     header_variables=("ANTHROPIC_CUSTOM_HEADERS",),
     bare_paths=BarePaths(("/v1/messages", "/v1/v1/messages", "/messages"), header="anthropic-version"),
+    untouched=(
+        r"\w+ /(?:v1|api)/oauth/.*",
+        r"GET /api/.*",  # The account, its settings and its limits. Models are under /v1.
+        r"POST /api/(?:event_logging|eval|claude_code/metrics|claude_cli_feedback|claude_code_grove)(?:/.*)?",
+        r"GET /(?:mcp-registry/.*|v1/mcp_servers)?",
+    ),
     auth=Auth("header", "x-api-key", "", bearer_keys=("sk-ant-oat",)),  # Those are subscriptions' tokens.
 )

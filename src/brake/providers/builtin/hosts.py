@@ -33,6 +33,7 @@ OPENROUTER = _host(
 )._replace(
     key_shapes=(("an OpenRouter key", "sk-or-"),),
     client_path="/api/v1",
+    untouched=(r"GET /(?!api/|v1/).*", "POST /api/v1/auth/keys"),  # Its website, and its sign-in.
     versions=VERSIONS._replace(root="/api/v1"),
     quirks=_ROUTER._replace(open_ended_suffixes=("online", "nitro", "exacto"), plain_suffixes=("floor",)),
 )

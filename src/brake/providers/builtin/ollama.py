@@ -28,6 +28,7 @@ OLLAMA = compatible(
     base_url_variables=("OLLAMA_HOST", "OLLAMA_API_BASE"),
     client_path="",
     versions=VERSIONS._replace(in_path="/v1"),
+    untouched=(r"GET /(?!api/|v1/).*", "POST /api/me"),  # Its website and downloads, and who is signed in.
     needs_key=False,
     quirks=Quirks(chat_limits=("max_tokens",), allows_downgrade=False),
 )

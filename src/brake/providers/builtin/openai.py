@@ -43,6 +43,7 @@ OPENAI = Descriptor(
     header_variables=("OPENAI_CUSTOM_HEADERS",),
     client_path="/v1",
     bare_paths=BarePaths(tuple(f"/v1/{start}" for start in _BARE), method="POST"),
+    untouched=(r"GET /(?:auth|profile|v1/me)(?:/.*)?",),
     versions=VERSIONS,
     regional_url=r"https://\w+\.api\.openai\.com(?:[:/]|$)",
     quirks=_QUIRKS,
@@ -56,6 +57,12 @@ CHATGPT = Descriptor(
     endpoints=(RESPONSES, COMPACTION),
     error_shape="openai",
     login=Login("openai", "chatgpt-account-id"),
+    untouched=(
+        r"GET /(?!backend-api/codex/(?:responses|realtime)).*",
+        r"POST /(?:api/auth|ces|cdn-cgi)/.*",
+        r"POST /backend-api/(?:codex|wham)/analytics-events/.*",
+        r"\w+ /backend-api/(?:wham/apps|ps|plugins|connectors)(?:/.*)?",  # The user's apps and plugins.
+    ),
     versions=VERSIONS._replace(root=""),
     # It is reported to reject an output limit, and which models a login may use depends on its plan.
     quirks=_QUIRKS._replace(takes_output_limit=False, allows_downgrade=False),

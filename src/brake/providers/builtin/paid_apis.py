@@ -116,5 +116,6 @@ APIS = (
         auth=Auth("query", "api_key", ""),
         key_parameters=("api_key",),
         link_origins=("https://serpapi.com",),
+        untouched=(r"GET /(?:[a-z-]+-api|pricing|blog/.*)?",),  # Its manual is on the same host.
     ),
 )

@@ -50,6 +50,12 @@ def served_at(host: str) -> tuple[Service, str] | None:
     return ("mantle" if found["mantle"] else "runtime", found["region"]) if found else None
 
 
+def model_hosts() -> list[str]:
+    """Every public host at which Bedrock runs models."""
+    forms = (_URLS["runtime"], _URLS["runtime"].replace("runtime", "runtime-fips"), _URLS["mantle"])
+    return [form.removeprefix("https://").format(region) for form in forms for region in REGIONS]
+
+
 def url(service: Service, region: str) -> str:
     return _URLS[service].format(known(region))
 

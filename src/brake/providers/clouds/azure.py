@@ -37,6 +37,9 @@ class Azure(ModelApi):
                 raise _needs_map(name) from None
             raise
 
+    def has_resource_at(self, host: str) -> bool:
+        return self._resources.has(host)
+
     def outbound(self, request: Request, endpoint: Endpoint | None) -> Outbound:
         base_url, path = self._resources.address(request.path)
         return Outbound(path, request.body, base_url)

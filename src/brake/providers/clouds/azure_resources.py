@@ -64,6 +64,11 @@ class Resources:
         shared = for_openai or [url for url in for_claude if _AZURE_URL.match(url)]
         self._shared = _origin(shared[0]) if shared else ""
 
+    def has(self, host: str) -> bool:
+        """Whether that host serves one of the resources that the user has named."""
+        named = (_AZURE_URL.match(url) for url in (self._claude, self._shared))
+        return resource_of(host) in {found[1].lower() for found in named if found}
+
     def address(self, path: str) -> tuple[str, str]:
         """The base URL for a call, and the path to send under it."""
         is_claude = path.startswith(f"{_CLAUDE}/")

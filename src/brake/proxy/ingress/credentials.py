@@ -8,6 +8,7 @@ from brake.core.errors import BrakeError
 from brake.core.ids import BRAKE_SECRET
 from brake.formats.fields import Fields
 from brake.providers.clouds.google import URL_MARK
+from brake.providers.untouched import METHOD_OVERRIDES
 from brake.proxy.ingress.routes import Route
 
 HOP_BY_HOP = (
@@ -15,8 +16,7 @@ HOP_BY_HOP = (
     *("te", "trailer", "transfer-encoding", "upgrade", "content-length", "content-encoding"),
 )
 # A method override would make the provider run another route than the one that was priced.
-_METHOD_OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-override")
-_DROPPED = frozenset({*HOP_BY_HOP, "host", "expect", "accept-encoding", "cookie", *_METHOD_OVERRIDES})
+_DROPPED = frozenset({*HOP_BY_HOP, "host", "expect", "accept-encoding", "cookie", *METHOD_OVERRIDES})
 
 
 class Presented(Struct, gc=False):

@@ -1,11 +1,11 @@
 """What every way into the proxy gives to a call: a provider and its path, credentials, and a body."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 
 from aiohttp.web import BaseRequest
 
 from brake.core.errors import invalid_request
-from brake.providers.provider import Provider
+from brake.proxy.configuration import Configuration
 from brake.proxy.ingress import uploads
 from brake.proxy.ingress.bodies import read_body
 from brake.proxy.ingress.credentials import take_credentials, take_from_body
@@ -14,7 +14,7 @@ from brake.proxy.state import ProxyState
 
 DRY_RUN = "X-Brake-Dry-Run"
 
-Router = Callable[[BaseRequest, Mapping[str, Provider]], Route]
+Router = Callable[[BaseRequest, Configuration], Route]
 
 
 class Inbound:
@@ -23,11 +23,13 @@ class Inbound:
     ) -> None:
         self.request = request
         self.configuration = state.configuration()
-        self.route = router(request, self.configuration.providers)
+        self.route = router(request, self.configuration)
         self.presented = take_credentials(request, self.route)
         if self.route.query:
             uploads.recall(self.route, self.presented)
         self.body = b""
+        self.is_vouched_for = False
+        """It came through an embedded session's gate, so it is that session's whatever key it has."""
         self._router = router
         self._is_local = is_local
         self._has_body = False
@@ -62,7 +64,8 @@ class Inbound:
         current = state.configuration()
         if current is self.configuration:
             return False
-        self.route.provider = self._router(self.request, current.providers).provider
+        route, fresh = self.route, self._router(self.request, current)
+        route.provider, route.is_direct, route.may_borrow = fresh.provider, fresh.is_direct, fresh.may_borrow
         self.configuration = current
         return True
 

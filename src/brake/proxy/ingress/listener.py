@@ -35,12 +35,16 @@ class _Connection(web.RequestHandler):
             status, text = 431, f"brake: the request's headers are over the limit of {header_limits.STATED}."
         else:
             text = "brake: the request is not valid HTTP/1.1."
-        # The path is unknown, so this has the fields that every provider's clients show.
-        error = {"type": "invalid_request_error", "message": text}
-        body = {"type": "invalid_request", "message": text, "error": error}
-        response = web.json_response(body, status=status)
-        response.force_close()
-        return response
+        return plain_refusal(status, text)
+
+
+def plain_refusal(status: int, text: str) -> web.Response:
+    """For a request whose provider is unknown, so it has the fields that every provider's clients show."""
+    kind, inner = ("upstream_unavailable", "api_error") if status >= 500 else ("invalid_request", "invalid_request_error")
+    body = {"type": kind, "message": text, "error": {"type": inner, "message": text}}
+    response = web.json_response(body, status=status)
+    response.force_close()
+    return response
 
 
 class Listener(web.Server):

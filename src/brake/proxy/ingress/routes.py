@@ -14,6 +14,7 @@ from brake.formats.base import Query
 from brake.providers.clouds.bedrock import Bedrock
 from brake.providers.clouds.google import prefix_for
 from brake.providers.provider import Provider
+from brake.proxy.configuration import Configuration
 
 _UNSAFE = re.compile(r"/\.\.?(?:[/;]|$)|//|[\\%?#\x00-\x1f\x7f\ufffd]")
 _ARN_ESCAPE = re.compile("%(?=2F|3A)", re.IGNORECASE)
@@ -24,21 +25,39 @@ class Route(Struct, gc=False):
     prefix: str
     path: str
     query: Query
+    public_url: str = ""
+    """For an intercepted call, the base URL that its client used."""
+    is_direct: bool = False
+    """It goes to the very host that its client asked for."""
+    may_borrow: bool = True
+    """Its host is one to which Brake may lend a key."""
 
 
-def find_route(request: BaseRequest, providers: Mapping[str, Provider]) -> Route:
+def find_route(request: BaseRequest, configuration: Configuration) -> Route:
+    path, query = read_target(request)
+    prefix, own_path = _split(request, path, configuration.providers)
+    provider = _origin(prefix, request.headers, configuration.providers)
+    after_prefix = "/" + request.raw_path.partition("?")[0][1:].partition("/")[2]
+    return route_to(request, provider, prefix, own_path, after_prefix, query)
+
+
+def read_target(request: BaseRequest) -> tuple[str, Query]:
     raw_path, _, raw_query = request.raw_path.partition("?")
     path = unquote(raw_path)
     if _UNSAFE.search(path) or not path.startswith("/"):
         raise invalid_request(
             "the path has a dot segment, an empty segment or a character that is not allowed."
         )
-    prefix, own_path = _split(request, path, providers)
-    query = parse_qsl(raw_query, keep_blank_values=True) if raw_query else []
-    provider = _origin(prefix, request.headers, providers)
+    return path, parse_qsl(raw_query, keep_blank_values=True) if raw_query else []
+
+
+def route_to(
+    request: BaseRequest, provider: Provider, prefix: str, path: str, raw_path: str, query: Query
+) -> Route:
+    """`path` is the provider's own, and `raw_path` is the same with its escapes."""
     if isinstance(provider, Bedrock):
-        own_path = provider.spelled_out(_bedrock_path(raw_path, query), request.headers)
-    return Route(provider, prefix, own_path, query)
+        path = provider.spelled_out(_bedrock_path(raw_path, query), request.headers)
+    return Route(provider, prefix, path or "/", query)
 
 
 def _bedrock_path(raw_path: str, query: Query) -> str:
@@ -46,7 +65,7 @@ def _bedrock_path(raw_path: str, query: Query) -> str:
 
     It moves to the query, where `take_credentials` finds and removes it.
     """
-    segments = unquote(_ARN_ESCAPE.sub("%25", raw_path)).split("/")[2:]
+    segments = unquote(_ARN_ESCAPE.sub("%25", raw_path)).split("/")[1:]
     if segments and BRAKE_SECRET.fullmatch(segments[0]):
         query.append(("key", segments.pop(0)))
     return "/" + "/".join(segments)

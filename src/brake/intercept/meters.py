@@ -1,0 +1,62 @@
+"""Where an intercepted call is metered: in this process, or on the session's server."""
+
+from collections.abc import Mapping
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Protocol
+
+from brake.providers.metered_hosts import HOST_MARK, authority
+
+if TYPE_CHECKING:
+    from aiohttp.web import BaseRequest, RequestHandler, StreamResponse
+
+    from brake.intercept.relay import Relay
+    from brake.proxy.service import Proxy
+
+
+class Meter(Protocol):
+    async def handle(self, request: "BaseRequest", host: str, port: int) -> "StreamResponse": ...
+
+    def client_left(self, connection: "RequestHandler") -> None: ...
+
+    async def close(self) -> None: ...
+
+
+class InProcess:
+    def __init__(self, proxy: "Proxy", isolated: bool) -> None:
+        from brake.proxy.ingress import connect
+
+        self._proxy = proxy
+        self._accept = partial(connect.accept, isolated=isolated)
+
+    async def handle(self, request: "BaseRequest", host: str, port: int) -> "StreamResponse":
+        return await self._proxy.handle(request, partial(self._accept, host=host, port=port))
+
+    def client_left(self, connection: "RequestHandler") -> None:
+        self._proxy.client_left(connection)
+
+    async def close(self) -> None:
+        """The proxy is its node's to close."""
+
+
+class OnServer:
+    def __init__(self, url: str, session_key: str, environ: Mapping[str, str]) -> None:
+        self._url = url.rstrip("/")
+        self._session_key = session_key
+        self._environ = environ
+
+    async def handle(self, request: "BaseRequest", host: str, port: int) -> "StreamResponse":
+        base_url = f"{self._url}{HOST_MARK}{authority(host, port)}"
+        return await self._relay.to_server(request, base_url, self._session_key)
+
+    def client_left(self, connection: "RequestHandler") -> None:
+        self._relay.client_left(connection)
+
+    async def close(self) -> None:
+        if "_relay" in vars(self):
+            await self._relay.close()
+
+    @cached_property
+    def _relay(self) -> "Relay":
+        from brake.intercept.relay import Relay
+
+        return Relay(self._environ)

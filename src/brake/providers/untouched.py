@@ -1,0 +1,43 @@
+"""The requests to a metered host that go on untouched: sign-in, account and telemetry routes, and web pages.
+
+Only a listed route passes, and only in its plain spelling. Any other takes the path of a call, where one that
+may bill and has no price is refused.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from urllib.parse import unquote
+
+from brake.providers.metered_hosts import Site
+
+# A server may read any of these as another path, or as another method.
+_AMBIGUOUS_PATH = re.compile(r"/\.\.?(?:/|$)|//|[\\%;#\x00-\x20\x7f]")
+_METHOD_IN_QUERY = re.compile(r"(?:^|&)(?:\$[^=&]*|_|x-[^=&]*)method", re.IGNORECASE)
+_MODEL_ROUTE = re.compile(
+    r"/(?:completions|responses|messages|embeddings|images/\w+|audio/\w+|invoke[\w-]*|converse[\w-]*)/?$"
+    r"|:\w*(?:generate|predict|embed)\w*$",
+    re.IGNORECASE,
+)
+METHOD_OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-override")
+
+
+def passes(sites: Sequence[Site], method: str, target: str, headers: Mapping[str, str]) -> bool:
+    """`sites` are the providers at the request's host, and `target` is its path and query as they came."""
+    raw_path, _, query = target.partition("?")
+    path = unquote(raw_path)
+    if not sites or _AMBIGUOUS_PATH.search(path):
+        return False
+    if not all(_leaves_alone(site, method, path) for site in sites):
+        return False
+    return not _METHOD_IN_QUERY.search(unquote(query)) and not any(name in headers for name in METHOD_OVERRIDES)
+
+
+def _leaves_alone(site: Site, method: str, path: str) -> bool:
+    if site.descriptor is None:
+        return False
+    if site.is_chosen:  # A company's gateway may share its host with anything, such as its git server.
+        first_segment = "/".join(site.base_path.split("/")[:2]).lower()
+        is_beside = not f"{path.lower()}/".startswith(f"{first_segment}/")
+        return is_beside and not re.fullmatch(r"/v\d\w*", first_segment) and not _MODEL_ROUTE.search(path)
+    line = f"{'GET' if method in ('HEAD', 'OPTIONS') else method} {path}"
+    return any(re.fullmatch(route, line) for route in site.descriptor.untouched)
