@@ -31,18 +31,17 @@ class Opener:
         self.ca_pem = self._authority.pem
 
     async def open(self, connection: socket.socket, host: str, port: int) -> None:
-        """Takes over a socket whose next byte begins the TLS handshake, and returns once it is closed."""
+        """Serves a socket whose next byte begins the TLS handshake, to its end. The caller then closes it."""
         host = plain_name(host)
         if not self._hosts.covers(host, port):
-            connection.close()
-            raise ValueError("Only a metered host is opened.")
-        opened = self._opened.connection(host, port)
+            self._troubles.note(host, "unknown_host")
+            return
+        opened, context = self._opened.connection(host, port), self._context(host)
         try:
             transport, _ = await asyncio.get_running_loop().connect_accepted_socket(
-                lambda: opened, connection, ssl=self._context(host), ssl_handshake_timeout=HANDSHAKE_SECONDS
+                lambda: opened, connection.dup(), ssl=context, ssl_handshake_timeout=HANDSHAKE_SECONDS
             )
         except OSError as error:
-            connection.close()
             self._note_failed_handshake(host, error)
             return
         try:

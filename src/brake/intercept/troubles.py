@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-Kind = Literal["certificate", "silence", "not_tls", "other_name", "http2", "websocket"]
+Kind = Literal["certificate", "silence", "not_tls", "other_name", "http2", "websocket", "unknown_host"]
 
 MOST_TROUBLES = 50
 
@@ -10,8 +10,12 @@ _UNMETERED = "To let it through uncapped, run with --unmetered {host}"
 _TRUST = f"Have it trust the certificates in $SSL_CERT_FILE. {_UNMETERED}"
 _WORDS: dict[Kind, tuple[str, str]] = {
     "certificate": ("a client rejected the session's certificate", _TRUST),
-    "silence": ("a client hung up without a request, so it may have rejected the session's certificate", _TRUST),
+    "silence": (
+        "a client hung up without a request, so it may have rejected the session's certificate",
+        _TRUST,
+    ),
     "not_tls": ("a client did not speak TLS 1.2 or later", "Have it call https://{host}"),
+    "unknown_host": ("Brake does not know this host or port of the provider", _UNMETERED),
     "other_name": (
         "a client connected to this host and then named another",
         "Have it connect to the host that it calls",

@@ -46,7 +46,11 @@ class ProvidersByHost:
         return candidates[0] if candidates else None
 
     def _serve(self, host: str, port: int) -> list[Served]:
-        return [self._one(site, site.descriptor.prefix, host, port) for site in self.sites(host, port) if site.descriptor]
+        return [
+            self._one(site, site.descriptor.prefix, host, port)
+            for site in self.sites(host, port)
+            if site.descriptor
+        ]
 
     def _one(self, site: Site, prefix: str, host: str, port: int) -> Served:
         if site.is_chosen:
@@ -64,4 +68,6 @@ class ProvidersByHost:
         if isinstance(provider, Custom) or (provider.base_url == url and not descriptor.served_by):
             return Served(site, provider)
         is_known = not isinstance(azure := self._providers[prefix], Azure) or azure.has_resource_at(host)
-        return Served(site, registry.provider_for(descriptor, provider.setup._replace(base_url=url), {}), True, is_known)
+        return Served(
+            site, registry.provider_for(descriptor, provider.setup._replace(base_url=url), {}), True, is_known
+        )

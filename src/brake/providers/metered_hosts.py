@@ -54,6 +54,8 @@ class MeteredHosts:
                 self._add(setup.base_url, by_prefix[prefix], is_chosen=True)
         for origin in custom_origins:
             self._add(origin, None)
+        self.patterns = sorted(f"{authority(host, HTTPS_PORT)}:{port}" for host, port in self._sites)
+        """As `host:port`, where a first label of `*` is any one label."""
         self.names = sorted({host.removeprefix("*.") for host, _ in self._sites})
         """Names and addresses. With their subdomains, the names take in every metered host."""
 

@@ -29,7 +29,9 @@ def passes(sites: Sequence[Site], method: str, target: str, headers: Mapping[str
         return False
     if not all(_leaves_alone(site, method, path) for site in sites):
         return False
-    return not _METHOD_IN_QUERY.search(unquote(query)) and not any(name in headers for name in METHOD_OVERRIDES)
+    return not _METHOD_IN_QUERY.search(unquote(query)) and not any(
+        name in headers for name in METHOD_OVERRIDES
+    )
 
 
 def _leaves_alone(site: Site, method: str, path: str) -> bool:

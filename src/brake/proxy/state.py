@@ -35,5 +35,7 @@ class ProxyState:
         known, view = self._configuration, self.ledger.view
         policy = view.rules.policy
         if known is None or known.policy is not policy or known.settings is not self.settings:
-            known = self._configuration = Configuration(policy, view.catalog, self.settings, self._environ, self.from_file)
+            known = self._configuration = Configuration(
+                policy, view.catalog, self.settings, self._environ, self.from_file
+            )
         return known

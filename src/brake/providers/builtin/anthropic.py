@@ -20,10 +20,10 @@ ANTHROPIC = Descriptor(
     header_variables=("ANTHROPIC_CUSTOM_HEADERS",),
     bare_paths=BarePaths(("/v1/messages", "/v1/v1/messages", "/messages"), header="anthropic-version"),
     untouched=(
-        r"\w+ /(?:v1|api)/oauth/.*",
-        r"GET /api/.*",  # The account, its settings and its limits. Models are under /v1.
-        r"POST /api/(?:event_logging|eval|claude_code/metrics|claude_cli_feedback|claude_code_grove)(?:/.*)?",
-        r"GET /(?:mcp-registry/.*|v1/mcp_servers)?",
+        r"GET /(?:api/.*|mcp-registry/.*|v1/mcp_servers)?",  # Models are under /v1.
+        r"\w+ /api/(?:oauth|hello|claude_cli\w*|claude_code\w*|event_logging|eval[\w-]*|directory)(?:/.*)?",
+        r"\w+ /v1/(?:oauth|mcp|privacy-consents)/.*",
+        r"POST /v1/(?:logs|metrics|traces)",
     ),
     auth=Auth("header", "x-api-key", "", bearer_keys=("sk-ant-oat",)),  # Those are subscriptions' tokens.
 )

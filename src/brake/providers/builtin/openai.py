@@ -60,7 +60,8 @@ CHATGPT = Descriptor(
     untouched=(
         r"GET /(?!backend-api/codex/(?:responses|realtime)).*",
         r"POST /(?:api/auth|ces|cdn-cgi)/.*",
-        r"POST /backend-api/(?:codex|wham)/analytics-events/.*",
+        r"POST /backend-api/(?:codex|wham)/(?:analytics-events|turn-costs|statsig)(?:/.*)?",
+        r"\w+ /backend-api/wham/(?:accounts|agent-identities|profiles|security-setup|settings|usage)(?:/.*)?",
         r"\w+ /backend-api/(?:wham/apps|ps|plugins|connectors)(?:/.*)?",  # The user's apps and plugins.
     ),
     versions=VERSIONS._replace(root=""),

@@ -33,7 +33,9 @@ async def accept_relayed(state: ProxyState, request: BaseRequest) -> Inbound:
     headers = request.headers.copy()
     headers["Host"] = authority(*address)  # With the path, this is what an AWS client has signed.
     path, _, query = target.partition("?")
-    original = request.clone(rel_url=URL.build(path=f"/{path}", query_string=query, encoded=True), headers=headers)
+    original = request.clone(
+        rel_url=URL.build(path=f"/{path}", query_string=query, encoded=True), headers=headers
+    )
     return await _inbound(state, original, *address, lends_anywhere=False)
 
 
@@ -63,7 +65,9 @@ def _find_route(
         )
     base_path = served.site.base_path
     raw_path = served.path_start + request.raw_path.partition("?")[0].removeprefix(base_path)
-    route = route_to(request, provider, prefix, served.path_start + path.removeprefix(base_path), raw_path, query)
+    route = route_to(
+        request, provider, prefix, served.path_start + path.removeprefix(base_path), raw_path, query
+    )
     route.public_url = f"https://{authority(host, port)}{base_path}"
     route.may_borrow = served.is_known or lends_anywhere
     route.is_direct = served.is_direct

@@ -40,7 +40,11 @@ class _Connection(web.RequestHandler):
 
 def plain_refusal(status: int, text: str) -> web.Response:
     """For a request whose provider is unknown, so it has the fields that every provider's clients show."""
-    kind, inner = ("upstream_unavailable", "api_error") if status >= 500 else ("invalid_request", "invalid_request_error")
+    kind, inner = (
+        ("upstream_unavailable", "api_error")
+        if status >= 500
+        else ("invalid_request", "invalid_request_error")
+    )
     body = {"type": kind, "message": text, "error": {"type": inner, "message": text}}
     response = web.json_response(body, status=status)
     response.force_close()
