@@ -8,7 +8,8 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from brake.intercept.authority import Authority
-from brake.intercept.troubles import Trouble, Troubles
+from brake.intercept.tally import Trouble
+from brake.intercept.troubles import Troubles
 from brake.providers.metered_hosts import MeteredHosts, plain_name
 
 if TYPE_CHECKING:

@@ -1,10 +1,12 @@
 """Why a client could not use an opened host, for the session's summary."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from brake.intercept.tally import Trouble
 
 Kind = Literal["certificate", "silence", "not_tls", "other_name", "http2", "websocket", "unknown_host"]
 
-MOST_TROUBLES = 50
+_MOST_NOTED = 50
 
 _UNMETERED = "To let it through uncapped, run with --unmetered {host}"
 _TRUST = f"Have it trust the certificates in $SSL_CERT_FILE. {_UNMETERED}"
@@ -28,12 +30,6 @@ _WORDS: dict[Kind, tuple[str, str]] = {
 }
 
 
-class Trouble(NamedTuple):
-    host: str
-    cause: str
-    advice: str
-
-
 class Troubles:
     def __init__(self) -> None:
         self._noted: dict[tuple[str, Kind, int], None] = {}
@@ -42,7 +38,7 @@ class Troubles:
     def note(self, host: str, kind: Kind, path: str = "") -> None:
         # Clients that work also open spare connections, and close them unused.
         is_spare = kind == "silence" and host in self._served
-        if len(self._noted) < MOST_TROUBLES and not is_spare:
+        if len(self._noted) < _MOST_NOTED and not is_spare:
             self._noted[host, kind, hash(path)] = None
 
     def note_request(self, host: str, path: str) -> None:

@@ -19,7 +19,7 @@ class Served(NamedTuple):
     is_direct: bool = True
     """The call goes to the host that was asked for."""
     is_known: bool = True
-    """The host is the provider's or the user's, so a key may be lent to it. An Azure host may be anybody's."""
+    """The host is the provider's or the user's, so a key may be lent to it. On Azure it may be anybody's."""
     path_start: str = ""
     """What the host's name said, for a provider that has been moved and reads it from the path."""
 

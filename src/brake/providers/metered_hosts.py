@@ -54,8 +54,11 @@ class MeteredHosts:
                 self._add(setup.base_url, by_prefix[prefix], is_chosen=True)
         for origin in custom_origins:
             self._add(origin, None)
-        self.patterns = sorted(f"{authority(host, HTTPS_PORT)}:{port}" for host, port in self._sites)
-        """As `host:port`, where a first label of `*` is any one label."""
+        self.patterns = sorted(
+            authority(host, HTTPS_PORT) + ("" if (host, port) in own_hosts else f":{port}")
+            for host, port in self._sites
+        )
+        """For the gate. A provider's own host is named with no port, as its front end may serve on others."""
         self.names = sorted({host.removeprefix("*.") for host, _ in self._sites})
         """Names and addresses. With their subdomains, the names take in every metered host."""
 

@@ -101,5 +101,5 @@ def _not_lent(url: str) -> BrakeError:
     return BrakeError(
         "invalid_request",
         f"brake: Brake lends its Azure key only to the user's own resource, and was not told of {url}.",
-        advice="The user can set AZURE_OPENAI_ENDPOINT for Brake, or providers.azure.baseUrl in its settings.",
+        advice="The user can set AZURE_OPENAI_ENDPOINT for Brake, or providers.azure.baseUrl in settings.",
     )

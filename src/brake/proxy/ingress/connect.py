@@ -1,7 +1,7 @@
 """The way in for an intercepted call, which names a provider's own host and path.
 
-It goes to that very host, unless Brake's settings file moves the provider. A gateway in the environment is only
-for the clients that read its variable, so it moves nothing here.
+It goes to that very host, unless Brake's settings file moves the provider. A gateway in the environment is
+only for the clients that read its variable, so it moves nothing here.
 """
 
 from functools import partial
@@ -26,7 +26,7 @@ async def accept(state: ProxyState, request: BaseRequest, host: str, port: int, 
 
 
 async def accept_relayed(state: ProxyState, request: BaseRequest) -> Inbound:
-    """From a session's gate on another machine, which puts the host before the path. It needs a virtual key."""
+    """From a session on another machine, which puts the host before the path. It needs a virtual key."""
     named, _, target = request.raw_path.removeprefix(HOST_MARK).partition("/")
     if (address := host_and_port(named)) is None:
         raise _not_metered(named)
