@@ -29,7 +29,9 @@ def test_a_new_installation_is_told_to_set_a_cap_and_the_fix_works(brake):
     assert "Fix: brake cap set --day 50" in first.stdout
     assert "Alerts go nowhere" in first.stdout
     brake.ok("cap", "set", "--day", 50)
-    assert "All traffic is capped at $10.00 an hour and $50.00 a day." in brake.ok("doctor")
+    assert "Calls that come through Brake are capped at $10.00 an hour and $50.00 a day." in brake.ok(
+        "doctor"
+    )
 
 
 def test_a_soft_cap_and_a_broken_settings_file_are_problems(brake):

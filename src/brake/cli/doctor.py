@@ -17,9 +17,9 @@ _INDENT = " " * 9
 @click.option("--prove", is_flag=True, help="Also send a call under a $0 cap, and show the refusal.")
 @json_flag
 def doctor(prove: bool, as_json: bool) -> None:
-    """Find what would let spend around the cap, and how to mend it.
+    """Say what is really capped, and how to mend what is not.
 
-    Run it in the project's folder, as the user that runs the agents. It exits 1 if it finds a problem.
+    Run it in the project's folder, from the shell that starts the agents. It exits 1 if it finds a problem.
     """
     from brake.doctor.examine import examine
 

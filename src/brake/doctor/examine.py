@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from brake.admin.client import connect
 from brake.core import paths
 from brake.core.errors import BrakeError
-from brake.doctor import endpoints, secrets, state
+from brake.doctor import agents, endpoints, secrets, state
 from brake.doctor.findings import Finding, from_error
 from brake.ledger.upgrade import UpgradeBlocked
 
@@ -14,10 +14,11 @@ from brake.ledger.upgrade import UpgradeBlocked
 def examine(program: str, prove: bool) -> Iterator[Finding]:
     settings_path = paths.settings_file(program)
     yield from state.settings(settings_path)
+    yield from agents.check(os.environ, settings_path)
     admin = None
     try:
         admin = connect(program, tolerant=True)
-        for check in (state.caps, state.list_prices, state.alerts):
+        for check in (state.caps, state.paid_hosts, state.list_prices, state.alerts):
             yield from check(admin)
     except BrakeError as error:
         yield from_error("ledger", error)
@@ -25,7 +26,7 @@ def examine(program: str, prove: bool) -> Iterator[Finding]:
             admin = None
     yield from secrets.admin_token(settings_path)
     yield from secrets.real_keys(os.environ)
-    yield from endpoints.check(os.environ)
+    yield from endpoints.check(os.environ, agents.in_sessions(os.environ))
     if prove and admin:
         from brake.doctor import proof
 

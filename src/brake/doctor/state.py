@@ -4,17 +4,20 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from brake.admin import prices, status, webhooks
+from brake.admin import prices, status, unmetered, webhooks
 from brake.admin.client import Client
 from brake.admin.operation import Nothing
 from brake.core.errors import BrakeError
 from brake.core.money import amount_text
 from brake.core.scopes import ORG
+from brake.core.text import counted
 from brake.doctor.findings import Finding
 from brake.ledger.messages import resume_command
 from brake.policy.settings import file
 
 STALE_DAYS = 30
+RECENT_DAYS = 7
+HOSTS_NAMED = 12
 
 _PER = {"hour": "an hour", "day": "a day", "month": "a month", "total": "in all"}
 
@@ -42,12 +45,38 @@ def caps(admin: Client) -> Iterator[Finding]:
         )
     if hard:
         amounts = " and ".join(f"{amount_text(cap.hard)} {_PER[cap.period]}" for cap in hard)
-        yield Finding("caps", "ok", f"All traffic is capped at {amounts}.")
+        yield Finding("caps", "ok", f"Calls that come through Brake are capped at {amounts}.")
     elif not soft:
         message = "No cap covers all traffic. Sessions have their own budgets, but their sum has no limit."
         yield Finding("caps", "problem", message, "brake cap set --day 50")
     for target in state.killed:
         yield Finding("kills", "warning", f"The kill switch is on for {target}.", resume_command(target))
+
+
+def paid_hosts(admin: Client) -> Iterator[Finding]:
+    try:
+        found = admin.call(unmetered.list_hosts, unmetered.HostsQuery(RECENT_DAYS)).items
+    except BrakeError as error:
+        if error.kind != "not_found":
+            raise
+        message = "The server is too old to record the paid hosts that sessions reach unmetered."
+        yield Finding("unmetered", "warning", message, "Upgrade Brake on the server.")
+        return
+    reached = [each for each in found if each.unmetered_sessions]
+    if not reached:
+        message = f"No session of the last {RECENT_DAYS} days was seen to reach a paid host unmetered."
+        yield Finding("unmetered", "ok", message)
+        return
+    named = [f"{each.host} ({counted(each.unmetered_sessions, 'session')})" for each in reached[:HOSTS_NAMED]]
+    if len(reached) > HOSTS_NAMED:
+        named[-1] += " and others"
+    yield Finding(
+        "unmetered",
+        "warning",
+        f"In the last {RECENT_DAYS} days, sessions reached paid hosts with no cap: {', '.join(named)}.",
+        "Meter one with `brake custom-apis add`, or block them with `brake session --strict`. "
+        "A host that --unmetered or --keep-env lets by is metered again without that flag.",
+    )
 
 
 def list_prices(admin: Client) -> Iterator[Finding]:
