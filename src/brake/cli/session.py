@@ -22,9 +22,9 @@ def _name(_: click.Context, __: click.Parameter, value: str | None) -> str | Non
     return value
 
 
-def _hosts(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+def _hosts(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
     try:
-        return tuple(host_pattern(value, with_port=option.name == "allow_hosts") for value in values)
+        return tuple(host_pattern(value) for value in values)
     except ValueError as problem:
         raise click.BadParameter(f"it {problem}. Repeat the flag for more.") from None
 

@@ -6,17 +6,16 @@ from ipaddress import ip_address
 
 _LONGEST = 2000
 _LONGEST_NAME = 253
-_NAME = re.compile(r"(\*\.)?[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
+_NAME = re.compile(r"([a-z0-9_*-]{1,63}\.)*[a-z0-9_-]{1,63}")
 _HOST_AND_PORT = re.compile(r"(\[[^\]]*\]|[^:]*)(?::([0-9]{1,5}))?")
 
 
-def host_pattern(text: str, with_port: bool = False) -> str:
+def host_pattern(text: str) -> str:
     """`host`, `*.domain` or `[address]`, then any `:port`. A URL gives its host.
 
     Raises ValueError, which never quotes `text`: a URL may hold a password.
     """
-    wanted = "must be one host, such as api.example.com or *.example.com"
-    problem = ValueError(f"{wanted}, with or without a :PORT" if with_port else wanted)
+    problem = ValueError("must be one host, such as api.example.com, *.example.com or localhost:5432")
     if len(text) > _LONGEST:
         raise problem
     typed = re.sub(r"^[a-z][a-z0-9+]*://([^/?#]*).*", r"\1", text.strip().lower()).removesuffix("/")
@@ -29,10 +28,8 @@ def host_pattern(text: str, with_port: bool = False) -> str:
         host = _address(host[1:-1]) if host.startswith("[") else _name(host)
     except ValueError:
         raise problem from None
-    if port is None or (port == 443 and not with_port):
+    if port is None:
         return host
-    if not with_port:
-        raise ValueError(f"{wanted}, without a port")
     if not 0 < int(port) < 65536:
         raise ValueError("must have a port from 1 to 65535")
     return f"{host}:{port}"

@@ -107,7 +107,7 @@ def _session(values: Any) -> SessionDefaults:
         section.amount("dayBudgetUsd"),
         section.flag("intercept", True),
         section.hosts("unmetered"),
-        section.hosts("allowHosts", with_port=True),
+        section.hosts("allowHosts"),
     )
 
 

@@ -83,10 +83,10 @@ class Section:
             raise self.error(key, "must be a list of strings")
         return tuple(value.strip() for value in values)
 
-    def hosts(self, key: str, with_port: bool = False) -> tuple[str, ...]:
+    def hosts(self, key: str) -> tuple[str, ...]:
         texts = self.texts(key, self.items(key))
         try:
-            return tuple(host_pattern(text, with_port) for text in texts)
+            return tuple(host_pattern(text) for text in texts)
         except ValueError as error:
             raise self.error(key, f"has an entry that is not valid: each {error}") from None
 
