@@ -1,5 +1,7 @@
 """What is in force now: every cap with its spend, the kills, and the paused callers."""
 
+from urllib.parse import urlsplit
+
 from brake.admin.operation import READERS, Context, Input, Nothing, Output, operation
 from brake.core.money import ceil_div, micros_down, micros_up
 from brake.core.scopes import ALL_TRAFFIC, EACH_SESSION, KEY, PROVIDER, Scope
@@ -50,6 +52,8 @@ class KeyPolicy(Output):
     expires_at: str | None
     upstreams: dict[str, str] = {}
     """The prefix of each upstream in the settings, by a digest of its address."""
+    origins: list[str] = []
+    """Where custom APIs and the settings' upstreams take HTTPS. A session intercepts calls to them."""
 
 
 class Me(Output):
@@ -124,6 +128,7 @@ def me(context: Context, _: Nothing) -> Me:
     """What the calling key may spend."""
     from brake.policy.credentials import Credentials
     from brake.policy.providers import all_providers
+    from brake.providers.apis import definition
     from brake.providers.gateways import digest
 
     upstreams = {digest(url): prefix for prefix, url in context.settings.base_urls.items()}
@@ -134,6 +139,8 @@ def me(context: Context, _: Nothing) -> Me:
         lendable = Credentials(
             now.policy, all_providers(now.policy, context.settings), context.environ
         ).lendable()
+        urls = [*(api.origin for api in definition.stored(now.policy)), *context.settings.base_urls.values()]
+        origins = sorted({f"https://{url.netloc}" for url in map(urlsplit, urls) if url.scheme == "https"})
         killed = [scope.text for scope in scopes if scope in now.kills]
         paused = [pause for pause in _pauses(tx) if pause.key_id == key.id]
         caps = cap_statuses(tx, now, [*scopes, *stored_caps.scopes_of_kind(tx, PROVIDER)])
@@ -145,7 +152,7 @@ def me(context: Context, _: Nothing) -> Me:
             [target.name for target in now.kills if target.kind == PROVIDER],
             paused,
             caps,
-            KeyPolicy(lendable, bool(key.can_mint), optional_time(key.expires_at), upstreams),
+            KeyPolicy(lendable, bool(key.can_mint), optional_time(key.expires_at), upstreams, origins),
             stopped=bool(killed or paused) or _still_stands(stops.cap_reached(tx, key.id), caps),
         )
 

@@ -97,7 +97,8 @@ def session(
     from brake.cli.access import program, refuse_inside_session
     from brake.core import paths
     from brake.policy.settings import file
-    from brake.session.run import Options, run
+    from brake.session.options import Options
+    from brake.session.run import run
 
     if ttl > _LONGEST_TTL_DAYS * DAY:
         raise click.BadParameter(f"the longest is {_LONGEST_TTL_DAYS}d", param_hint="--ttl")

@@ -47,6 +47,9 @@ class Embedded:
         node.proxy.session = key
         self._actor = Actor(key.id, "key", key)
 
+    async def drain(self) -> None:
+        await self.node.drain(DRAIN_SECONDS)
+
     def custom_ids(self) -> set[str]:
         """One that was added before a host of that id was built in keeps its place."""
         with self.node.store.read() as tx:
@@ -90,7 +93,7 @@ async def embedded(
         finally:
             node.alert_sender.session_url = ""
             listener.close()
-            await node.drain(DRAIN_SECONDS)
+            await host.drain()
             host.summary = host.admin.call(end_session, SessionId(host.session.key_id))
     finally:
         await node.proxy.close(0)

@@ -21,6 +21,7 @@ from brake.agents import gateways as addresses
 from brake.agents.connection import Connection, Gateway, ModelProvider
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.http_client import DEFAULT_PORTS, fetch
+from brake.intercept.tally import Tally
 from brake.policy.settings.model import Settings
 from brake.providers import gateways, in_force
 from brake.providers.descriptor import Descriptor
@@ -55,6 +56,7 @@ class Host:
         self.by_key: list[tuple[str, str, str]] = []
         """As `Gateways.by_key`."""
         self.custom_ids: Collection[str] = ()
+        self.tally = Tally()
 
     @property
     def on_server(self) -> bool:

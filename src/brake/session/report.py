@@ -12,6 +12,7 @@ from brake.core.errors import BrakeError
 from brake.core.money import amount_text, cost_text
 from brake.core.scopes import AGENT, SESSION, Scope
 from brake.core.text import command, printable
+from brake.intercept.tally import Tally
 from brake.session.hosts import Host
 
 _LOG_LINES_KEPT = 20
@@ -74,6 +75,28 @@ def readable_admin_tokens() -> Iterator[str]:
                 )
 
 
+def connections(tally: Tally) -> Iterator[str]:
+    for host, cause, advice in tally.troubles:
+        sentences = (each[0].upper() + each[1:].removesuffix(".") + "." for each in (cause, advice) if each)
+        yield " ".join(["brake:", *([f"{host}:"] if host else []), *sentences])
+    if tally.unmetered:
+        yield (
+            f"brake: paid hosts that were reached unmetered, so with no cap: {', '.join(tally.unmetered)}. "
+            "To cap one, describe it with: brake custom-apis add"
+        )
+    if tally.blocked:
+        yield (
+            f"brake: paid hosts that Brake cannot meter, and blocked: {', '.join(tally.blocked)}. "
+            "A stopped session blocks all of them, --strict those that --unmetered does not name, "
+            "and --lock-network those that --allow-host does not."
+        )
+    if tally.locked_out:
+        yield (
+            f"brake: the network lock refused: {', '.join(tally.locked_out)}. "
+            "To let one through, run with --allow-host HOST."
+        )
+
+
 def closing(outcome: SessionSummary | BrakeError, ran: bool) -> Iterator[str]:
     if isinstance(outcome, BrakeError):
         yield f"brake: the session could not be ended. {outcome.cause}"
@@ -120,4 +143,8 @@ def summary(host: Host, exit_code: int) -> str:
             "overrunMicros": outcome.overrun_micros,
             "stoppedBy": outcome.stopped_by and outcome.stopped_by.type,
         }
+    fields |= {
+        "unmeteredHosts": host.tally.unmetered,
+        "blockedHosts": [*host.tally.blocked, *host.tally.locked_out],
+    }
     return json.dumps({"brakeSession": fields}, separators=(",", ":"))

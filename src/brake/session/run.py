@@ -2,7 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
+from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,21 +18,16 @@ from brake.core.errors import KINDS, BrakeError
 from brake.session import child, dotenv, environment, hosts, privacy, report, shims
 from brake.session.always_on import lookup
 from brake.session.hosts import Host
+from brake.session.options import Options
 
 CANNOT_START = 127
 
 
-class Options(NamedTuple):
-    command: Sequence[str]
-    program: str
-    isolate: bool
-    keep_env: Collection[str]
-    summary_file: Path | None
-    fail_on_stop: bool
-    intercept: bool = True
-    unmetered: Sequence[str] = ()
-    lock_network: bool = False
-    allow_hosts: Sequence[str] = ()
+class Command(NamedTuple):
+    argv: list[str]
+    env: dict[str, str]
+    secrets: Collection[str]
+    """The values that were kept out of `env`."""
 
 
 def run(asked: SessionRequest, options: Options) -> int:
@@ -40,7 +36,7 @@ def run(asked: SessionRequest, options: Options) -> int:
     log = report.DeferredLog()
     serve = _on_server if hosts.wants_server(asked) else _in_process
     host, code = serve(asked, options, registry.started_by(options.command))
-    lines = [*log.lines, *report.closing(host.outcome, ran=code != CANNOT_START)]
+    lines = [*log.lines, *report.connections(host.tally), *report.closing(host.outcome, ran=code != CANNOT_START)]
     if code == 0 and options.fail_on_stop:
         code = _code_for_stops(host.outcome)
     summary = report.summary(host, code)
@@ -79,37 +75,28 @@ def _on_server(asked: SessionRequest, options: Options, agent: AgentCommand | No
 async def _run_command(
     host: Host, asked: SessionRequest, options: Options, agent: AgentCommand | None
 ) -> int:
-    with _private_folder() as folder:
-        connection = host.connection(folder, options.isolate)
-        alone = environment.left_alone(host.providers, options.command)
-        keep = {*options.keep_env, *alone}
-        if host.on_server:
-            keep.update(hosts.follow_on_server(connection, os.environ))
-        secrets = environment.secrets(os.environ, keep)
-        privacy.conceal(secrets)
-        env = environment.for_child(os.environ, connection, secrets, keep, alone)
-        env |= {"BRAKE_SESSION": host.session.session_id, "BRAKE_API_URL": host.api_url}
-        opening = [*report.opening(host, asked, secrets, env), *host.unused_addresses(os.environ, alone)]
-        followed = dotenv.follow(options.command, env, connection, is_agent=agent is not None)
-        opening += followed.notes
-        host.by_key += followed.by_key
-        argv = list(options.command)
-        if agent:
-            profile, first = agent
-            argv[first:] = profile.connect(argv[first:], env, connection)
-        else:
-            registry.refuse_detours(env)
-        env["PATH"] = shims.install(registry.PROFILES, connection, env)
-        report.say(opening if options.isolate else [*opening, *report.readable_admin_tokens()])
+    async with AsyncExitStack() as stack:
+        folder = stack.enter_context(_private_folder())
+        interception = None
+        if options.intercept:
+            from brake.session.interception import intercepted
+
+            interception = await stack.enter_async_context(
+                intercepted(host, options, asked.strict, Path(folder))
+            )
+        connection, environ = host.connection(folder, options.isolate), dict(os.environ)
+        if interception:
+            connection, environ = interception.apply(connection, environ)
+        command = _connect(host, asked, options, agent, connection, environ)
 
         child.adopt_orphans()
         terminal = child.TerminalModes()
         try:
             # An agent that is connected already must not go through its shim as well.
-            path = child.locate(argv[0], os.environ if agent else env)
-            running = _start(path, argv, env, connection, secrets.values(), options.isolate)
+            path = child.locate(command.argv[0], os.environ if agent else command.env)
+            running = _start(path, command, connection, options.isolate)
         except OSError as problem:
-            report.say([f"brake: cannot start {argv[0]!r}: {problem.strerror}."])
+            report.say([f"brake: cannot start {command.argv[0]!r}: {problem.strerror}."])
             return CANNOT_START
         open_files.raise_limit()  # After the start, so that the command keeps its own. No call is served yet.
         code = await running.wait()
@@ -118,20 +105,45 @@ async def _run_command(
         return code
 
 
-def _start(
-    path: str,
-    argv: list[str],
-    env: dict[str, str],
+def _connect(
+    host: Host,
+    asked: SessionRequest,
+    options: Options,
+    agent: AgentCommand | None,
     connection: Connection,
-    secrets: Collection[str],
-    isolate: bool,
-) -> child.Child:
+    environ: dict[str, str],
+) -> Command:
+    """Points the command at the session, and says what that changed."""
+    alone = environment.left_alone(host.providers, options.command)
+    keep = {*options.keep_env, *alone}
+    if host.on_server:
+        keep.update(hosts.follow_on_server(connection, os.environ))
+    secrets = environment.secrets(os.environ, keep)
+    privacy.conceal(secrets)
+    env = environment.for_child(environ, connection, secrets, keep, alone) | connection.proxy_env
+    env |= {"BRAKE_SESSION": host.session.session_id, "BRAKE_API_URL": host.api_url}
+    opening = [*report.opening(host, asked, secrets, env), *host.unused_addresses(os.environ, alone)]
+    followed = dotenv.follow(options.command, env, connection, is_agent=agent is not None)
+    opening += followed.notes
+    host.by_key += followed.by_key
+    argv = list(options.command)
+    if agent:
+        profile, first = agent
+        argv[first:] = profile.connect(argv[first:], env, connection)
+    else:
+        registry.refuse_detours(env)
+    env["PATH"] = shims.install(registry.PROFILES, connection, env)
+    report.say(opening if options.isolate else [*opening, *report.readable_admin_tokens()])
+    return Command(argv, env, secrets.values())
+
+
+def _start(path: str, command: Command, connection: Connection, isolate: bool) -> child.Child:
     if not isolate:
-        pid = child.spawn(path, argv, env)
+        pid = child.spawn(path, command.argv, command.env)
         return child.Child(pid, pid)
     from brake.session.sandbox import launch
 
-    return launch.start(path, argv, env, connection, secrets)
+    return launch.start(path, command.argv, command.env, connection, command.secrets)
 
 
 def _private_folder() -> tempfile.TemporaryDirectory[str]:

@@ -1,0 +1,121 @@
+"""Interception as one session has it: which hosts it opens, what its command is told, and what is kept."""
+
+import asyncio
+import logging
+import os
+import shutil
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from brake.admin.unmetered import SessionHosts, record_hosts
+from brake.agents.connection import Connection
+from brake.core.errors import BrakeError
+from brake.intercept import meters
+from brake.intercept.gate import Gate, intercepting
+from brake.intercept.opener import Opener
+from brake.intercept.plan import Plan, paid_patterns
+from brake.providers import in_force
+from brake.providers.metered_hosts import MeteredHosts
+from brake.session import node_preload, proxy_variables
+from brake.session.hosts import Host
+from brake.session.options import Options
+from brake.session.stopping import StopCheck
+
+log = logging.getLogger("brake")
+
+RECORD_SECONDS = 1.0
+
+
+class Interception(NamedTuple):
+    gate: Gate
+    watched: Collection[str]
+    """Patterns of the hosts that must not go around the gate."""
+    variables: dict[str, str]
+
+    def apply(self, connection: Connection, environ: Mapping[str, str]) -> tuple[Connection, dict[str, str]]:
+        """The two as the command should have them."""
+        env = proxy_variables.without_exemptions(environ, self.watched)
+        proxy_env = self.variables | connection.no_proxy(env)
+        return connection._replace(proxy_env=proxy_env), env | proxy_env | node_preload.variables(env)
+
+
+@asynccontextmanager
+async def intercepted(host: Host, options: Options, strict: bool, folder: Path) -> AsyncIterator[Interception]:
+    """`folder` is the session's. What the gate saw is in `host.tally`."""
+    descriptors = in_force.descriptors(host.settings.providers, host.custom_ids)
+    metered = MeteredHosts(descriptors, host.settings.providers, host.allowed.policy.origins)
+    plan = Plan(
+        metered,
+        os.environ,
+        unmetered=[*options.unmetered, *_hosts_of_kept_keys(host, options.keep_env)],
+        strict=strict or host.settings.strict,
+        allow_hosts=options.allow_hosts if options.lock_network else None,
+        is_stopped=StopCheck(host.own).is_stopped,
+    )
+    opener = Opener(metered, _meter(host, options.isolate), os.environ)
+    # A process that outlives the session needs its roots still. None outlives a sandbox.
+    trust_folder = folder / "trust" if options.isolate else folder.with_name(f"{folder.name}-trust")
+    async with AsyncExitStack() as stack:
+        await stack.enter_async_context(_recording(host))
+        stack.push_async_callback(_close, opener, host)
+        trust_folder.mkdir(0o700)
+        removal = stack.enter_context(ExitStack())
+        removal.callback(shutil.rmtree, trust_folder, ignore_errors=True)
+        gate = await stack.enter_async_context(intercepting(plan, opener, host.tally))
+        variables = proxy_variables.for_proxy(os.environ, gate.url)
+        variables |= proxy_variables.for_trust(os.environ, opener.ca_pem, trust_folder)
+        watched = [*metered.names, *(f"*.{name}" for name in metered.names), *paid_patterns()]
+        yield Interception(gate, [*watched, *plan.unmetered], variables)
+        if not options.isolate and gate.linger([trust_folder]):
+            removal.pop_all()
+
+
+def _meter(host: Host, isolated: bool) -> meters.Meter:
+    if host.embedded:
+        return meters.InProcess(host.embedded.node.proxy, isolated)
+    return meters.OnServer(host.url, host.session.token, os.environ)
+
+
+def _hosts_of_kept_keys(host: Host, names: Collection[str]) -> list[str]:
+    """`--keep-env` promises a way round the cap."""
+    kept = [each for each in host.providers if {*each.key_variables, *each.key_aliases} & {*names}]
+    return MeteredHosts(kept, host.settings.providers).patterns
+
+
+async def _close(opener: Opener, host: Host) -> None:
+    if host.embedded:
+        await host.embedded.drain()  # A call whose client has gone may still give its exact cost.
+    await opener.close()
+    for trouble in opener.troubles():
+        host.tally.trouble(*trouble)
+
+
+@asynccontextmanager
+async def _recording(host: Host) -> AsyncIterator[None]:
+    """Stores the paid hosts as they turn up, so that a session which is killed outright leaves them too."""
+    stored = SessionHosts(host.session.key_id)
+
+    async def store() -> None:
+        nonlocal stored
+        seen = SessionHosts(stored.key_id, tuple(host.tally.unmetered), tuple(host.tally.blocked))
+        if seen != stored:
+            await asyncio.to_thread(host.minter.call, record_hosts, seen)
+            stored = seen
+
+    async def keep_storing() -> None:
+        with suppress(BrakeError):  # The end of the session tries again, and reports it.
+            while True:
+                await asyncio.sleep(RECORD_SECONDS)
+                await store()
+
+    storing = asyncio.create_task(keep_storing())
+    try:
+        yield
+    finally:
+        storing.cancel()
+        try:
+            await store()
+        except BrakeError as error:
+            log.warning("warning: this run's paid hosts were not stored for brake doctor. %s", error.cause)

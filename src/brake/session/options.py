@@ -1,0 +1,18 @@
+"""How a session's command is run. What its key may do is in the `SessionRequest`."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Options(NamedTuple):
+    command: Sequence[str]
+    program: str
+    isolate: bool
+    keep_env: Collection[str]
+    summary_file: Path | None
+    fail_on_stop: bool
+    intercept: bool = True
+    unmetered: Sequence[str] = ()
+    lock_network: bool = False
+    allow_hosts: Sequence[str] = ()
