@@ -1,4 +1,4 @@
-"""Runs first inside the sandbox: says that the sandbox stands, then becomes the command."""
+"""Runs first inside the sandbox: says that the sandbox stands, waits for the word to go, then becomes the command."""
 
 import errno
 import os
@@ -9,6 +9,8 @@ import sys
 def enter() -> None:
     ready, path, *argv = sys.argv[1:]
     os.write(int(ready), b"!")
+    if not os.read(int(ready), 1):  # The session could not finish setting it up.
+        sys.exit(1)
     os.close(int(ready))
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)

@@ -5,13 +5,16 @@ import socket
 import struct
 import sys
 from collections.abc import Collection, Mapping, Sequence
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from brake.agents.connection import Connection
 from brake.core.errors import BrakeError
 from brake.session import child, shims
 from brake.session.environment import SHORTEST_SECRET
 from brake.session.sandbox import entry, mounts, seccomp
+
+if TYPE_CHECKING:
+    from brake.session.sandbox.lock import Network
 
 NAMESPACES = ("--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent")
 SENDER = struct.Struct("iII")  # struct ucred, whose pid the kernel translates into our namespace.
@@ -31,25 +34,40 @@ def _bubblewrap() -> str:
 
 
 def start(
-    path: str, argv: Sequence[str], env: Mapping[str, str], connection: Connection, secrets: Collection[str]
+    path: str, argv: Sequence[str], env: Mapping[str, str], connection: Connection, secrets: Collection[str], network: "Network | None" = None
 ) -> child.Child:
     program = _bubblewrap()
-    view = mounts.arguments([secret for secret in secrets if len(secret) >= SHORTEST_SECRET], env, connection)
+    locked = network is not None
+    hidden = [secret for secret in secrets if len(secret) >= SHORTEST_SECRET]
+    view = mounts.arguments(hidden, env, connection, locked)
+    namespaces = [*NAMESPACES, "--unshare-net"] if locked else NAMESPACES
     ours, theirs = socket.socketpair()
     with ours:
         ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, True)
-        with theirs, _pipe_holding(seccomp.program()) as rules:
+        with theirs, _pipe_holding(seccomp.program(locked)) as rules:
             theirs.set_inheritable(True)
-            options = [*NAMESPACES, *view, "--seccomp", str(rules.fileno()), "--chdir", os.getcwd()]
+            options = [*namespaces, *view, "--seccomp", str(rules.fileno()), "--chdir", os.getcwd()]
             inside = [*shims.python_calling(entry.__name__, "enter"), str(theirs.fileno()), path, *argv]
             # bubblewrap would die of a Ctrl-C that the command handles, and take the command with it.
             pid = child.spawn(program, [program, *options, "--", *inside], env, child.PASSED_ON - child.STOPS)
         ready, sender, _, _ = ours.recvmsg(1, socket.CMSG_SPACE(SENDER.size))
-    if not ready:
-        os.waitpid(pid, 0)
-        cause = "brake: bubblewrap could not make the sandbox, for the reason above. The command was not run."
-        raise BrakeError("failed", cause, advice=f"It needs unprivileged user namespaces. {OTHER_WAY}")
-    return child.Child(pid, SENDER.unpack(sender[0][2])[0])
+        try:
+            if not ready:
+                raise _not_made()
+            running = child.Child(pid, SENDER.unpack(sender[0][2])[0])
+            if network:
+                network.open_in(running.command_pid)
+        except BrakeError:
+            ours.close()
+            os.waitpid(pid, 0)
+            raise
+        ours.send(b"!")
+    return running
+
+
+def _not_made() -> BrakeError:
+    cause = "brake: bubblewrap could not make the sandbox, for the reason above. The command was not run."
+    return BrakeError("failed", cause, advice=f"It needs unprivileged user namespaces. {OTHER_WAY}")
 
 
 def _pipe_holding(data: bytes) -> BinaryIO:

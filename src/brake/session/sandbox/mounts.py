@@ -16,6 +16,7 @@ from brake.agents.registry import PROFILES
 from brake.core import paths
 from brake.core.errors import BrakeError
 from brake.session import shims
+from brake.session.sandbox import locked_files
 
 # Where services listen that would run a command outside the sandbox, or open a shared ledger.
 SERVICES = (
@@ -33,12 +34,16 @@ class Mount(NamedTuple):
 WRITABLE, READ_ONLY, SCRATCH, HIDDEN = "--bind", "--ro-bind", "--tmpfs", "hidden"
 
 
-def arguments(secrets: Collection[str], env: Mapping[str, str], connection: Connection) -> list[str]:
+def arguments(secrets: Collection[str], env: Mapping[str, str], connection: Connection, locked: bool) -> list[str]:
     """bubblewrap's options. `secrets` are the values that were kept out of the environment."""
     home, project = Path.home().resolve(), Path.cwd()
     state = {path.resolve() for path in _state(home, env) if path.exists()}
     code = {Path(sys.prefix), Path(sys.base_prefix), Path(brake.__file__).parent}
     mounts = {Path("/"): Mount(READ_ONLY, "/")}
+    if locked:
+        emptied = _emptied(home, env)
+        mounts |= emptied
+        state -= emptied.keys()
     if home.is_dir() and home not in mounts and not home.is_relative_to(project):
         mounts |= _home(home)
     mounts |= {path: Mount(WRITABLE, str(path)) for path in (*(state - {home}), project)}
@@ -56,7 +61,18 @@ def arguments(secrets: Collection[str], env: Mapping[str, str], connection: Conn
     for path in (*private, *code):
         _pin(path, mounts)
     mounts[Path(connection.folder).resolve()] = Mount(WRITABLE, connection.folder)
+    if locked:
+        covers = {path: Path(os.devnull) for path in locked_files.bound_sockets() if _shown(path, mounts)}
+        covers |= locked_files.name_service(connection.folder)
+        mounts |= {path: Mount(READ_ONLY, str(cover)) for path, cover in covers.items()}
     return _options(mounts)
+
+
+def _emptied(home: Path, env: Mapping[str, str]) -> dict[Path, Mount]:
+    folders = {Path(path).resolve() for path in (*locked_files.EMPTIED, env.get("TMPDIR")) if path}
+    mounts = {path: Mount(SCRATCH) for path in folders - {home, Path("/")} if path.is_dir()}
+    shown = [path for path in locked_files.STILL_SHOWN if os.path.isdir(path)]
+    return mounts | {Path(path): Mount(READ_ONLY, path) for path in shown}
 
 
 def _brakes_files(mounts: Mapping[Path, Mount]) -> Iterator[Path]:
@@ -145,7 +161,15 @@ def _pin(path: Path, mounts: dict[Path, Mount]) -> None:
 
 
 def _writable(path: Path, mounts: Mapping[Path, Mount]) -> bool:
-    return next(mounts[at] for at in (path, *path.parents) if at in mounts).option == WRITABLE
+    return _mount_of(path, mounts).option == WRITABLE
+
+
+def _shown(path: Path, mounts: Mapping[Path, Mount]) -> bool:
+    return _mount_of(path, mounts).option in (WRITABLE, READ_ONLY)
+
+
+def _mount_of(path: Path, mounts: Mapping[Path, Mount]) -> Mount:
+    return next(mounts[at] for at in (path, *path.parents) if at in mounts)
 
 
 def _options(mounts: Mapping[Path, Mount]) -> list[str]:
