@@ -7,11 +7,14 @@ from yarl import URL
 
 from brake.agents import gateways as addresses
 from brake.agents.gateways import VIA, Ticket
+from brake.core.errors import BrakeError
 from brake.policy.settings.model import Settings
 from brake.providers import gateways
 from brake.providers.clouds.variables import is_switched_to_vertex
 from brake.providers.descriptor import Descriptor
 from brake.providers.setup import Setup
+from brake.proxy.ingress.listener import Listener
+from brake.proxy.refusals import refusal
 from brake.server.node import Node
 
 MOST_GATEWAYS = 200
@@ -99,9 +102,24 @@ class Gateways:
         for key, usual, own in self.by_key:
             if request.raw_path.startswith(usual + "/") and _carries(request, key):
                 request = request.clone(rel_url=URL(own + request.raw_path.removeprefix(usual), encoded=True))
-        if request.raw_path.startswith(VIA, 1):
-            self._set_up(request.raw_path.partition("?")[0].split("/")[1])
+        if _is_via(request):
+            self._set_up(_prefix(request))
         return self._handle(request)
+
+    def confined(self, reaches: Callable[[str, int], bool]) -> Listener:
+        """The session's port as a locked sandbox has it. Its command can sign an address for any gateway."""
+
+        async def handle(request: BaseRequest) -> StreamResponse:
+            ticket = addresses.read(_prefix(request), self._session_key) if _is_via(request) else None
+            url = URL(ticket.url) if ticket else None
+            if url is None or reaches(url.raw_host or "", url.port or 0):
+                return await self.handle(request)
+            host = url.host_port_subcomponent
+            cause = f"brake: this session's network is locked, and the gateway {host} is not allowed."
+            advice = f"The user can name it in Brake's settings, or allow it with --allow-host {host}."
+            return refusal(BrakeError("forbidden", cause, advice=advice), {}, "plain", as_relayplane=False)
+
+        return self._node.http(handle)
 
     def _set_up(self, prefix: str) -> None:
         settings = self._node.proxy.settings
@@ -112,6 +130,14 @@ class Gateways:
             if self._isolated and not gateways.is_own_address(ticket.url, ticket.key_variable):
                 ticket = ticket._replace(key_variable="")
             self._node.add_upstream(prefix, setup_for(ticket, self._environ, settings))
+
+
+def _is_via(request: BaseRequest) -> bool:
+    return request.raw_path.startswith(VIA, 1)
+
+
+def _prefix(request: BaseRequest) -> str:
+    return request.raw_path.partition("?")[0].split("/")[1]
 
 
 def _carries(request: BaseRequest, key: str) -> bool:

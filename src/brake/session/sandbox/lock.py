@@ -1,0 +1,139 @@
+"""`--lock-network`: the only ways out of the sandbox's network, all of which lead to this process.
+
+Brake's own port and the proxy port have the numbers that they have outside. On the ports of metered and
+allowed hosts, the address that was dialled tells the host, and the gate decides as it would for a CONNECT.
+"""
+
+import asyncio
+import json
+import socket
+import subprocess
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from ipaddress import IPv4Address, IPv6Address, ip_address
+from typing import Any
+from urllib.parse import urlsplit
+
+from brake.core.errors import BrakeError
+from brake.intercept.gate import Gate
+from brake.session import shims
+from brake.session.hosts import Host
+from brake.session.sandbox import listeners
+from brake.session.sandbox.resolver import ADDRESSES, Resolver
+
+WEB_PORTS = (80, 443)
+_ACCEPT_RETRY_SECONDS = 0.1
+
+Factory = Callable[[], asyncio.BaseProtocol]
+
+
+class Network:
+    def __init__(self, gate: Gate, allow_hosts: Collection[str], own_ports: Mapping[int, Factory]) -> None:
+        self._gate = gate
+        self._own_ports = own_ports
+        self._resolver = Resolver(gate.reaches)
+        self._allowed = [urlsplit(f"//{pattern}") for pattern in allow_hosts]
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def open_in(self, pid: int) -> None:
+        """Starts to serve the network of that process, which must not have run the command yet."""
+        local = [self._gate.port, *self._own_ports]
+        dialled = {*WEB_PORTS, *(each.port for each in self._allowed if each.port)} - {*local}
+        wanted = [*(("127.0.0.1", port) for port in local), *(("", port) for port in dialled)]
+        dns, proxy, *others = _sockets_in(pid, self._networks(), wanted)
+        self._start(self._serve_dns(dns))
+        self._gate.serve(proxy)
+        for listener in others:
+            factory = self._own_ports.get(listener.getsockname()[1])
+            self._start(_serve(factory, listener) if factory else self._accept(listener))
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _networks(self) -> list[str]:
+        """The addresses that lead here: the resolver's, and each that was allowed by number."""
+        networks = {f"{ADDRESSES[1]}/{ADDRESSES.prefixlen}"}
+        for each in self._allowed:
+            with suppress(ValueError):
+                address = ip_address(each.hostname or "")
+                if not (address.is_loopback or address.is_unspecified):
+                    networks.add(f"{address}/{address.max_prefixlen}")
+        return sorted(networks)
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _serve_dns(self, bound: socket.socket) -> None:
+        loop = asyncio.get_running_loop()
+        transport, _ = await loop.create_datagram_endpoint(lambda: self._resolver, sock=bound)
+        try:
+            await loop.create_future()
+        finally:
+            transport.close()
+
+    async def _accept(self, listener: socket.socket) -> None:
+        with listener:
+            while True:
+                try:
+                    connection, _ = await asyncio.get_running_loop().sock_accept(listener)
+                except OSError:  # Such as too many open files, which passes.
+                    await asyncio.sleep(_ACCEPT_RETRY_SECONDS)
+                    continue
+                address, port, *_ = connection.getsockname()
+                self._gate.accept(connection, self._host_at(ip_address(address)), port)
+
+    def _host_at(self, address: IPv4Address | IPv6Address) -> str:
+        if isinstance(address, IPv6Address):
+            address = address.ipv4_mapped or address
+        if isinstance(address, IPv4Address) and address in self._resolver.names:
+            return self._resolver.names[address]
+        return str(address)
+
+
+@asynccontextmanager
+async def locked(gate: Gate, allow_hosts: Collection[str], host: Host) -> AsyncIterator[Network]:
+    """On a server, `host`'s addresses are meanwhile those of relays, as the command must be told."""
+    async with AsyncExitStack() as stack:
+        own_ports: Mapping[int, Factory]
+        if host.gateways:
+            own_ports = {urlsplit(host.url).port or 0: host.gateways.confined(gate.reaches)}
+        else:
+            from brake.session.sandbox.server_relay import relayed
+
+            own_ports = await stack.enter_async_context(relayed(host))
+        network = Network(gate, allow_hosts, own_ports)
+        stack.push_async_callback(network.close)
+        yield network
+
+
+async def _serve(factory: Factory, listener: socket.socket) -> None:
+    loop = asyncio.get_running_loop()
+    server = await loop.create_server(factory, sock=listener, backlog=1024)
+    try:
+        await loop.create_future()
+    finally:
+        server.close()
+
+
+def _sockets_in(pid: int, networks: list[str], wanted: list[tuple[str, int]]) -> list[socket.socket]:
+    ours, theirs = socket.socketpair()
+    with ours:
+        with theirs:
+            task = json.dumps([theirs.fileno(), pid, networks, wanted])
+            command = [*shims.python_calling(listeners.__name__, "send"), task]
+            helper = subprocess.Popen(command, env={}, pass_fds=[theirs.fileno()], stderr=subprocess.PIPE)
+        sockets = []
+        while received := socket.recv_fds(ours, 1, 1)[1]:
+            sockets.append(socket.socket(fileno=received[0]))
+            sockets[-1].set_inheritable(False)
+            sockets[-1].setblocking(False)
+    reason = helper.communicate()[1].decode(errors="replace").strip()
+    if helper.returncode or len(sockets) != 1 + len(wanted):
+        cause = f"brake: the sandbox's network could not be set up: {reason or 'too many open files'}."
+        advice = "The command was not run. --isolate alone shares this machine's network."
+        raise BrakeError("failed", cause, advice=advice)
+    return sockets
