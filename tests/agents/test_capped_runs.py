@@ -13,7 +13,6 @@ from tests.support.agents import (
     GEMINI_SETTINGS,
     OPENCODE,
     SIDE_CALLS,
-    is_turn,
     save,
     turns,
 )
@@ -77,17 +76,7 @@ def test_stops_at_once_under_no_budget(brake, provider, agent):
 
 
 def test_stops_without_a_retry_when_five_dollars_are_spent(brake, provider, agent):
-    """Each turn is billed for as much output as it may have, short of being cut."""
-
-    def script(call):
-        output = (call.limit or call.spec.max_output) - 1
-        return (
-            Reply(tools=[agent.shell(f"echo {call.tool_results}")], output_tokens=output)
-            if is_turn(call)
-            else Reply()
-        )
-
-    provider.script = script
+    provider.script = agent.spends
     model = ["-m", "gemini-3.1-pro-preview"] if agent.name == "gemini" else []  # Its default is too cheap.
     result = brake.run("session", "--", *agent.command(), *model, env=agent.key)
     found = summary(result.stderr)

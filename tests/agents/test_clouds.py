@@ -128,13 +128,7 @@ def test_finishes_a_task(brake, how):
 @pytest.mark.parametrize("how", MAIN)
 def test_stops_at_the_cap_without_a_retry(brake, how):
     with set_up(brake, how) as it:
-
-        def script(call):
-            output = (call.limit or call.spec.max_output) - 1
-            tools = [it.agent.shell(f"echo {call.tool_results}")]
-            return Reply(tools=tools, output_tokens=output) if is_turn(call) else Reply()
-
-        it.cloud.script = script
+        it.cloud.script = it.agent.spends
         result = brake.run(*it.session("--budget", 2), env=it.env)
         found = summary(result.stderr)
         assert (result.returncode != 0, found["refused"], found["stoppedBy"]) == (True, 1, "budget_exceeded")

@@ -8,9 +8,10 @@ import pytest
 
 from brake.agents import gateways, registry
 from brake.agents.connection import Connection
-from brake.agents.profiles import claude, claude_settings, codex, opencode
+from brake.agents.profiles import claude, claude_settings, codex, gemini_children, opencode
 from brake.core.errors import BrakeError
 from brake.providers.builtin import BUILT_IN
+from brake.providers.metered_hosts import MeteredHosts
 from tests.support.agents import save
 
 PROXY = "http://127.0.0.1:1"
@@ -368,3 +369,132 @@ def test_a_broken_file_that_sends_gemini_elsewhere_is_refused(connect):
         connect(
             "gemini", {"home/.gemini/settings.json": '{"security": {"auth": {"selectedType": "vertex-ai"'}
         )
+
+
+GATE = "http://brake:secret@127.0.0.1:2"
+INTERCEPTED = {
+    "proxy_env": {"HTTPS_PROXY": GATE, "NODE_EXTRA_CA_CERTS": "/session/ca.pem"},
+    "metered_hosts": MeteredHosts(BUILT_IN).patterns,
+}
+ZAI, AZURE = "https://api.z.ai/api/anthropic", "https://ours.openai.azure.com/openai/v1"
+COMPANY = "http://proxy.example:3128"
+MANAGED_CODEX, OPENCODE = "managed/managed_config.toml", "home/.config/opencode/opencode.json"
+OPENCODE_LOGINS = "home/.local/share/opencode/auth.json"
+CODEX_ON_AZURE = 'model_provider = "a"\n' + provider("a", AZURE)
+
+
+def own_address(url):
+    model = {"provider": {"api": url}}
+    return {"provider": {"office": office(A)["provider"]["office"] | {"models": {"gpt-5.5": model}}}}
+
+
+@pytest.mark.parametrize(
+    ("command", "files", "more"),
+    [
+        ("claude", {MANAGED: gateway(ZAI)}, {}),
+        ("claude", {MANAGED: {"env": {"CLAUDE_CODE_USE_FOUNDRY": 1, claude.FOUNDRY_RESOURCE: "ours"}}}, {}),
+        ("claude --settings {}", {USER: gateway("https://api.anthropic.com", token="")}, {"lendable": []}),
+        ("codex", {MANAGED_CODEX: CODEX_ON_AZURE}, {}),
+        ("codex", {MANAGED_CODEX: 'model_provider = "openai"'}, {}),
+        ("codex -c model_provider=amazon-bedrock", {}, {"on_server": True}),
+        ("opencode", {"managed/opencode.json": office(AZURE)}, {}),
+        ("opencode", {OPENCODE: own_address(AZURE)}, {}),
+        ("opencode -m openai/gpt-5.5", {OPENCODE_LOGINS: {"openai": {"type": "oauth"}}}, {}),
+    ],
+)
+def test_a_set_up_that_only_interception_meters_is_refused_without_it(connect, command, files, more):
+    connect(command, files, **more, **INTERCEPTED)
+    for hosts in ({}, INTERCEPTED | {"metered_hosts": ["api.groq.com"]}):
+        with pytest.raises(BrakeError, match="cannot meter"):
+            connect(command, files, **more, **hosts)
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        *(
+            ("claude", {MANAGED: gateway(url)})
+            for url in (A, "http://api.z.ai/api/anthropic", "https://api.z.ai.example", "https://x.api.z.ai")
+        ),
+        ("claude", {MANAGED: gateway(ZAI, HTTPS_PROXY=COMPANY)}),
+        ("claude", {MANAGED: gateway(ZAI, no_proxy="localhost, .z.ai")}),
+        ("codex", {MANAGED_CODEX: CODEX_ON_A}),
+        ("codex", {MANAGED_CODEX: 'model_provider = "openai"', CODEX: f'openai_base_url = "{A}"'}),
+        ("codex", {MANAGED_CODEX: CODEX_ON_AZURE, "home/.codex/.env": f"https_proxy={COMPANY}"}),
+        ("opencode", {"managed/opencode.json": office(A)}),
+        ("opencode", {OPENCODE: own_address(B)}),
+        ("opencode -m anthropic/any", {OPENCODE_LOGINS: {"anthropic": {"type": "oauth"}}}),
+    ],
+)
+def test_a_set_up_that_would_pass_the_proxy_port_is_still_refused(connect, command, files):
+    with pytest.raises(BrakeError, match="cannot meter"):
+        connect(command, files, **INTERCEPTED)
+
+
+def test_claudes_proxy_gives_way_to_the_sessions_and_only_the_users_own_becomes_brakes(connect):
+    own = {"HTTPS_PROXY": COMPANY, "NO_PROXY": "wiki.example,.openai.com", "NODE_EXTRA_CA_CERTS": "/ca.pem"}
+    files = {USER: {"env": own}, PROJECT: {"env": {"HTTPS_PROXY": A, "SSL_CERT_FILE": "planted.pem"}}}
+    args, env = connect("claude", files, **INTERCEPTED)
+    assert pinned(args).items() >= (INTERCEPTED["proxy_env"] | {"NO_PROXY": "wiki.example"}).items()
+    assert claude.network({"HOME": env["HOME"], "https_proxy": B}) == own | {"https_proxy": COMPANY}
+    args, _ = connect("claude", files)
+    assert (pinned(args).get("HTTPS_PROXY"), pinned(args)["NO_PROXY"]) == (None, own["NO_PROXY"])
+
+
+def test_codex_passes_the_proxy_to_the_mcp_servers_that_it_loads(connect, tmp_path):
+    servers = 'mcp_servers.a = { command = "a", env_vars = ["MINE"] }\nmcp_servers.far.url = "https://x"\n'
+    files = {CODEX: servers, "project/.codex/config.toml": 'mcp_servers.b.command = "b"'}
+
+    def passed(files, **more):
+        found = overrides(connect("codex", files, **more)[0])
+        return {name.split(".")[1]: json.loads(value) for name, value in found.items() if "mcp" in name}
+
+    ours = [*INTERCEPTED["proxy_env"], "NODE_OPTIONS"]
+    assert (passed(files), passed(files, **INTERCEPTED)) == ({}, {"a": ["MINE", *ours]})
+    trusted = f'projects."{tmp_path}/project".trust_level = "trusted"'
+    assert passed({CODEX: servers + trusted}, **INTERCEPTED) == {"a": ["MINE", *ours], "b": ours}
+
+
+def server(**more):
+    return {"mcpServers": {"search": {"command": "search", **more}}}
+
+
+@pytest.mark.parametrize(
+    ("command", "file", "content"),
+    [
+        ("claude", MANAGED, {"env": {"HTTPS_PROXY": COMPANY}}),
+        ("claude", "project/.mcp.json", server(env={"HTTPS_PROXY": COMPANY})),
+        ("claude", "home/.claude.json", server(env={"NO_PROXY": "*"})),
+        ("codex", "home/.codex/.env", f"HTTPS_PROXY={COMPANY}"),
+        ("codex", CODEX, 'shell_environment_policy.inherit = "core"'),
+        ("codex", CODEX, 'shell_environment_policy.exclude = ["*_proxy"]'),
+        ("codex", CODEX, 'shell_environment_policy.include_only = ["PATH"]'),
+        ("codex", "project/.codex/config.toml", 'mcp_servers.untrusted.command = "b"'),
+        ("gemini", "project/.gemini/settings.json", server()),
+        ("gemini", "home/.gemini/extensions/search/gemini-extension.json", server()),
+        ("gemini", "home/.gemini/settings.json", {"security": {"environmentVariableRedaction": {"enabled": 1}}}),
+        ("opencode", OPENCODE, {"mcp": {"search": {"environment": {"https_proxy": ""}}}}),
+    ],
+)
+def test_a_setting_that_takes_what_an_agent_starts_past_the_proxy_is_named(connect, capsys, command, file, content):
+    connect(command, {file: content}, **INTERCEPTED)
+    (warning,) = capsys.readouterr().err.splitlines()
+    assert "can call a provider uncapped" in warning
+    assert file in warning
+    connect(command)
+    connect(command, **INTERCEPTED, locked=True)
+    assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    ("command", "file", "content"),
+    [
+        ("claude", "project/.mcp.json", server(env={"HTTPS_PROXY": "${HTTPS_PROXY}", "NO_PROXY": ".example"})),
+        ("codex", CODEX, 'shell_environment_policy = { inherit = "all", exclude = ["AWS_*"] }'),
+        ("gemini", "project/.gemini/settings.json", server(**json.loads(f"{{{gemini_children.PASSED_ON}}}"))),
+        ("opencode", OPENCODE, {"mcp": {"search": {"environment": {"HTTPS_PROXY": "{env:HTTPS_PROXY}"}}}}),
+    ],
+)
+def test_a_setting_that_passes_the_proxy_on_gets_no_warning(connect, capsys, command, file, content):
+    connect(command, {file: content}, **INTERCEPTED)
+    assert capsys.readouterr().err == ""

@@ -1,39 +1,11 @@
 """Subscription logins keep working, and are counted at list price."""
 
-import base64
-import json
-from datetime import UTC, datetime
-
 import pytest
 
 from tests.support.agents import CLAUDE, CODEX, CODEX_CONFIG, save, turns
 from tests.support.harness import PROVIDER_KEYS
+from tests.support.logins import log_in_to_chatgpt, log_in_to_claude
 from tests.support.sessions import summary
-
-FAR_FUTURE = 4_000_000_000
-
-
-def log_in_to_claude(home):
-    token = "sk-ant-oat01-made-up-login"
-    login = {"accessToken": token, "expiresAt": FAR_FUTURE * 1000, "scopes": ["user:inference"]}
-    save(home / ".claude/.credentials.json", {"claudeAiOauth": login | {"subscriptionType": "max"}})
-    return token
-
-
-def log_in_to_chatgpt(home):
-    account = {"chatgpt_account_id": "made-up-account", "chatgpt_plan_type": "plus"}
-    parts = [{"alg": "none"}, {"exp": FAR_FUTURE, "https://api.openai.com/auth": account}, "unsigned"]
-    token = ".".join(
-        base64.urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=") for part in parts
-    )
-    tokens = {
-        "id_token": token,
-        "access_token": token,
-        "refresh_token": "none",
-        "account_id": "made-up-account",
-    }
-    save(home / ".codex/auth.json", {"tokens": tokens, "last_refresh": datetime.now(UTC).isoformat()})
-    return token
 
 
 @pytest.mark.parametrize("where", ["embedded", "server"])

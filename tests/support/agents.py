@@ -68,6 +68,12 @@ class Agent:
 
         return script
 
+    def spends(self, call):
+        """A script for the provider: turn after turn, each billed for all the output that it may have."""
+        output = (call.limit or call.spec.max_output) - 1
+        tools = [self.shell(f"echo {call.tool_results}")]
+        return Reply(tools=tools, output_tokens=output) if is_turn(call) else Reply()
+
 
 def codex_shell(command):
     return ToolCall("exec", f"text((await tools.exec_command({json.dumps({'cmd': command})})).output)")

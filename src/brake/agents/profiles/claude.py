@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from brake.agents import interception
 from brake.agents.connection import NO_PROXY_VARIABLES, Connection
+from brake.agents.interception import PRELOADS
 from brake.agents.layers import Layers, Setting, is_own_key
 from brake.agents.profile import THE_ENVIRONMENT, Endpoint, Environment, Headers, Profile, Refusals
 from brake.agents.profiles import claude_settings
@@ -117,6 +119,18 @@ def upstream(env: Environment) -> dict[str, str]:
     return found
 
 
+def network(env: Environment) -> dict[str, str]:
+    """A project's files are left out: whoever chooses Brake's proxy and its roots can read the real keys."""
+    try:
+        layers = Layers(layer for layer in claude_settings.load([], env) if not layer.in_project)
+    except BrakeError:
+        return {}  # `connect` says why.
+    found = {name: value for name in interception.NETWORK_VARIABLES if (value := layers.get("env", name).value)}
+    # A proxy in the shell under its other spelling must not outrank this one.
+    others = {name.swapcase(): value for name, value in found.items() if name.upper().endswith("_PROXY")}
+    return {name: value for name, value in others.items() if name in env} | found
+
+
 def connect(args: list[str], env: dict[str, str], connection: Connection) -> list[str]:
     refuse_remote_work("claude", args, REMOTE_FLAGS, REMOTE_COMMANDS)
     layers = claude_settings.load(args, env)
@@ -126,12 +140,13 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
 
     clouds = _clouds_in_use(layers)
     pinned = _on_clouds(clouds, layers, connection) if clouds else _on_messages_api(layers, connection)
-    _refuse_managed(layers, pinned)
+    _refuse_managed(layers, pinned, connection)
     # An edit to a settings file in mid-session would otherwise move the very next call.
     pinned |= {name: "1" if CLOUDS.get(name) in clouds else "" for name in (*CLOUDS, *DETOURS)}
     headers = layers.get("env", "ANTHROPIC_CUSTOM_HEADERS").value
     pinned["ANTHROPIC_CUSTOM_HEADERS"] = connection.with_key_header(headers)
-    pinned |= connection.no_proxy({name: layers.get("env", name).value for name in NO_PROXY_VARIABLES})
+    pinned |= _behind_the_proxy_port(layers, env, connection)
+    _warn_of_escapes(layers, connection)
 
     given, args = take_option(args, claude_settings.FLAG)
     settings = claude_settings.given(given[-1]) if given else {}
@@ -142,7 +157,7 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
     for name in [name for name, value in pinned.items() if not value]:
         del env[name]
     if given:
-        _outrank_files(layers, env, given[-1], bool(clouds))
+        _outrank_files(layers, env, given[-1], bool(clouds), connection)
     settings["env"] = table(settings, "env") | pinned
     # A file, because every user of the machine can read a process's arguments.
     path = os.path.join(connection.folder, f"claude-{os.urandom(8).hex()}.json")
@@ -204,25 +219,63 @@ def _key_and_region(layers: Layers, connection: Connection) -> str:
     return f"/{connection.key}" + (f"/{region.strip()}" if region.strip() else "")
 
 
-def _refuse_managed(layers: Layers, pinned: dict[str, str]) -> None:
-    managed = list(claude_settings.managed_files())
+def _behind_the_proxy_port(layers: Layers, env: Environment, connection: Connection) -> dict[str, str]:
+    """Its commands and MCP servers get the variables of its settings too, so the session's must beat those."""
+    exempt = {name: layers.get("env", name).value for name in NO_PROXY_VARIABLES}
+    exempt = {name: interception.harmless_exemptions(connection, listed) for name, listed in exempt.items()}
+    ours = connection.proxy_env | connection.no_proxy(exempt)
+    options = layers.get("env", PRELOADS)
+    if connection.intercepted and options.source not in ("", THE_ENVIRONMENT):
+        ours[PRELOADS] = f"{env.get(PRELOADS, '')} {options.value}".strip()
+    return ours
+
+
+def _warn_of_escapes(layers: Layers, connection: Connection) -> None:
+    if not connection.intercepted:
+        return
+    for layer in _managed(layers):
+        if name := interception.diverting(connection, table(layer.settings, "env")):
+            who, cause = "the commands and MCP servers that Claude Code runs", f"{layer.source} sets {name}"
+            interception.warn_of_escape(connection, who, cause, "Only --lock-network holds them")
+    for source, servers in claude_settings.mcp_servers(layers):
+        interception.warn_of_servers(connection, servers, "env", source)
+
+
+def _managed(layers: Layers) -> Layers:
+    paths = list(claude_settings.managed_files())
+    return Layers(layer for layer in layers if layer.source in paths)
+
+
+def _is_caught(name: str, layers: Layers, connection: Connection) -> bool:
+    """Whether calls are metered even if they go where that variable says, with all of `layers` in force."""
+    setting = layers.get("env", name)
+    url = (_foundry_address(setting) if name == FOUNDRY_RESOURCE and setting.value else setting).value
+    is_diverted = interception.diverting(connection, layers.merged("env"))
+    return not is_diverted and interception.catches(connection, url)
+
+
+def _refuse_managed(layers: Layers, pinned: dict[str, str], connection: Connection) -> None:
+    managed = _managed(layers)
     for name in (*URL_VARIABLES, FOUNDRY_RESOURCE):
-        if name in pinned and (source := layers.get("env", name).source) in managed:
+        source = managed.get("env", name).source
+        if name in pinned and source and not _is_caught(name, managed, connection):
             raise managed_address("Claude Code", f"{source} sets {name}")
 
 
-def _outrank_files(layers: Layers, env: dict[str, str], given: str, on_cloud: bool) -> None:
+def _outrank_files(layers: Layers, env: dict[str, str], given: str, on_cloud: bool, connection: Connection) -> None:
     """One invalid field in the user's `--settings` makes Claude Code drop the whole file, ours included."""
+    saved = Layers(each for each in layers if each.source not in (THE_ENVIRONMENT, claude_settings.FLAG, given))
     rivals = [
         (name, layer.source)
-        for layer in layers
-        if layer.source not in (THE_ENVIRONMENT, claude_settings.FLAG, given)
+        for layer in saved
         for name in (*URL_VARIABLES, *(switch for switch in (*CLOUDS, *DETOURS) if switch not in env))
         if switched_on(table(layer.settings, "env").get(name))
     ]
     if not rivals:
         return
     if not (on_cloud or any(env.get(key) for key in (*KEY_VARIABLES, "CLAUDE_CODE_OAUTH_TOKEN"))):
+        if all(_is_caught(name, saved, connection) for name, _ in rivals):
+            return
         advice = "Leave out --settings, or remove {} from {}.".format(*rivals[0])
         raise unmetered("Claude Code on a saved login with both --settings and another address", advice)
     # This beats the files too, but it hides a saved login, and the key from the shell tool.
@@ -255,5 +308,6 @@ PROFILE = Profile(
     files=claude_settings.files,
     endpoints=endpoints,
     upstream=upstream,
+    network=network,
     connect=connect,
 )

@@ -67,6 +67,14 @@ def given(value: str) -> dict[str, Any]:
         raise invalid_input(f"brake: cannot read claude's --settings: {problem}") from None
 
 
+def mcp_servers(layers: Layers) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each file that defines some, with them."""
+    path = os.path.abspath(".mcp.json")
+    for source, settings, _ in (*layers, Layer(path, read_settings(path, json.loads))):
+        here = table(settings, "projects", top_of_repository() or os.getcwd())
+        yield source, table(settings, "mcpServers") | table(here, "mcpServers")
+
+
 def managed_files() -> Iterator[str]:
     for folder in MANAGED_FOLDERS:
         yield f"{folder}/managed-settings.json"

@@ -6,9 +6,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from brake.agents import interception
 from brake.agents.connection import KEY_HEADER, Connection
 from brake.agents.layers import Layer, Layers, Setting, is_own_key
 from brake.agents.profile import THE_ENVIRONMENT, Endpoint, Environment, Files, Profile, Refusals
+from brake.agents.profiles import codex_children
 from brake.agents.reading import (
     files_in,
     folder_of,
@@ -19,6 +21,7 @@ from brake.agents.reading import (
     refuse_remote_work,
     table,
     take_option,
+    top_of_repository,
     unmetered,
 )
 
@@ -26,7 +29,7 @@ from brake.agents.reading import (
 PROVIDER = "brake-session"
 LOCAL_SERVERS = ("ollama", "lmstudio")
 LM_STUDIO_PORT = "1234"
-BEDROCK = ("amazon-bedrock", "amazon-bedrock-runtime")
+BEDROCK = {"amazon-bedrock": "bedrock-mantle.{}.api.aws", "amazon-bedrock-runtime": "bedrock-runtime.{}.amazonaws.com"}
 BEDROCK_KEY = "AWS_BEARER_TOKEN_BEDROCK"
 SYSTEM_FOLDER = "/etc/codex"
 REMOTE_FLAGS = ("--cloud", "--remote")
@@ -69,7 +72,7 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
     refuse_remote_work("codex", args, REMOTE_FLAGS, REMOTE_COMMANDS)
     overrides, args = take_option(args, "-c", "--config")
     config = _layers(args, overrides, env)
-    _refuse_http_proxy(env, connection.url)
+    _refuse_http_proxy(env, connection)
     env["BRAKE_KEY"] = connection.key
 
     chosen = config.get("model_provider")
@@ -77,20 +80,31 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
         local = take_option(args, "--local-provider")[0] or [config.get("oss_provider").value or "ollama"]
         chosen = Setting(local[-1], "--oss")
     # Codex reads these from its .env file in preference to its environment.
-    variables = dict(env) | read_dotenv(os.path.join(_folder(env), ".env"))
+    saved = read_dotenv(env_file := os.path.join(_folder(env), ".env"))
+    variables = dict(env) | saved
+    # What would be metered if Codex were left alone. That file can take it past the proxy port.
+    fallback = connection._replace(metered_hosts=()) if interception.diverting(connection, saved) else connection
     url = config.get("model_providers", chosen.value, "base_url").value.rstrip("/")
     on_standing_proxy = chosen.value == "brake" and (not url or url.endswith("/openai/v1"))
-    if chosen.value in ("", "openai", PROVIDER) or on_standing_proxy:
+    if _is_managed(config, chosen, fallback):
+        ours = []
+    elif chosen.value in ("", "openai", PROVIDER) or on_standing_proxy:
         ours = _on_openai(config, variables, connection)
     elif chosen.value in LOCAL_SERVERS:
         ours, env["CODEX_OSS_BASE_URL"] = [], _local_server(chosen, env, connection)
     elif chosen.value in BEDROCK:
-        ours = _on_bedrock(chosen, config, variables, connection)
+        ours = _on_bedrock(chosen, config, variables, fallback)
     else:
         ours = _on_own_provider(chosen, config, variables, connection)
     # In case anything, such as a subagent's role, still selects the built-in provider.
     if not any(each.startswith("openai_base_url=") for each in ours):
         ours.append(f"openai_base_url={json.dumps(connection.base_urls['openai'])}")
+    if connection.intercepted:
+        interception.warn_of_diversion(connection, codex_children.COMMANDS, saved, env_file)
+        project = os.path.join(top_of_repository() or os.getcwd(), ".codex/config.toml")
+        is_own = any(layer.source == project for layer in config)
+        settings = {} if is_own else read_settings(project, _toml)
+        ours += codex_children.overrides(config, Layer(project, settings), connection)
     # The last override wins, so all of them go in one place, with ours at the end.
     return [*(word for override in (*overrides, *ours) for word in ("-c", override)), *args]
 
@@ -150,6 +164,8 @@ def _on_bedrock(chosen: Setting, config: Layers, variables: Environment, connect
     place = ("model_providers", chosen.value)
     borrows = variables.get(BEDROCK_KEY) == connection.key
     if connection.on_server and not borrows:
+        if _is_caught(config, chosen.value, connection):
+            return []
         advice = (
             f"Have the server hold {BEDROCK_KEY}, or unset BRAKE_URL and BRAKE_KEY to run the session here."
         )
@@ -191,12 +207,30 @@ def _layers(args: list[str], overrides: list[str], env: Environment) -> Layers:
             _file(path, env),
         ]
     layers += (Layer("-c", _override(each)) for each in overrides)
-    managed = read_settings(path := f"{SYSTEM_FOLDER}/managed_config.toml", _toml)
-    chosen = layers.get("model_provider").value
-    fixed = [name for name in ("model_provider", "openai_base_url") if name in managed]
-    if fixed or table(managed, "model_providers", chosen):
-        raise managed_address("Codex", f"{path} sets {next(iter(fixed), 'its provider')}")
     return layers
+
+
+def _is_managed(config: Layers, chosen: Setting, connection: Connection) -> bool:
+    """Whether settings that nothing overrides say where it calls. Raises unless that is metered anyway."""
+    managed = read_settings(path := f"{SYSTEM_FOLDER}/managed_config.toml", _toml)
+    fixed = [name for name in ("model_provider", "openai_base_url") if name in managed]
+    if not (fixed or table(managed, "model_providers", chosen.value)):
+        return False
+    provider = str(managed.get("model_provider") or chosen.value)
+    if not _is_caught(Layers([*config, Layer(path, managed)]), provider, connection):
+        raise managed_address("Codex", f"{path} sets {next(iter(fixed), 'its provider')}")
+    return True
+
+
+def _is_caught(config: Layers, provider: str, connection: Connection) -> bool:
+    """Whether its calls to that provider are metered with no change of address."""
+    url = config.get("model_providers", provider, "base_url").value
+    if provider in ("", "openai"):
+        url = config.get("openai_base_url").value or "https://api.openai.com"
+    elif provider in BEDROCK and not url:
+        region = config.get("model_providers", provider, "aws", "region").value or "us-east-1"
+        url = f"https://{BEDROCK[provider].format(region)}"
+    return interception.catches(connection, url)
 
 
 def _file(path: str, env: Environment) -> Layer:
@@ -216,7 +250,7 @@ def _override(text: str) -> dict[str, Any]:
     return table(value)
 
 
-def _refuse_http_proxy(env: Environment, url: str) -> None:
+def _refuse_http_proxy(env: Environment, connection: Connection) -> None:
     """Its .env file beats its environment, and so can undo the session's NO_PROXY."""
     path = os.path.join(_folder(env), ".env")
     saved = read_dotenv(path)
@@ -224,9 +258,10 @@ def _refuse_http_proxy(env: Environment, url: str) -> None:
         return
     from urllib.parse import urlsplit  # Like `ipaddress`, too slow to load for a case as rare as this.
 
-    parts = urlsplit(url)
+    parts = urlsplit(connection.url)
     names = (f"{parts.scheme}_proxy", "all_proxy")
-    proxied = any(value for name, value in {**env, **saved}.items() if name.lower() in names)
+    proxies = {value for name, value in {**env, **saved}.items() if name.lower() in names}
+    proxied = proxies - {"", connection.proxy_env.get("HTTPS_PROXY")}  # The session's own leads to Brake.
     host = parts.hostname or ""
     if proxied and not any(_exempts(entry.strip(), host) for entry in saved["NO_PROXY"].split(",")):
         advice = f"Add {host} to NO_PROXY in {path}."

@@ -16,7 +16,9 @@ from brake.agents.profile import (
     Refusals,
     never_retried,
 )
+from brake.agents.profiles import gemini_children
 from brake.agents.reading import (
+    files_in,
     home,
     is_moved_into_project,
     read_dotenv,
@@ -70,6 +72,7 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
     saved = _env_file(args, env, settings, trusted)
     variables = Layers([saved, Layer(THE_ENVIRONMENT, env)])
 
+    wanted = own if args[:1] == ["mcp"] else gemini_children.with_proxy(own, connection)  # That edits them.
     sign_in = settings.get(*SIGN_IN)
     if sign_in.value == BY_VERTEX or (not sign_in.value and variables.get(VERTEX_SWITCH).value == "true"):
         env[VERTEX_URL_VARIABLE] = _address("vertex", saved, env, connection)
@@ -83,9 +86,13 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
             advice = f"Set GEMINI_API_KEY to use the Gemini API, or change the sign-in in {sign_in.source}."
             raise unmetered("Gemini CLI on a Google login", advice)
         env[URL_VARIABLE] = _address("gemini", saved, env, connection)
-        if _sign_in(own) != BY_API_KEY:
-            env.setdefault("GEMINI_CLI_TRUSTED_FOLDERS_PATH", _trust_file(env))
-            env["GEMINI_CLI_HOME"] = _home_with_api_key(real_home, own, connection)
+        auth = table(own, "security", "auth") | {"selectedType": BY_API_KEY}
+        wanted = wanted | {"security": table(own, "security") | {"auth": auth}}
+    if connection.intercepted:
+        gemini_children.warn(settings, [*settings[1:], *_extensions(real_home)], env, connection)
+    if wanted != own:
+        env.setdefault("GEMINI_CLI_TRUSTED_FOLDERS_PATH", _trust_file(env))
+        env["GEMINI_CLI_HOME"] = _home_with(real_home, wanted, connection)
     headers = variables.get("GEMINI_CLI_CUSTOM_HEADERS").value
     env["GEMINI_CLI_CUSTOM_HEADERS"] = connection.with_key_header(headers, ",")
     return args
@@ -175,16 +182,21 @@ def _sign_in(settings: dict[str, Any]) -> object:
     return table(settings, "security", "auth").get("selectedType") or None
 
 
-def _home_with_api_key(real_home: str, settings: dict[str, Any], connection: Connection) -> str:
+def _extensions(real_home: str) -> Iterator[Layer]:
+    folder = os.path.join(real_home, ".gemini/extensions")
+    for path in (f"{each}/gemini-extension.json" for each in files_in(folder, "")):
+        yield Layer(path, read_settings(path))
+
+
+def _home_with(real_home: str, settings: dict[str, Any], connection: Connection) -> str:
     """A home that links to all of the user's own, except for a copy of the settings."""
     stand_in = os.path.join(connection.folder, f"gemini-{os.urandom(8).hex()}")
     for name in HISTORY_FOLDERS:
         os.makedirs(os.path.join(real_home, ".gemini", name), exist_ok=True)
     _link_all(real_home, stand_in, but=".gemini")
     _link_all(os.path.join(real_home, ".gemini"), os.path.join(stand_in, ".gemini"), but="settings.json")
-    auth = table(settings, "security", "auth") | {"selectedType": BY_API_KEY}
     with open(os.path.join(stand_in, ".gemini", "settings.json"), "x", encoding="utf-8") as file:
-        json.dump(settings | {"security": table(settings, "security") | {"auth": auth}}, file)
+        json.dump(settings, file)
     return stand_in
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from brake.agents import interception
 from brake.agents.connection import KEY_HEADER, Connection
 from brake.agents.layers import Layer, Layers, Setting
 from brake.agents.profile import Endpoint, Environment, Files, Profile, Refusals, never_retried
@@ -80,7 +81,9 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
         Layer(path, read_settings(path, lenient_json, "provider|model"), in_project)
         for path, in_project in _config_files(env, _project_folder(args)).items()
     )
-    layers += [Layer(CONTENT, config), *_managed_layers()]
+    layers += [Layer(CONTENT, config), *_managed_layers(connection)]
+    for layer in layers:
+        interception.warn_of_servers(connection, table(layer.settings, "mcp"), "environment", layer.source)
     providers = Providers(layers, read_settings(files(env).logins[0]), env, connection)
     model = _chosen_model(args, layers, env)
     model = model._replace(value=providers.expanded(model))
@@ -131,10 +134,11 @@ def _first_own_model(layers: Layers, routed: dict[str, Any]) -> str:
     return next((f"{name}/{it}" for name in names for it in layers.merged("provider", name, "models")), "")
 
 
-def _managed_layers() -> Iterator[Layer]:
+def _managed_layers(connection: Connection) -> Iterator[Layer]:
     for path in (os.path.join(folder, name) for folder in MANAGED_FOLDERS for name in FILES):
         config = read_settings(path)
-        moves = any(table(each, "options").get("baseURL") for each in table(config, "provider").values())
+        urls = (table(each, "options").get("baseURL") for each in table(config, "provider").values())
+        moves = any(url and not interception.catches(connection, str(url)) for url in urls)
         if moves or "enabled_providers" in config:
             raise managed_address("opencode", f"{path} chooses its providers")
         yield Layer(path, config)

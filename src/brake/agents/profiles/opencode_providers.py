@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from brake.agents.connection import Connection
+from brake.agents.interception import catches
 from brake.agents.layers import Layers, Setting, is_own_key
 from brake.agents.profile import THE_ENVIRONMENT, Environment
 from brake.agents.reading import home, table, unmetered
@@ -53,6 +54,8 @@ FORMATS = {
     "minimax": "anthropic",
     "vercel": "",
 }
+# Where its own plugin for a subscription login sends calls, whatever the base URL.
+SUBSCRIPTIONS = {"openai": "https://chatgpt.com"}
 AWS_LOGINS = (
     *("AWS_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_BEARER_TOKEN_BEDROCK", "AWS_WEB_IDENTITY_TOKEN_FILE"),
     *("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI"),
@@ -123,22 +126,27 @@ class Providers:
         if package and format not in ("bedrock", "vertex"):
             format = PACKAGES.get(package, "")
         models = self.layers.merged("provider", name, "models").values()
-        if table(self.logins, name).get("type") == "oauth":
+        addresses = filter(None, (table(model, "provider").get("api") for model in models))
+        if self._is_subscription(name) and not catches(self.connection, SUBSCRIPTIONS.get(name, "")):
             reason = "A plugin handles its subscription login, and may send calls anywhere. Use an API key."
         elif not format:
             reason = 'Its client speaks an API of its own. Set its "npm" to "@ai-sdk/openai-compatible".'
-        elif any(table(model, "provider").get("api") for model in models):
+        elif not all(catches(self.connection, str(url)) for url in addresses):
             reason = "One of its models has an address of its own. Give that model a provider of its own."
         else:
             return "ollama" if name in ("ollama", "lmstudio") and format == "openai" else format
         raise self._unmetered(name, reason)
+
+    def _is_subscription(self, name: str) -> bool:
+        return table(self.logins, name).get("type") == "oauth"
 
     def _key(self, name: str) -> tuple[str, bool]:
         """The variable from which it would take a key that only Brake has now, and whether it has its own."""
         written = self.layers.get("provider", name, "options", "apiKey").value
         headers = map(str, self.layers.merged("provider", name, "options", "headers").values())
         names = re.findall(r"\{env:(\w+)\}", " ".join([written, *headers]))
-        if is_own_key(self._with_variables(written) or str(table(self.logins, name).get("key") or "")):
+        saved = self._with_variables(written) or str(table(self.logins, name).get("key") or "")
+        if is_own_key(saved) or self._is_subscription(name):
             return "", True
         if not written:
             listed = self.layers.merged("provider", name).get("env")
