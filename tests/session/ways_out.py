@@ -38,7 +38,9 @@ def connect(host, port):
     proxy = urlsplit(os.environ["HTTPS_PROXY"])
     login = b64encode(f"{proxy.username}:{proxy.password}".encode()).decode()
     connection = dial(proxy.hostname, proxy.port)
-    connection.sendall(f"CONNECT {host}:{port} HTTP/1.1\r\nProxy-Authorization: Basic {login}\r\n\r\n".encode())
+    connection.sendall(
+        f"CONNECT {host}:{port} HTTP/1.1\r\nProxy-Authorization: Basic {login}\r\n\r\n".encode()
+    )
     expect_200(connection)
     return connection
 

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Collection
 from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import uvloop
 
@@ -19,6 +19,9 @@ from brake.session import child, dotenv, environment, hosts, privacy, report, sh
 from brake.session.always_on import lookup
 from brake.session.hosts import Host
 from brake.session.options import Options
+
+if TYPE_CHECKING:
+    from brake.session.sandbox.lock import Network
 
 CANNOT_START = 127
 
@@ -36,7 +39,11 @@ def run(asked: SessionRequest, options: Options) -> int:
     log = report.DeferredLog()
     serve = _on_server if hosts.wants_server(asked) else _in_process
     host, code = serve(asked, options, registry.started_by(options.command))
-    lines = [*log.lines, *report.connections(host.tally), *report.closing(host.outcome, ran=code != CANNOT_START)]
+    lines = [
+        *log.lines,
+        *report.connections(host.tally),
+        *report.closing(host.outcome, ran=code != CANNOT_START),
+    ]
     if code == 0 and options.fail_on_stop:
         code = _code_for_stops(host.outcome)
     summary = report.summary(host, code)
@@ -77,14 +84,21 @@ async def _run_command(
 ) -> int:
     async with AsyncExitStack() as stack:
         folder = stack.enter_context(_private_folder())
-        interception = None
+        interception = network = None
         if options.intercept:
             from brake.session.interception import intercepted
 
             interception = await stack.enter_async_context(
                 intercepted(host, options, asked.strict, Path(folder))
             )
-        connection, environ = host.connection(folder, options.isolate), dict(os.environ)
+            if options.lock_network:
+                from brake.session.sandbox.lock import locked
+
+                network = await stack.enter_async_context(
+                    locked(interception.gate, options.allow_hosts, host)
+                )
+        connection = host.connection(folder, options.isolate)._replace(locked=network is not None)
+        environ = dict(os.environ)
         if interception:
             connection, environ = interception.apply(connection, environ)
         command = _connect(host, asked, options, agent, connection, environ)
@@ -94,7 +108,7 @@ async def _run_command(
         try:
             # An agent that is connected already must not go through its shim as well.
             path = child.locate(command.argv[0], os.environ if agent else command.env)
-            running = _start(path, command, connection, options.isolate)
+            running = _start(path, command, connection, network)
         except OSError as problem:
             report.say([f"brake: cannot start {command.argv[0]!r}: {problem.strerror}."])
             return CANNOT_START
@@ -137,13 +151,13 @@ def _connect(
     return Command(argv, env, secrets.values())
 
 
-def _start(path: str, command: Command, connection: Connection, isolate: bool) -> child.Child:
-    if not isolate:
+def _start(path: str, command: Command, connection: Connection, network: "Network | None") -> child.Child:
+    if not connection.isolated:
         pid = child.spawn(path, command.argv, command.env)
         return child.Child(pid, pid)
     from brake.session.sandbox import launch
 
-    return launch.start(path, command.argv, command.env, connection, command.secrets)
+    return launch.start(path, command.argv, command.env, connection, command.secrets, network)
 
 
 def _private_folder() -> tempfile.TemporaryDirectory[str]:

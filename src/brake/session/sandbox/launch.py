@@ -34,7 +34,12 @@ def _bubblewrap() -> str:
 
 
 def start(
-    path: str, argv: Sequence[str], env: Mapping[str, str], connection: Connection, secrets: Collection[str], network: "Network | None" = None
+    path: str,
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    connection: Connection,
+    secrets: Collection[str],
+    network: "Network | None" = None,
 ) -> child.Child:
     program = _bubblewrap()
     locked = network is not None

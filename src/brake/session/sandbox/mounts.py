@@ -34,7 +34,9 @@ class Mount(NamedTuple):
 WRITABLE, READ_ONLY, SCRATCH, HIDDEN = "--bind", "--ro-bind", "--tmpfs", "hidden"
 
 
-def arguments(secrets: Collection[str], env: Mapping[str, str], connection: Connection, locked: bool) -> list[str]:
+def arguments(
+    secrets: Collection[str], env: Mapping[str, str], connection: Connection, locked: bool
+) -> list[str]:
     """bubblewrap's options. `secrets` are the values that were kept out of the environment."""
     home, project = Path.home().resolve(), Path.cwd()
     state = {path.resolve() for path in _state(home, env) if path.exists()}
