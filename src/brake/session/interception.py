@@ -33,16 +33,21 @@ class Interception(NamedTuple):
     watched: Collection[str]
     """Patterns of the hosts that must not go around the gate."""
     variables: dict[str, str]
+    plan: Plan
 
     def apply(self, connection: Connection, environ: Mapping[str, str]) -> tuple[Connection, dict[str, str]]:
         """The two as the command should have them."""
         env = proxy_variables.without_exemptions(environ, self.watched)
         proxy_env = self.variables | connection.no_proxy(env)
-        return connection._replace(proxy_env=proxy_env), env | proxy_env | node_preload.variables(env)
+        hosts, locked = self.plan.metered.patterns, self.plan.locked
+        connection = connection._replace(proxy_env=proxy_env, metered_hosts=hosts, locked=locked)
+        return connection, env | proxy_env | node_preload.variables(env)
 
 
 @asynccontextmanager
-async def intercepted(host: Host, options: Options, strict: bool, folder: Path) -> AsyncIterator[Interception]:
+async def intercepted(
+    host: Host, options: Options, strict: bool, folder: Path
+) -> AsyncIterator[Interception]:
     """`folder` is the session's. What the gate saw is in `host.tally`."""
     descriptors = in_force.descriptors(host.settings.providers, host.custom_ids)
     metered = MeteredHosts(descriptors, host.settings.providers, host.allowed.policy.origins)
@@ -67,7 +72,7 @@ async def intercepted(host: Host, options: Options, strict: bool, folder: Path) 
         variables = proxy_variables.for_proxy(os.environ, gate.url)
         variables |= proxy_variables.for_trust(os.environ, opener.ca_pem, trust_folder)
         watched = [*metered.names, *(f"*.{name}" for name in metered.names), *paid_patterns()]
-        yield Interception(gate, [*watched, *plan.unmetered], variables)
+        yield Interception(gate, [*watched, *plan.unmetered], variables, plan)
         if not options.isolate and gate.linger([trust_folder]):
             removal.pop_all()
 
