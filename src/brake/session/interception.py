@@ -39,7 +39,7 @@ class Interception(NamedTuple):
         """The two as the command should have them."""
         env = proxy_variables.without_exemptions(environ, self.watched)
         proxy_env = self.variables | connection.no_proxy(env)
-        hosts, locked = self.plan.metered.patterns, self.plan.locked
+        hosts, locked = [*self.plan.metered], self.plan.locked
         connection = connection._replace(proxy_env=proxy_env, metered_hosts=hosts, locked=locked)
         return connection, env | proxy_env | node_preload.variables(env)
 

@@ -38,7 +38,10 @@ def run(asked: SessionRequest, options: Options) -> int:
     lookup.drop_wrappers(os.environ)
     log = report.DeferredLog()
     serve = _on_server if hosts.wants_server(asked) else _in_process
-    host, code = serve(asked, options, registry.started_by(options.command))
+    agent = registry.started_by(options.command)
+    if agent and options.intercept and not options.isolate:  # An isolated agent can write its own settings.
+        os.environ.update(agent.profile.network(os.environ))
+    host, code = serve(asked, options, agent)
     lines = [
         *log.lines,
         *report.connections(host.tally),
