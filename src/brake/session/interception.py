@@ -57,7 +57,6 @@ async def intercepted(
         unmetered=[*options.unmetered, *_hosts_of_kept_keys(host, options.keep_env)],
         strict=strict or host.settings.strict,
         allow_hosts=options.allow_hosts if options.lock_network else None,
-        is_stopped=StopCheck(host.own).is_stopped,
     )
     opener = Opener(metered, _meter(host, options.isolate), os.environ)
     # A process that outlives the session needs its roots still. None outlives a sandbox.
@@ -68,7 +67,8 @@ async def intercepted(
         trust_folder.mkdir(0o700)
         removal = stack.enter_context(ExitStack())
         removal.callback(shutil.rmtree, trust_folder, ignore_errors=True)
-        gate = await stack.enter_async_context(intercepting(plan, opener, host.tally))
+        is_stopped = StopCheck(host.own).is_stopped
+        gate = await stack.enter_async_context(intercepting(plan, opener, host.tally, is_stopped))
         variables = proxy_variables.for_proxy(os.environ, gate.url)
         variables |= proxy_variables.for_trust(os.environ, opener.ca_pem, trust_folder)
         watched = [*metered.names, *(f"*.{name}" for name in metered.names), *paid_patterns()]
