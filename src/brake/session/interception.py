@@ -52,7 +52,7 @@ async def intercepted(
     descriptors = in_force.descriptors(host.settings.providers, host.custom_ids)
     metered = MeteredHosts(descriptors, host.settings.providers, host.allowed.policy.origins)
     plan = Plan(
-        metered,
+        metered.patterns,
         os.environ,
         unmetered=[*options.unmetered, *_hosts_of_kept_keys(host, options.keep_env)],
         strict=strict or host.settings.strict,
