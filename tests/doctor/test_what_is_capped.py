@@ -45,6 +45,8 @@ def in_new_shell(brake, first=":"):
 
 def test_a_cap_alone_is_not_said_to_cap_a_plain_agent(brake, installed):
     (installed / "gemini").unlink()
+    (installed / "opencode").unlink()
+    save(brake.home / ".config/fish/functions/opencode.fish", "function opencode\n    npx opencode-ai\nend\n")
     brake.ok("cap", "set", "--day", 50)
     shown = brake.ok("doctor")
     assert "All traffic" not in shown
@@ -100,6 +102,14 @@ def test_a_base_url_caps_only_an_agent_that_obeys_it(brake, installed):
     assert "is not capped" in found["codex"]
     assert "is not capped" in found["gemini"]
     assert "may not be capped" in found["opencode"]
+
+
+def test_a_paid_host_that_a_session_reached_is_named_and_no_other(brake, internet):
+    for host in ("api.replicate.com", "example.com"):
+        internet.site(host)
+    brake.ok("session", "--", "curl", "-fsS", "https://api.replicate.com/v1/x", "https://example.com")
+    (line,) = lines(brake.run("doctor", "--json").stdout, "unmetered")
+    assert "reached paid hosts with no cap: api.replicate.com (1 session). " in line
 
 
 def test_the_paid_hosts_of_sessions_on_a_server_are_named(brake):

@@ -93,6 +93,7 @@ def test_the_command_stays_capped_after_path_changes_and_refuses_without_its_wra
     assert (data / "ledger.db").exists()
 
     shutil.rmtree(data)
+    brake.env["BRAKE_SESSION"] = "a name that is no session"
     result = in_shell(brake, shell, "claude hi")
     assert (result.returncode, sessions(result)) == (1, [])
     assert "claude was not started, because its wrapper is gone" in result.stderr
@@ -209,3 +210,19 @@ def test_a_broken_brake_says_so_and_runs_nothing(brake, claude):
 def test_only_commands_that_call_no_model_go_without_a_session(line, needs_one):
     name, *args = line.split()
     assert launch.needs_session(name, args, {"BRAKE_SESSION": "left over"}) == needs_one
+
+
+def test_the_real_agents_show_their_versions_and_log_in_while_all_is_killed(brake):
+    agents.install(brake)
+    warned = re.findall(r"may not reach a plain `(\w+)`. Run `brake enable`", brake.run("kill").stderr)
+    assert warned == [agent.name for agent in agents.AGENTS]
+    assert "plain" not in brake.run("kill", env={"BRAKE_SESSION": "sess_a"}).stderr
+    assert "No IDE setting is needed for gemini or opencode" in brake.ok("enable")
+
+    login = "echo sk-made-up | codex login --with-api-key"
+    result = in_shell(brake, "bash", f"claude --version && codex -V && {login} && brake kill")
+    assert re.fullmatch(
+        r"\S+ \(Claude Code\)\ncodex-cli \S+\nKilled all traffic through Brake.*\n", result.stdout
+    )
+    assert "brake" not in result.stderr
+    assert json.loads((brake.home / ".codex/auth.json").read_text())["OPENAI_API_KEY"] == "sk-made-up"

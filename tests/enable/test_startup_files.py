@@ -6,7 +6,7 @@ import random
 import pytest
 
 from brake.core.errors import BrakeError
-from brake.session.always_on import standing, startup_files
+from brake.session.always_on import detours, startup_files
 
 BODY = "true\n"
 
@@ -57,6 +57,15 @@ def test_a_file_that_brake_made_goes_unless_the_user_wrote_in_it(rc):
     assert rc.read_bytes() == b"b=2\n"
 
 
+def test_a_read_only_file_is_refused_until_it_has_the_block(rc, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda path, mode: False)  # No mode stops root.
+    rc.write_bytes(b"a=1\n")
+    with pytest.raises(PermissionError):
+        startup_files.add(rc, BODY)
+    rc.write_bytes(b"a=1\n" + startup_files.block(BODY) + b"b=2\n")
+    assert not startup_files.add(rc, BODY)
+
+
 def test_a_link_and_its_targets_mode_are_kept(rc):
     target = rc.with_name("dotfiles")
     target.write_text("a=1\n")
@@ -92,8 +101,18 @@ def test_a_file_that_cannot_be_edited_safely_is_left_alone(rc, content, cause):
         ("alias claude='CLAUDE_CONFIG_DIR=~/work claude'", False),
         ("# alias claude=/bin/claude", False),
         ("alias claude2=/bin/claude", False),
+        ('[ -d ~/.claude ] && alias -g claude="env A=1 ${HOME}/.claude/local/claude -c"', True),
+        ("abbr -a claude pnpm dlx @anthropic-ai/claude-code@latest", True),
+        ("alias claude='~/.local/bin/brake session --budget 2 -- /opt/claude'", False),
+        ("alias claude=~/.local/share/brake/enabled/bin/claude", False),
+        ("alias claude='claude --add-dir ~/src/claude' # was /opt/claude; /bin/claude", False),
+        ('claude() { /opt/claude "$@"; }', True),
+        ('function claude {\r\n  if true; then\r\n    "$HOME/bin/claude" "$@"\r\n  fi\r\n}\r', True),
+        ("function claude --wraps=x\n    if true\n    end\n    ~/bin/claude $argv\nend", True),
+        ('claude() {\n  command claude "$@"\n}\nother() {\n  /opt/claude\n}', False),
+        ("function claude-old { /opt/claude; }", False),
     ],
 )
-def test_an_alias_that_passes_the_wrapper_by_is_named(rc, line, passes_by):
+def test_an_alias_or_a_function_that_passes_the_wrapper_by_is_named(rc, line, passes_by):
     rc.write_text(f"a=1\n{line}\n")
-    assert (f"line 2 of {rc}" in standing.detour("claude", [rc])) == passes_by
+    assert (f"line 2 of {rc}" in detours.find("claude", [rc], {})) == passes_by

@@ -15,7 +15,6 @@ from brake.core.errors import STOPS, BrakeError
 from brake.session.always_on import blocks, launch, lookup, standing, startup_files, wrappers
 
 _AGENTS = [profile.name for profile in PROFILES]
-# The extensions for Gemini CLI and opencode type the plain command into a terminal, and need no setting.
 _IDE_SETTINGS = {"claude": "claudeCode.claudeProcessWrapper", "codex": "chatgpt.cliExecutable"}
 _NOT_INSTALLED = 127
 
@@ -57,14 +56,12 @@ def enable(agents: tuple[str, ...]) -> None:
     problems += filter(
         None, (startup_files.syntax_problem(path, os.environ) for path in files if path.is_file())
     )
-    problems += filter(None, (standing.detour(name, files) for name in names))
+    problems += filter(None, (standing.detour(name, os.environ) for name in names))
     if not problems:
         opening = "In" if written or changed else "Nothing changed. In"
         click.echo(f"{opening} a new shell, these start in a session: {', '.join(names)}.")
         click.echo("Set the budget with `session.budgetUsd` in the settings. `brake disable` undoes this.")
-    if settings := _ide_settings(names):
-        click.echo("\nIDE extensions start their own copy of an agent. To cap those, add to settings.json:")
-        click.echo(",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in settings.items()))
+    _print_ide_settings(names)
     _exit_on(problems, "not every shell is capped. Run `brake enable` again when that is put right.")
 
 
@@ -107,8 +104,7 @@ def _start(program: str, name: str, args: list[str]) -> None:
     from brake.cli import root
 
     try:
-        # No flag is passed, so the settings decide. A default for these commands alone belongs here.
-        root(["session", "--", *argv], prog_name=program, obj=program)
+        root(launch.session_arguments(argv), prog_name=program, obj=program)
     except (BrakeError, OSError) as problem:
         # A STOP may be read by an agent, which must not be shown a way around it.
         if not (isinstance(problem, BrakeError) and problem.kind in {*STOPS, "inside_session"}):
@@ -134,6 +130,14 @@ def _edit(
 
 def _ide_settings(names: list[str]) -> dict[str, str]:
     return {key: str(wrappers.folder() / name) for name, key in _IDE_SETTINGS.items() if name in names}
+
+
+def _print_ide_settings(names: list[str]) -> None:
+    if settings := _ide_settings(names):
+        click.echo("\nIDE extensions start their own copy of an agent. To cap those, add to settings.json:")
+        click.echo(",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in settings.items()))
+    if others := [name for name in names if name not in _IDE_SETTINGS]:
+        click.echo(f"No IDE setting is needed for {' or '.join(others)}, which run in the editor's terminal.")
 
 
 def _exit_on(problems: list[str], outcome: str) -> None:

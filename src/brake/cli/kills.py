@@ -15,6 +15,7 @@ from brake.cli.options import DURATION, ago, json_flag, limit_option
 from brake.cli.output import print_json, print_table, say, when
 from brake.core.errors import BrakeError
 from brake.core.scopes import ORG
+from brake.core.session_guard import in_session
 from brake.ledger.messages import resume_command
 
 
@@ -29,12 +30,14 @@ def kill(target: str, reason: str | None, as_json: bool) -> None:
     """
     admin = client()
     killed = _kill(admin, Target(target, reason and reason[:500]))
-    what = "all traffic" if target == ORG else target
+    what = "all traffic through Brake" if target == ORG else target
     print_json(killed) if as_json else say(f"Killed {what}. Lift it with: {resume_command(target)}")
     for warning in killed.warnings:
         say(f"brake: warning: {warning}", err=True)
     if isinstance(admin, Local):
         _send_alerts(admin.context)
+    if target == ORG:
+        _warn_of_plain_agents()
 
 
 def _kill(admin: Client, asked: Target) -> KillResult:
@@ -51,6 +54,17 @@ def _kill(admin: Client, asked: Target) -> KillResult:
         except BrakeError:
             raise refusal from None
     return KillResult([ORG], [])
+
+
+def _warn_of_plain_agents() -> None:
+    from brake.agents.registry import PROFILES
+    from brake.session.always_on.standing import is_installed, why_not_enabled
+
+    if in_session():  # An agent must not be shown a way around the kill.
+        return
+    for name in (profile.name for profile in PROFILES):
+        if is_installed(name, os.environ) and (reason := why_not_enabled(name, os.environ)):
+            say(f"brake: warning: the kill may not reach a plain `{name}`. {reason}", err=True)
 
 
 def _send_alerts(context: Context) -> None:

@@ -14,7 +14,7 @@ from brake.doctor.findings import Finding
 from brake.policy.settings import file
 from brake.policy.settings.model import SessionDefaults
 from brake.session.always_on import lookup, wrappers
-from brake.session.always_on.standing import why_not_enabled
+from brake.session.always_on.standing import is_installed, why_not_enabled
 
 
 def check(environ: Mapping[str, str], settings_path: Path) -> Iterator[Finding]:
@@ -43,7 +43,7 @@ def in_sessions(environ: Mapping[str, str]) -> list[str]:
 
 
 def _installed(environ: Mapping[str, str]) -> list[Profile]:
-    return [profile for profile in PROFILES if lookup.find(profile.name, environ).program]
+    return [profile for profile in PROFILES if is_installed(profile.name, environ)]
 
 
 def _in_a_session(profile: Profile, defaults: SessionDefaults | None) -> Finding:

@@ -20,7 +20,7 @@ def posix(folder: Path, names: Sequence[str]) -> str:
     place = _from_home(folder, shlex.quote)
     # `function NAME` is not expanded as an alias, as `NAME()` is. Plain sh cannot parse it, hence the eval.
     return f"""\
-if [ -z "${{BRAKE_SESSION-}}" ]; then
+if [ -z "${{BRAKE_SESSION-}}" ] || [ -z "${{BRAKE_URL-}}" ]; then
     case $PATH in {place}:*) ;; *) export PATH={place}:"$PATH" ;; esac
     _brake_run() {{
         _brake_agent=$1
@@ -46,7 +46,7 @@ fi
 def fish(folder: Path, names: Sequence[str]) -> str:
     place = _from_home(folder, _fish_quote)
     return f"""\
-if test -z "$BRAKE_SESSION"
+if test -z "$BRAKE_SESSION"; or test -z "$BRAKE_URL"
     test "$PATH[1]" = {place}; or set -gx PATH {place} $PATH
     for _brake_agent in {" ".join(names)}
         functions -q $_brake_agent; and continue

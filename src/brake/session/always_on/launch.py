@@ -13,10 +13,10 @@ from brake.session.always_on import lookup
 # that is no subcommand is a prompt to most agents, so list only real ones.
 _UPKEEP = {
     "claude": {"auth", "setup-token", "install", "update", "upgrade"},
-    "codex": {"login", "logout", "update", "completion", "help"},
+    "codex": {"login", "logout", "update", "completion", "help", "-V"},
     "opencode": {"auth", "providers", "upgrade", "uninstall", "completion"},
 }
-_QUESTIONS = {"--version", "-v", "-V", "--help", "-h"}
+_QUESTIONS = {"--version", "-v", "--help", "-h"}
 # With this flag, Claude Code reads a subcommand's name as the prompt.
 _PRINT = re.compile(r"--print\b|-[a-zA-Z]*p")
 
@@ -36,6 +36,15 @@ def needs_session(name: str, args: Sequence[str], env: Mapping[str, str]) -> boo
     if len(args) == 1 and args[0] in _QUESTIONS:
         return False
     return not args or args[0] not in _UPKEEP.get(name, ()) or any(map(_PRINT.match, args))
+
+
+def session_arguments(argv: Sequence[str]) -> list[str]:
+    """Brake's arguments for a plain command. There is no flag, so the defaults in the settings decide.
+
+    A default that only plain commands have goes here. A flag beats its setting, so add it only where the
+    settings are silent.
+    """
+    return ["session", "--", *argv]
 
 
 def become(argv: Sequence[str]) -> NoReturn:

@@ -1,12 +1,9 @@
 """Whether an agent's plain command would start a session, and if not, why."""
 
 import os
-import re
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Mapping
 
-from brake.session.always_on import lookup, startup_files, wrappers
+from brake.session.always_on import detours, lookup, startup_files, wrappers
 
 
 def why_not_enabled(name: str, env: Mapping[str, str]) -> str:
@@ -21,7 +18,7 @@ def why_not_enabled(name: str, env: Mapping[str, str]) -> str:
         return "Run `brake enable` to start it in a session every time."
     if not os.access(wrappers.python_of(found.wrapper), os.X_OK):
         return "Its wrapper refuses to start it, because Brake has moved. Run `brake enable` again."
-    if alias := detour(name, [*startup_files.usual(env), *wrappers.recorded_files()]):
+    if alias := detour(name, env):
         return alias
     if not found.enabled:
         return (
@@ -31,15 +28,11 @@ def why_not_enabled(name: str, env: Mapping[str, str]) -> str:
     return ""
 
 
-def detour(name: str, files: Iterable[Path]) -> str:
-    """Describes an alias that starts the agent by its path or its package, and so passes the wrapper by."""
-    alias = re.compile(rf"""\s*alias\s+{name}[=\s]++["']*+(?:\w+=\S*\s+)*+(\S*/\S*|npx|bunx|pnpx)""")
-    for path in [*files, Path.home() / ".bash_aliases"]:
-        with suppress(OSError):
-            for number, line in enumerate(path.read_text("utf-8-sig", "replace").split("\n"), 1):
-                if alias.match(line):
-                    return (
-                        f"The alias on line {number} of {path} starts {name} past Brake. "
-                        f"Remove it, and put the folder that has {name} on PATH."
-                    )
-    return ""
+def detour(name: str, env: Mapping[str, str]) -> str:
+    """Describes an alias or a function of the user's that passes the wrapper by."""
+    return detours.find(name, [*startup_files.usual(env), *wrappers.recorded_files()], env)
+
+
+def is_installed(name: str, env: Mapping[str, str]) -> bool:
+    """On PATH, or only behind an alias, as Claude Code's local installation is."""
+    return bool(lookup.find(name, env).program or detour(name, env))

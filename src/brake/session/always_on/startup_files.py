@@ -32,7 +32,7 @@ def in_use(env: Mapping[str, str]) -> list[Path]:
     if zsh := _program("zsh", env):
         files.append(_zsh_folder(zsh, env) / ".zshrc")
     if _program("fish", env):
-        files.append(_fish_file(env))
+        files.append(fish_file(env))
     return list({os.path.realpath(path): path for path in files}.values())
 
 
@@ -40,7 +40,7 @@ def usual(env: Mapping[str, str]) -> list[Path]:
     """Every file that may have a block, whichever shells are installed."""
     home = Path.home()
     in_home = [home / name for name in (".bashrc", *_BASH_LOGIN, ".zshrc")]
-    return [*in_home, Path(env.get("ZDOTDIR") or home) / ".zshrc", _fish_file(env)]
+    return [*in_home, Path(env.get("ZDOTDIR") or home) / ".zshrc", fish_file(env)]
 
 
 def is_fish(path: Path) -> bool:
@@ -61,9 +61,11 @@ def add(path: Path, body: str) -> bool:
         raise BrakeError("failed", cause, advice="Save it as UTF-8.")
     # The line break is always added and always removed, so a file that lacked a last one is restored too.
     new = rest + b"\n" + block(body, made_file)
-    if new != old:
-        _replace(path, new)
-    return new != old
+    added_by_hand = block(body) in (old or b"") and not os.access(path, os.W_OK)
+    if new == old or added_by_hand:
+        return False
+    _replace(path, new)
+    return True
 
 
 def remove(path: Path) -> bool:
@@ -155,6 +157,6 @@ def _zsh_folder(zsh: str, env: Mapping[str, str]) -> Path:
     return Path(env.get("ZDOTDIR") or Path.home())
 
 
-def _fish_file(env: Mapping[str, str]) -> Path:
+def fish_file(env: Mapping[str, str]) -> Path:
     """Not a file in conf.d, since fish reads those first, and config.fish could then change PATH."""
     return Path(env.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "fish/config.fish"
