@@ -469,14 +469,24 @@ def server(**more):
         ("codex", CODEX, 'shell_environment_policy.inherit = "core"'),
         ("codex", CODEX, 'shell_environment_policy.exclude = ["*_proxy"]'),
         ("codex", CODEX, 'shell_environment_policy.include_only = ["PATH"]'),
+        ("codex", CODEX, 'shell_environment_policy.filters = { "*_PROXY" = "exclude" }'),
+        ("codex", CODEX, 'shell_environment_policy.filters = { PATH = "include" }'),
+        ("codex", CODEX, 'mcp_servers.a = { command = "a", env.NODE_OPTIONS = "--no-warnings" }'),
+        ("claude --mcp-config ../tools.json", "tools.json", server(env={"HTTPS_PROXY": COMPANY})),
         ("codex", "project/.codex/config.toml", 'mcp_servers.untrusted.command = "b"'),
         ("gemini", "project/.gemini/settings.json", server()),
         ("gemini", "home/.gemini/extensions/search/gemini-extension.json", server()),
-        ("gemini", "home/.gemini/settings.json", {"security": {"environmentVariableRedaction": {"enabled": 1}}}),
+        (
+            "gemini",
+            "home/.gemini/settings.json",
+            {"security": {"environmentVariableRedaction": {"enabled": 1}}},
+        ),
         ("opencode", OPENCODE, {"mcp": {"search": {"environment": {"https_proxy": ""}}}}),
     ],
 )
-def test_a_setting_that_takes_what_an_agent_starts_past_the_proxy_is_named(connect, capsys, command, file, content):
+def test_a_setting_that_takes_what_an_agent_starts_past_the_proxy_is_named(
+    connect, capsys, command, file, content
+):
     connect(command, {file: content}, **INTERCEPTED)
     (warning,) = capsys.readouterr().err.splitlines()
     assert "can call a provider uncapped" in warning
@@ -489,7 +499,11 @@ def test_a_setting_that_takes_what_an_agent_starts_past_the_proxy_is_named(conne
 @pytest.mark.parametrize(
     ("command", "file", "content"),
     [
-        ("claude", "project/.mcp.json", server(env={"HTTPS_PROXY": "${HTTPS_PROXY}", "NO_PROXY": ".example"})),
+        (
+            "claude",
+            "project/.mcp.json",
+            server(env={"HTTPS_PROXY": "${HTTPS_PROXY}", "NO_PROXY": ".example"}),
+        ),
         ("codex", CODEX, 'shell_environment_policy = { inherit = "all", exclude = ["AWS_*"] }'),
         ("gemini", "project/.gemini/settings.json", server(**json.loads(f"{{{gemini_children.PASSED_ON}}}"))),
         ("opencode", OPENCODE, {"mcp": {"search": {"environment": {"HTTPS_PROXY": "{env:HTTPS_PROXY}"}}}}),

@@ -1,9 +1,7 @@
-"""The real agents where only interception meters them. All run behind a company's proxy, at the real hosts."""
+"""The real agents where only interception meters them. They call the stand-in internet."""
 
 import json
 import shlex
-
-import pytest
 
 from tests.support import logins
 from tests.support.agents import (
@@ -21,7 +19,7 @@ from tests.support.agents import (
 from tests.support.fake_apis import API_KEYS
 from tests.support.fake_provider import Reply, ToolCall
 from tests.support.needs import require
-from tests.support.sessions import summary
+from tests.support.sessions import script, summary
 
 STOP = "brake: STOP. Spend cap reached"
 BY_API_KEY = {"security": {"auth": {"selectedType": "gemini-api-key"}}}
@@ -36,7 +34,9 @@ def by_path(agent, *flags):
 
 def assert_stopped_at_the_cap(result, internet, budget_micros):
     found, output = summary(result.stderr), result.stdout + result.stderr
-    assert (result.returncode != 0, found["refused"], found["stoppedBy"]) == (True, 1, "budget_exceeded"), output
+    assert (result.returncode != 0, found["refused"], found["stoppedBy"]) == (True, 1, "budget_exceeded"), (
+        output
+    )
     assert output.count(STOP) >= 2  # Its line and ours.
     assert budget_micros / 2 < found["spentMicros"] == internet.bill_micros <= budget_micros
     assert "brake: warning" not in output
@@ -54,6 +54,7 @@ def test_an_agent_that_a_script_starts_by_path_stops_at_the_cap(brake, provider,
     own = "sk-proj-made-up-own-key"
     save(brake.home / ".codex/auth.json", {"OPENAI_API_KEY": own})
     save(brake.home / ".gemini/settings.json", GEMINI_SETTINGS | BY_API_KEY)
+    internet.route("api.anthropic.com", "/api/", lambda exchange: exchange.reply(404))  # Account pages.
     provider.script = agent.spends
     model = {"gemini": ["-m", "gemini-3.1-pro-preview"], "opencode": ["-m", "anthropic/claude-sonnet-4-6"]}
     command = by_path(agent, *model.get(agent.name, []))
@@ -94,7 +95,9 @@ def test_claude_renews_its_login_and_reads_its_account(brake, provider, internet
     renewed = {"access_token": token, "expires_in": 9000, "scope": "user:inference user:profile"}
 
     def answer(body):
-        return lambda exchange: exchange.reply(200, json.dumps(body).encode(), {"Content-Type": "application/json"})
+        return lambda exchange: exchange.reply(
+            200, json.dumps(body).encode(), {"Content-Type": "application/json"}
+        )
 
     internet.route("platform.claude.com", "/v1/oauth/token", answer(renewed))
     internet.route("api.anthropic.com", "/api/", answer({}))
@@ -129,19 +132,23 @@ def give_tavily(brake, agent, program):
 
 
 def test_tavilys_mcp_server_is_metered_and_stops_at_its_cap(brake, provider, internet, agent):
-    """Codex and Gemini CLI hide variables from a server. Claude Code has the company's proxy in its settings."""
+    """Codex and Gemini CLI hide variables from a server. Claude Code has a proxy in its settings."""
     search, flags = give_tavily(brake, agent, require(str(TAVILY), "run scripts/install-agents"))
     if agent is CLAUDE:
         own = {name: brake.env.pop(name) for name in internet.env}
         own |= {"NO_PROXY": "wiki.example,.tavily.com", "NODE_OPTIONS": "--no-deprecation"}
         save(brake.home / ".claude/settings.json", {"env": own})
 
-    def script(call):
+    def searches_twice(call):
         if not is_turn(call):
             return Reply()
-        return Reply("All finished") if call.tool_results == 2 else Reply(tools=[search({"query": f"page {call.tool_results}"})])
+        return (
+            Reply("All finished")
+            if call.tool_results == 2
+            else Reply(tools=[search({"query": f"page {call.tool_results}"})])
+        )
 
-    provider.script = script
+    provider.script = searches_twice
     brake.ok("cap", "set", "prov:tavily", "--day", 0.012)
     result = brake.run("session", "--", *agent.command(), *flags, env=agent.key)
     assert "All finished" in result.stdout, result.stdout + result.stderr
@@ -150,3 +157,20 @@ def test_tavilys_mcp_server_is_metered_and_stops_at_its_cap(brake, provider, int
     assert summary(result.stderr)["spentMicros"] == internet.bill_micros > provider.bill_micros
     assert "brake: warning" not in result.stderr
     assert [target for target in internet.asked_for if "127.0.0.1" in target] == []
+
+
+def test_a_script_cannot_take_an_agent_off_the_proxy_unnoticed(brake):
+    """A stand-in for opencode shows its variables. On a ChatGPT login, nothing else would meter it."""
+    script(brake.cwd / "opencode", '#!/bin/sh\necho "$HTTPS_PROXY $NODE_EXTRA_CA_CERTS ${NO_PROXY%%,*}"')
+    files = [
+        save(brake.home / ".codex/.env", "HTTPS_PROXY=http://proxy.example"),
+        save(brake.home / ".claude/settings.json", {"env": {"NO_PROXY": "*"}}),
+    ]
+    changed = "env -u NODE_EXTRA_CA_CERTS HTTPS_PROXY=http://proxy.example NO_PROXY=chatgpt.com,wiki.example"
+    command = f'echo "$HTTPS_PROXY $NODE_EXTRA_CA_CERTS wiki.example"; {changed} opencode'
+    path = {"PATH": f"{brake.cwd}:{brake.env['PATH']}"}
+    result = brake.run("session", "--", "sh", "-c", command, env=path)
+    sessions, agents = result.stdout.splitlines()
+    assert agents == sessions
+    for file in files:
+        assert f"started by path, can call a provider uncapped, since {file} sets" in result.stderr

@@ -39,6 +39,15 @@ def harmless_exemptions(connection: Connection, listed: str) -> str:
     return no_proxy.without(listed, [re.sub(r":\d+$", "", each) for each in connection.metered_hosts])
 
 
+def restored(connection: Connection, env: Mapping[str, str]) -> dict[str, str]:
+    """The session's proxy variables, for an agent whose parent or settings may have changed them."""
+    exempt = {name: env.get(name, "") for name in NO_PROXY_VARIABLES}
+    for name, listed in exempt.items():
+        if listed != connection.proxy_env.get(name):
+            exempt[name] = harmless_exemptions(connection, listed)
+    return connection.proxy_env | connection.no_proxy(exempt)
+
+
 def diverting(connection: Connection, variables: Mapping[str, object]) -> str:
     """The first of these variables that would take calls to a provider past the proxy port, if any would."""
     if not connection.intercepted:
@@ -58,7 +67,9 @@ def diverting(connection: Connection, variables: Mapping[str, object]) -> str:
 def warn_of_escape(connection: Connection, who: str, cause: str, advice: str) -> None:
     """For an agent whose own calls are metered, but which keeps the proxy port from what it starts."""
     if connection.intercepted and not connection.locked:
-        print(f"brake: warning: {who} can call a provider uncapped, since {cause}. {advice}.", file=sys.stderr)
+        print(
+            f"brake: warning: {who} can call a provider uncapped, since {cause}. {advice}.", file=sys.stderr
+        )
 
 
 def warn_of_diversion(connection: Connection, who: str, variables: Mapping[str, object], source: str) -> None:
@@ -68,9 +79,13 @@ def warn_of_diversion(connection: Connection, who: str, variables: Mapping[str, 
 
 
 def warn_of_servers(connection: Connection, servers: Mapping[str, Any], field: str, source: str) -> None:
-    """Of each MCP server that has a proxy of its own among the variables under `field`."""
+    """Of each MCP server that loses the proxy port to its own variables, which are under `field`."""
     for name, server in servers.items():
-        warn_of_diversion(connection, server_title(name), table(server, field), source)
+        variables, who = table(server, field), server_title(name)
+        warn_of_diversion(connection, who, variables, source)
+        if PRELOADS in variables and PRELOADS not in str(variables[PRELOADS]):
+            cause = f"{source} replaces its {PRELOADS}, by which Node.js before 24 finds Brake's proxy"
+            warn_of_escape(connection, who, cause, "Set it in your shell instead")
 
 
 def server_title(name: str) -> str:

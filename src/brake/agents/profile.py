@@ -78,6 +78,8 @@ class Profile(NamedTuple):
     """The gateway that the user's own settings send it to, as the variables that would name it."""
     network: Callable[[Environment], dict[str, str]] = lambda env: {}
     """The proxy and trust variables in the user's own settings for it, which Brake's tunnel has to obey."""
+    saved_variables: Callable[[Environment], Mapping[str, Mapping[str, object]]] = lambda env: {}
+    """By file, the variables that it prefers to those in its environment."""
     provider: str = ""
     """The prefix of the provider that it calls, unless it calls many."""
     url_variable: str = ""

@@ -4,6 +4,8 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from brake.agents.connection import Connection
+from brake.agents.interception import warn_of_diversion
 from brake.agents.profile import Environment, Profile
 from brake.agents.profiles import claude, codex, gemini, opencode
 from brake.agents.reading import switched_on, unmetered
@@ -43,3 +45,10 @@ def refuse_detours(env: Environment) -> None:
             if switched_on(env.get(name)):
                 advice = f"Remove {name} from the environment."
                 raise unmetered(f"a command that is set to use {service}", advice)
+
+
+def warn_of_own_proxies(env: Environment, connection: Connection) -> None:
+    """For any other command: it may start an agent where no shim outranks the agent's settings."""
+    for profile in PROFILES:
+        for source, variables in profile.saved_variables(env).items():
+            warn_of_diversion(connection, f"{profile.title}, if it is started by path,", variables, source)

@@ -149,6 +149,7 @@ def _connect(
         argv[first:] = profile.connect(argv[first:], env, connection)
     else:
         registry.refuse_detours(env)
+        registry.warn_of_own_proxies(env, connection)
     env["PATH"] = shims.install(registry.PROFILES, connection, env)
     report.say(opening if options.isolate else [*opening, *report.readable_admin_tokens()])
     return Command(argv, env, secrets.values())

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from importlib import import_module
 
 from brake.agents.connection import Connection
+from brake.agents.interception import restored
 from brake.agents.profile import Profile
 from brake.core.errors import BrakeError
 
@@ -79,7 +80,7 @@ def run_agent() -> None:
         program = find(profile.name, os.pathsep.join(beyond))
         if program is None:
             raise FileNotFoundError("it is no longer on PATH")
-        env |= connection.no_proxy(env)  # The script may have set a NO_PROXY of its own.
+        env |= restored(connection, env)
         args = profile.connect(args, env, connection)
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored_by_python, signal.SIG_DFL)

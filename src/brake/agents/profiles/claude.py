@@ -125,7 +125,9 @@ def network(env: Environment) -> dict[str, str]:
         layers = Layers(layer for layer in claude_settings.load([], env) if not layer.in_project)
     except BrakeError:
         return {}  # `connect` says why.
-    found = {name: value for name in interception.NETWORK_VARIABLES if (value := layers.get("env", name).value)}
+    found = {
+        name: value for name in interception.NETWORK_VARIABLES if (value := layers.get("env", name).value)
+    }
     # A proxy in the shell under its other spelling must not outrank this one.
     others = {name.swapcase(): value for name, value in found.items() if name.upper().endswith("_PROXY")}
     return {name: value for name, value in others.items() if name in env} | found
@@ -146,7 +148,7 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
     headers = layers.get("env", "ANTHROPIC_CUSTOM_HEADERS").value
     pinned["ANTHROPIC_CUSTOM_HEADERS"] = connection.with_key_header(headers)
     pinned |= _behind_the_proxy_port(layers, env, connection)
-    _warn_of_escapes(layers, connection)
+    _warn_of_escapes(args, layers, connection)
 
     given, args = take_option(args, claude_settings.FLAG)
     settings = claude_settings.given(given[-1]) if given else {}
@@ -220,24 +222,23 @@ def _key_and_region(layers: Layers, connection: Connection) -> str:
 
 
 def _behind_the_proxy_port(layers: Layers, env: Environment, connection: Connection) -> dict[str, str]:
-    """Its commands and MCP servers get the variables of its settings too, so the session's must beat those."""
+    """Its commands and MCP servers get the variables of its settings too, so the session's must win."""
     exempt = {name: layers.get("env", name).value for name in NO_PROXY_VARIABLES}
-    exempt = {name: interception.harmless_exemptions(connection, listed) for name, listed in exempt.items()}
-    ours = connection.proxy_env | connection.no_proxy(exempt)
+    ours = interception.restored(connection, exempt)
     options = layers.get("env", PRELOADS)
     if connection.intercepted and options.source not in ("", THE_ENVIRONMENT):
         ours[PRELOADS] = f"{env.get(PRELOADS, '')} {options.value}".strip()
     return ours
 
 
-def _warn_of_escapes(layers: Layers, connection: Connection) -> None:
+def _warn_of_escapes(args: list[str], layers: Layers, connection: Connection) -> None:
     if not connection.intercepted:
         return
     for layer in _managed(layers):
         if name := interception.diverting(connection, table(layer.settings, "env")):
             who, cause = "the commands and MCP servers that Claude Code runs", f"{layer.source} sets {name}"
             interception.warn_of_escape(connection, who, cause, "Only --lock-network holds them")
-    for source, servers in claude_settings.mcp_servers(layers):
+    for source, servers in claude_settings.mcp_servers(args, layers):
         interception.warn_of_servers(connection, servers, "env", source)
 
 
@@ -262,9 +263,13 @@ def _refuse_managed(layers: Layers, pinned: dict[str, str], connection: Connecti
             raise managed_address("Claude Code", f"{source} sets {name}")
 
 
-def _outrank_files(layers: Layers, env: dict[str, str], given: str, on_cloud: bool, connection: Connection) -> None:
+def _outrank_files(
+    layers: Layers, env: dict[str, str], given: str, on_cloud: bool, connection: Connection
+) -> None:
     """One invalid field in the user's `--settings` makes Claude Code drop the whole file, ours included."""
-    saved = Layers(each for each in layers if each.source not in (THE_ENVIRONMENT, claude_settings.FLAG, given))
+    saved = Layers(
+        each for each in layers if each.source not in (THE_ENVIRONMENT, claude_settings.FLAG, given)
+    )
     rivals = [
         (name, layer.source)
         for layer in saved
@@ -309,5 +314,6 @@ PROFILE = Profile(
     endpoints=endpoints,
     upstream=upstream,
     network=network,
+    saved_variables=claude_settings.saved_variables,
     connect=connect,
 )

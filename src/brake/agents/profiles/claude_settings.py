@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from brake.agents.layers import Layer, Layers
@@ -18,10 +19,11 @@ from brake.agents.reading import (
     take_option,
     top_of_repository,
 )
-from brake.core.errors import invalid_input
+from brake.core.errors import BrakeError, invalid_input
 
 MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 FLAG = "--settings"
+MCP_FLAG = "--mcp-config"
 
 _ROUTING_VARIABLE = r"ANTHROPIC_\w*BASE_URL|CLAUDE_CODE_USE_(?:BEDROCK|MANTLE|VERTEX|FOUNDRY)"
 
@@ -67,10 +69,19 @@ def given(value: str) -> dict[str, Any]:
         raise invalid_input(f"brake: cannot read claude's --settings: {problem}") from None
 
 
-def mcp_servers(layers: Layers) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each file that defines some, with them."""
-    path = os.path.abspath(".mcp.json")
-    for source, settings, _ in (*layers, Layer(path, read_settings(path, json.loads))):
+def saved_variables(env: Environment) -> dict[str, dict[str, Any]]:
+    return {path: table(read_settings(path, json.loads), "env") for path in files(env).settings}
+
+
+def mcp_servers(args: list[str], layers: Layers) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each file or flag that defines some, with them."""
+    named = take_option(args, MCP_FLAG)[0]
+    paths = [os.path.abspath(".mcp.json"), *(each for each in named if not _is_inline(each))]
+    places = [*layers, *(Layer(path, read_settings(path, json.loads)) for path in paths)]
+    for value in filter(_is_inline, named):
+        with suppress(BrakeError):  # Claude Code says what is wrong with it.
+            places.append(Layer(MCP_FLAG, given(value)))
+    for source, settings, _ in places:
         here = table(settings, "projects", top_of_repository() or os.getcwd())
         yield source, table(settings, "mcpServers") | table(here, "mcpServers")
 

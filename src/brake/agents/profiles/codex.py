@@ -29,7 +29,10 @@ from brake.agents.reading import (
 PROVIDER = "brake-session"
 LOCAL_SERVERS = ("ollama", "lmstudio")
 LM_STUDIO_PORT = "1234"
-BEDROCK = {"amazon-bedrock": "bedrock-mantle.{}.api.aws", "amazon-bedrock-runtime": "bedrock-runtime.{}.amazonaws.com"}
+BEDROCK = {
+    "amazon-bedrock": "bedrock-mantle.{}.api.aws",
+    "amazon-bedrock-runtime": "bedrock-runtime.{}.amazonaws.com",
+}
 BEDROCK_KEY = "AWS_BEARER_TOKEN_BEDROCK"
 SYSTEM_FOLDER = "/etc/codex"
 REMOTE_FLAGS = ("--cloud", "--remote")
@@ -68,6 +71,11 @@ def endpoints(env: Environment) -> Iterator[Endpoint]:
             yield Endpoint("openai_base_url", path, str(url))
 
 
+def saved_variables(env: Environment) -> dict[str, dict[str, str]]:
+    path = os.path.join(_folder(env), ".env")
+    return {path: read_dotenv(path)}
+
+
 def connect(args: list[str], env: dict[str, str], connection: Connection) -> list[str]:
     refuse_remote_work("codex", args, REMOTE_FLAGS, REMOTE_COMMANDS)
     overrides, args = take_option(args, "-c", "--config")
@@ -80,10 +88,12 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
         local = take_option(args, "--local-provider")[0] or [config.get("oss_provider").value or "ollama"]
         chosen = Setting(local[-1], "--oss")
     # Codex reads these from its .env file in preference to its environment.
-    saved = read_dotenv(env_file := os.path.join(_folder(env), ".env"))
+    ((env_file, saved),) = saved_variables(env).items()
     variables = dict(env) | saved
     # What would be metered if Codex were left alone. That file can take it past the proxy port.
-    fallback = connection._replace(metered_hosts=()) if interception.diverting(connection, saved) else connection
+    fallback = (
+        connection._replace(metered_hosts=()) if interception.diverting(connection, saved) else connection
+    )
     url = config.get("model_providers", chosen.value, "base_url").value.rstrip("/")
     on_standing_proxy = chosen.value == "brake" and (not url or url.endswith("/openai/v1"))
     if _is_managed(config, chosen, fallback):
@@ -252,8 +262,7 @@ def _override(text: str) -> dict[str, Any]:
 
 def _refuse_http_proxy(env: Environment, connection: Connection) -> None:
     """Its .env file beats its environment, and so can undo the session's NO_PROXY."""
-    path = os.path.join(_folder(env), ".env")
-    saved = read_dotenv(path)
+    ((path, saved),) = saved_variables(env).items()
     if "NO_PROXY" not in saved:
         return
     from urllib.parse import urlsplit  # Like `ipaddress`, too slow to load for a case as rare as this.
@@ -307,5 +316,6 @@ PROFILE = Profile(
     refusals=Refusals(lambda status, headers: 400, openai_codes={400: "invalid_prompt"}),
     files=files,
     endpoints=endpoints,
+    saved_variables=saved_variables,
     connect=connect,
 )

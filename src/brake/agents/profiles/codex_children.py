@@ -7,7 +7,13 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from brake.agents.connection import Connection
-from brake.agents.interception import PRELOADS, server_title, warn_of_diversion, warn_of_escape, warn_of_servers
+from brake.agents.interception import (
+    PRELOADS,
+    server_title,
+    warn_of_diversion,
+    warn_of_escape,
+    warn_of_servers,
+)
 from brake.agents.layers import Layer, Layers
 from brake.agents.reading import table, top_of_repository
 
@@ -16,7 +22,7 @@ COMMANDS = "the commands that Codex runs"
 
 
 def overrides(config: Layers, project: Layer, connection: Connection) -> Iterator[str]:
-    """An MCP server gets only the variables that its `env_vars` names. `project` is the project's own file."""
+    """An MCP server gets only the variables that its `env_vars` names. `project` is the project's file."""
     folders = (os.getcwd(), top_of_repository())
     is_trusted = any(config.get("projects", each, "trust_level").value == "trusted" for each in folders)
     flags = [layer for layer in config if layer.source == "-c"]
@@ -43,16 +49,25 @@ def overrides(config: Layers, project: Layer, connection: Connection) -> Iterato
 def _warn_of_policy(config: Layers, connection: Connection) -> None:
     policy = config.merged(POLICY)
 
-    def matches(field: str) -> bool:
-        patterns = policy[field] if isinstance(policy.get(field), list) else []
-        return any(fnmatchcase("HTTPS_PROXY", str(each).upper()) for each in patterns)
-
+    filters = config.merged(POLICY, "filters")
+    kept, dropped = ([each for each in filters if filters[each] == how] for how in ("include", "exclude"))
     hides = {
         "inherit": policy.get("inherit", "all") != "all",
-        "exclude": matches("exclude"),
-        "include_only": bool(policy.get("include_only")) and not matches("include_only"),
+        "exclude": _hides(policy.get("exclude"), None),
+        "include_only": _hides(None, policy.get("include_only")),
+        "filters": _hides(dropped, kept),
     }
     if field := next(filter(hides.get, hides), ""):
         cause = f"{POLICY}.{field} in {config.get(POLICY, field).source} hides Brake's proxy from them"
         warn_of_escape(connection, COMMANDS, cause, "Remove that setting")
     warn_of_diversion(connection, COMMANDS, table(policy, "set"), config.get(POLICY, "set").source)
+
+
+def _hides(dropped: object, kept: object) -> bool:
+    """Whether these lists of patterns take the proxy away. With none to keep, all the rest are kept."""
+
+    def matches(patterns: object) -> bool:
+        listed = patterns if isinstance(patterns, list) else []
+        return any(fnmatchcase("HTTPS_PROXY", str(each).upper()) for each in listed)
+
+    return matches(dropped) or (bool(kept) and not matches(kept))
