@@ -33,8 +33,10 @@ def test_a_host_is_read_as_people_type_it(typed, pattern):
 
 @pytest.mark.parametrize(
     "typed",
-    ["", "*", "*.*", "a.com,b.com", "a.com b.com", "a..com", "a.com:0", "a.com:70000", "10.0.0.0/8"]
-    + ["https://me:hunter2@a.com", "a\nb", "[a]", "a." * 200 + "com", "\udcff.com"],
+    [
+        *("", "*", "*.*", "a.com,b.com", "a.com b.com", "a..com", "a.com:0", "a.com:70000", "10.0.0.0/8"),
+        *("https://me:hunter2@a.com", "a\nb", "[a]", "a." * 200 + "com", "\udcff.com"),
+    ],
     ids=lambda typed: ascii(typed[:30]),
 )
 def test_anything_else_is_refused_without_being_quoted(typed):
@@ -71,17 +73,27 @@ def test_no_proxy_loses_what_any_client_takes_to_cover_a_watched_host():
         *("com", "ai.com", "*", ".", "eu-west-1.amazonaws.com", "runtime.eu-west-1.amazonaws.com"),
         *("mine.openai.azure.com", "a.b.openai.azure.com", "10.0.0.0/8", "10.1.2.3:443"),
     ]
-    others = ["localhost", ".corp.example", "chat.openai.com", "s3.eu-west-1.amazonaws.com", "::1", "10.2.0.0/16"]
+    others = [
+        "localhost",
+        ".corp.example",
+        "chat.openai.com",
+        "s3.eu-west-1.amazonaws.com",
+        "::1",
+        "10.2.0.0/16",
+    ]
     listed = ", ".join(covering + others)
-    env = proxy_variables.without_exemptions({"NO_PROXY": listed, "no_proxy": listed}, WATCHED)
+    env = proxy_variables.without_exemptions({"NO_PROXY": listed, "no_proxy": listed}, WATCHED, "gate")
     assert env == dict.fromkeys(("NO_PROXY", "no_proxy"), ",".join(others))
     assert should_bypass_proxies("https://api.openai.com", listed)
     assert not should_bypass_proxies("https://api.openai.com", env["no_proxy"])
 
 
-def test_a_proxy_that_no_proxy_had_switched_off_stays_off():
+def test_plain_http_comes_to_the_gate_only_once_an_exemption_is_lost():
     env = {"no_proxy": "*", "HTTP_PROXY": "http://proxy.corp", "all_proxy": "socks5://proxy.corp"}
-    assert proxy_variables.without_exemptions(env, WATCHED) == {"no_proxy": ""}
+    moved = {"no_proxy": "", "HTTP_PROXY": "gate", "all_proxy": "gate"}
+    assert proxy_variables.without_exemptions(env, WATCHED, "gate") == moved
+    env["no_proxy"] = ".corp.example"
+    assert proxy_variables.without_exemptions(env, WATCHED, "gate") == env
 
 
 def test_copies_of_the_users_proxy_are_replaced_and_a_tools_own_is_not():

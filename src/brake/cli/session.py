@@ -1,5 +1,6 @@
 """`brake session`."""
 
+import gc
 import sys
 from pathlib import Path
 
@@ -93,6 +94,7 @@ def session(
 
     It needs no server. With BRAKE_KEY, BRAKE_URL or --parent-key, the session is minted on one.
     """
+    gc.disable()  # Until the command has started: collecting during imports frees nothing, and takes long.
     from brake.admin.sessions import SessionRequest
     from brake.cli.access import program, refuse_inside_session
     from brake.core import paths
@@ -110,6 +112,8 @@ def session(
             )
     if lock_network and no_intercept:
         raise click.UsageError("--lock-network works by interception, so it cannot go with --no-intercept.")
+    if unmetered and no_intercept:
+        raise click.UsageError("--unmetered does nothing with --no-intercept, which lets every host by.")
     if allow_hosts and not lock_network:
         raise click.UsageError("--allow-host needs --lock-network. Without that, every host is allowed.")
     refuse_inside_session()
@@ -121,6 +125,7 @@ def session(
                 f"{summary_file}: {problem.strerror}", param_hint="--summary-file"
             ) from None
     defaults = file.load(paths.settings_file(program())).session
+    intercept = lock_network or (defaults.intercept and not no_intercept)
     budget = _micros(budget, defaults.budget)
     asked = SessionRequest(
         _DEFAULT_BUDGET_MICROS if budget is None else budget,
@@ -137,8 +142,8 @@ def session(
         keep_env,
         summary_file,
         fail_on_stop,
-        intercept=lock_network or (defaults.intercept and not no_intercept),
-        unmetered=unmetered or defaults.unmetered,
+        intercept=intercept,
+        unmetered=(unmetered or defaults.unmetered) if intercept else (),
         lock_network=lock_network,
         allow_hosts=allow_hosts or defaults.allow_hosts,
     )

@@ -50,7 +50,11 @@ def tls_context() -> ssl.SSLContext:
 
 def roots_pem() -> bytes:
     """The trusted certificates that are in files, as one bundle for code that takes no context."""
-    return b"".join(dict.fromkeys(block for file in _roots().files for block in certificates_in(file)))
+    # Every session waits for this. So OpenSSL checks only the user's files, of which a broken one would
+    # spoil the whole bundle.
+    roots = _Roots(_empty_context(), _system_bundles(), [])
+    _load_named(roots)
+    return b"".join(dict.fromkeys(block for file in roots.files for block in certificates_in(file)))
 
 
 def certificates_in(file: Path) -> list[bytes]:
@@ -80,8 +84,23 @@ def explain_tls_failure(error: BaseException) -> str:
 
 @cache
 def _roots() -> _Roots:
-    """A file that cannot be used stops nothing, as its variable may be left over from another tool."""
     roots = _Roots(_empty_context(), [], [])
+    _load_named(roots)
+    for bundle in _system_bundles():
+        with suppress(OSError):
+            _load_file(roots, bundle)
+    if folder := ssl.get_default_verify_paths().openssl_capath:
+        roots.context.load_verify_locations(capath=folder)
+    return roots
+
+
+def _system_bundles() -> list[Path]:
+    paths = map(os.path.realpath, (ssl.get_default_verify_paths().openssl_cafile, *_SYSTEM_BUNDLES))
+    return [Path(path) for path in dict.fromkeys(paths) if os.path.isfile(path) and os.access(path, os.R_OK)]
+
+
+def _load_named(roots: _Roots) -> None:
+    """A file that cannot be used stops nothing, as its variable may be left over from another tool."""
     for variable, path in _named_paths():
         try:
             _load(roots, Path(os.path.expanduser(path)))
@@ -89,13 +108,6 @@ def _roots() -> _Roots:
             roots.problems.append(f"{variable} names a file that is not PEM certificates.")
         except OSError as error:
             roots.problems.append(f"{variable} names a file that cannot be read ({error.strerror}).")
-    defaults = ssl.get_default_verify_paths()
-    for bundle in (defaults.openssl_cafile, *_SYSTEM_BUNDLES):
-        with suppress(OSError):
-            _load(roots, Path(bundle))
-    if defaults.openssl_capath:
-        roots.context.load_verify_locations(capath=defaults.openssl_capath)
-    return roots
 
 
 def _empty_context() -> ssl.SSLContext:

@@ -37,7 +37,7 @@ class Interception(NamedTuple):
 
     def apply(self, connection: Connection, environ: Mapping[str, str]) -> tuple[Connection, dict[str, str]]:
         """The two as the command should have them."""
-        env = proxy_variables.without_exemptions(environ, self.watched)
+        env = proxy_variables.without_exemptions(environ, self.watched, self.gate.url)
         proxy_env = self.variables | connection.no_proxy(env)
         hosts, locked = [*self.plan.metered], self.plan.locked
         connection = connection._replace(proxy_env=proxy_env, metered_hosts=hosts, locked=locked)
@@ -85,7 +85,8 @@ def _meter(host: Host, isolated: bool) -> meters.Meter:
 
 def _hosts_of_kept_keys(host: Host, names: Collection[str]) -> list[str]:
     """`--keep-env` promises a way round the cap."""
-    kept = [each for each in host.providers if {*each.key_variables, *each.key_aliases} & {*names}]
+    present = {name for name in names if os.environ.get(name, "").strip()}
+    kept = [each for each in host.providers if {*each.key_variables, *each.key_aliases} & present]
     return MeteredHosts(kept, host.settings.providers).patterns
 
 

@@ -1,14 +1,12 @@
 """The variables that bring a program's HTTPS to the gate, and make it trust the session's CA."""
 
 import os
-import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from fnmatch import fnmatchcase
-from ipaddress import ip_address, ip_network
 from pathlib import Path
 
 from brake.agents.connection import NO_PROXY_VARIABLES
+from brake.core import no_proxy
 from brake.core.trust_roots import certificates_in, roots_pem
 
 # Each of these replaces a program's roots, so its file has all of the user's as well as the session's CA.
@@ -47,36 +45,13 @@ def for_proxy(environ: Mapping[str, str], gate_url: str) -> dict[str, str]:
     return dict.fromkeys(names, gate_url) | {"NODE_USE_ENV_PROXY": "1"}
 
 
-def without_exemptions(environ: Mapping[str, str], watched: Collection[str]) -> dict[str, str]:
+def without_exemptions(environ: Mapping[str, str], watched: Collection[str], gate_url: str) -> dict[str, str]:
     """`environ`, less each entry of NO_PROXY that some client would take to cover a `watched` host.
 
-    Brake reads the user's own NO_PROXY, so those hosts still go around the user's proxy.
+    Brake reads the user's own NO_PROXY, so those hosts still go around the user's proxy. Plain HTTP to them
+    must too, so once an entry is gone it comes through the gate as well.
     """
-    env = dict(environ)
-    if env.get("no_proxy", env.get("NO_PROXY", "")).strip() == "*":  # It had switched these off too.
-        env = {name: value for name, value in env.items() if name not in _PLAIN_HTTP_PROXIES}
-    for name in env.keys() & _EXEMPTIONS:
-        entries = filter(None, re.split(r"[,;\s]+", env[name]))
-        env[name] = ",".join(entry for entry in entries if not any(_covers(entry, each) for each in watched))
-    return env
-
-
-def _covers(entry: str, pattern: str) -> bool:
-    """By the loosest reading: requests compares only the ends of names, so `ai.com` covers api.openai.com."""
-    name = re.sub(r"^(\[.*\]|[^:]*):\d+$", r"\1", entry.lower().rpartition("://")[2].rstrip("/"))
-    name = name.strip("[]")
-    with suppress(ValueError):
-        addresses = ip_network(name, strict=False)
-        with suppress(ValueError):
-            return ip_address(pattern.strip("[]")) in addresses
-        return False
-    ending = name.rpartition("*")[2].strip(".")
-    if pattern.rpartition("*")[2].endswith(ending):
-        return True
-    # Else the entry may name some of the pattern's hosts, as eu-west-1.amazonaws.com does.
-    first, *labels = ending.split(".")
-    wanted = pattern.split(".")[-len(labels) - 1 :]
-    if len(wanted) <= len(labels):
-        return fnmatchcase(ending, pattern)
-    rest_matches = all(map(fnmatchcase, labels, wanted[1:]))
-    return rest_matches and ("*" in wanted[0] or wanted[0].endswith(first))
+    kept = {name: no_proxy.without(environ[name], watched) for name in _EXEMPTIONS if name in environ}
+    if any(no_proxy.entries(kept[name]) != no_proxy.entries(environ[name]) for name in kept):
+        kept |= {name: gate_url for name in _PLAIN_HTTP_PROXIES if environ.get(name)}
+    return {**environ, **kept}

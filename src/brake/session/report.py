@@ -5,15 +5,18 @@ import logging
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from urllib.parse import urlsplit
 
-from brake.admin.sessions import SessionRequest, SessionSummary
+from brake.admin.sessions import SessionRequest
 from brake.core import paths
 from brake.core.errors import BrakeError
 from brake.core.money import amount_text, cost_text
 from brake.core.scopes import AGENT, SESSION, Scope
 from brake.core.text import command, printable
+from brake.intercept.hosts import HostSet
 from brake.intercept.tally import Tally
 from brake.session.hosts import Host
+from brake.session.options import Options
 
 _LOG_LINES_KEPT = 20
 
@@ -65,6 +68,19 @@ def opening(
         )
 
 
+def withheld_keys(host: Host, unmetered: Collection[str], withheld: Collection[str]) -> Iterator[str]:
+    """A warning for each provider that `--unmetered` lets by, while the command lacks its key."""
+    named = HostSet(unmetered)
+    for provider in host.providers:
+        address = urlsplit(provider.base_url).hostname or ""
+        names = [name for name in (*provider.key_variables, *provider.key_aliases) if name in withheld]
+        if names and named.has(address, None):
+            yield (
+                f"brake: warning: {address} is unmetered, but the command does not get your {names[0]}. "
+                f"To pass it on, run with --keep-env {names[0]}."
+            )
+
+
 def readable_admin_tokens() -> Iterator[str]:
     for path in paths.token_files():
         with suppress(OSError):
@@ -97,7 +113,8 @@ def connections(tally: Tally) -> Iterator[str]:
         )
 
 
-def closing(outcome: SessionSummary | BrakeError, ran: bool) -> Iterator[str]:
+def closing(host: Host, options: Options, ran: bool) -> Iterator[str]:
+    outcome = host.outcome
     if isinstance(outcome, BrakeError):
         yield f"brake: the session could not be ended. {outcome.cause}"
         return
@@ -117,8 +134,16 @@ def closing(outcome: SessionSummary | BrakeError, ran: bool) -> Iterator[str]:
         )
     if outcome.held_micros:
         yield f"brake: calls that were still running may add up to {cost_text(outcome.held_micros)}."
-    if ran and not (outcome.calls or outcome.refused):
-        yield "brake: no call was charged or stopped. Any that did not come through Brake were not capped."
+    if ran and not (outcome.calls or outcome.refused or host.tally.blocked):
+        yield f"brake: no call was charged or stopped. {_unseen(options)}".rstrip()
+
+
+def _unseen(options: Options) -> str:
+    if options.lock_network:
+        return ""
+    if options.intercept:
+        return "A program that ignores both HTTPS_PROXY and its base URL is capped only with --lock-network."
+    return "Interception is off, so a program that reads no base URL was not capped."
 
 
 def summary(host: Host, exit_code: int) -> str:

@@ -1,5 +1,6 @@
 """One session, from minting its key to its summary."""
 
+import gc
 import os
 import tempfile
 from collections.abc import Collection
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import uvloop
 
-from brake.admin.sessions import SessionRequest, SessionSummary
+from brake.admin.sessions import SessionRequest
 from brake.agents import registry
 from brake.agents.connection import Connection
 from brake.agents.registry import AgentCommand
@@ -45,10 +46,10 @@ def run(asked: SessionRequest, options: Options) -> int:
     lines = [
         *log.lines,
         *report.connections(host.tally),
-        *report.closing(host.outcome, ran=code != CANNOT_START),
+        *report.closing(host, options, ran=code != CANNOT_START),
     ]
     if code == 0 and options.fail_on_stop:
-        code = _code_for_stops(host.outcome)
+        code = _code_for_stops(host)
     summary = report.summary(host, code)
     if options.summary_file:
         try:
@@ -100,8 +101,7 @@ async def _run_command(
                 network = await stack.enter_async_context(
                     locked(interception.gate, options.allow_hosts, host)
                 )
-        connection = host.connection(folder, options.isolate)._replace(locked=network is not None)
-        environ = dict(os.environ)
+        connection, environ = host.connection(folder, options.isolate), dict(os.environ)
         if interception:
             connection, environ = interception.apply(connection, environ)
         command = _connect(host, asked, options, agent, connection, environ)
@@ -116,6 +116,8 @@ async def _run_command(
             report.say([f"brake: cannot start {command.argv[0]!r}: {problem.strerror}."])
             return CANNOT_START
         open_files.raise_limit()  # After the start, so that the command keeps its own. No call is served yet.
+        gc.freeze()  # What is loaded by now lasts, and `brake session` has paused the collector to load it.
+        gc.enable()
         code = await running.wait()
         if code > 128:
             terminal.restore()
@@ -140,6 +142,7 @@ def _connect(
     env = environment.for_child(environ, connection, secrets, keep, alone) | connection.proxy_env
     env |= {"BRAKE_SESSION": host.session.session_id, "BRAKE_API_URL": host.api_url}
     opening = [*report.opening(host, asked, secrets, env), *host.unused_addresses(os.environ, alone)]
+    opening += report.withheld_keys(host, options.unmetered, secrets)
     followed = dotenv.follow(options.command, env, connection, is_agent=agent is not None)
     opening += followed.notes
     host.by_key += followed.by_key
@@ -171,9 +174,11 @@ def _private_folder() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="", dir=parent, ignore_cleanup_errors=True)
 
 
-def _code_for_stops(outcome: SessionSummary | BrakeError) -> int:
+def _code_for_stops(host: Host) -> int:
+    outcome = host.outcome
     if isinstance(outcome, BrakeError):
         return 1  # There is no telling whether a call was stopped.
     if outcome.stopped_by and outcome.stopped_by.type == "loop_detected":
         return KINDS["loop_detected"].exit_code
-    return KINDS["budget_exceeded"].exit_code if outcome.stopped_by or outcome.cut_replies else 0
+    was_stopped = outcome.stopped_by or outcome.cut_replies or host.tally.blocked
+    return KINDS["budget_exceeded"].exit_code if was_stopped else 0
