@@ -13,6 +13,7 @@ from tests.support.needs import require
 from tests.support.sessions import PRINT_ENVIRONMENT, summary
 
 PAID = "api.cohere.com"
+GATEWAY = "llm.corp.example"
 OPENAI = "api.openai.com"
 
 
@@ -26,9 +27,9 @@ def get(host):
     return curl(f"https://{host}/")
 
 
-def chat(prompt, key=PROVIDER_KEYS["OPENAI_API_KEY"]):
+def chat(prompt, key=PROVIDER_KEYS["OPENAI_API_KEY"], host=OPENAI):
     body = {"model": TEST_MODEL, "max_tokens": 1000, "messages": [{"role": "user", "content": prompt}]}
-    line = curl(f"https://{OPENAI}/v1/chat/completions", "--json", json.dumps(body))
+    line = curl(f"https://{host}/v1/chat/completions", "--json", json.dumps(body))
     return f'{line} -H "Authorization: Bearer {key}"'
 
 
@@ -66,6 +67,23 @@ def test_a_hard_coded_host_stops_at_the_cap_and_so_do_paid_hosts(brake, session,
     assert "example.com" not in result.stderr and "warning" not in result.stderr
     assert f"with no cap: {PAID}" in brake.run("doctor").stdout
     assert list(brake.ledger_path.parent.glob("run/*/*.pem")) == []
+
+
+def test_a_servers_gateway_is_metered_and_its_strictness_blocks_paid_hosts(
+    brake, session, internet, provider
+):
+    internet.site(GATEWAY, lambda exchange: exchange.forward(provider.base_url("openai")))
+    brake.configure(strict=True, providers={"openai": {"baseUrl": f"https://{GATEWAY}"}})
+    result = session(*shell(chat("one", host=GATEWAY), get(PAID)), env=on_a_server(brake))
+    ended = summary(result.stderr)
+    assert result.stdout.split() == ["200", "000"]
+    assert (ended["spentMicros"], ended["blockedHosts"]) == (15_030, [PAID])
+
+
+def test_a_gateway_in_the_environment_is_metered_at_its_own_address_too(session, internet, provider):
+    internet.site(GATEWAY, lambda exchange: exchange.forward(provider.base_url("openai")))
+    result = session(*shell(chat("one", host=GATEWAY)), env={"OPENAI_BASE_URL": f"https://{GATEWAY}/v1"})
+    assert summary(result.stderr)["spentMicros"] == internet.bill_micros == 15_030
 
 
 def test_no_proxy_exempts_a_metered_host_from_the_users_proxy_but_not_from_brake(session, internet):

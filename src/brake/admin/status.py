@@ -54,6 +54,8 @@ class KeyPolicy(Output):
     """The prefix of each upstream in the settings, by a digest of its address."""
     origins: list[str] = []
     """Where custom APIs and the settings' upstreams take HTTPS. A session intercepts calls to them."""
+    strict: bool = False
+    """The setting. A session then blocks the paid hosts that it cannot meter."""
 
 
 class Me(Output):
@@ -152,7 +154,14 @@ def me(context: Context, _: Nothing) -> Me:
             [target.name for target in now.kills if target.kind == PROVIDER],
             paused,
             caps,
-            KeyPolicy(lendable, bool(key.can_mint), optional_time(key.expires_at), upstreams, origins),
+            KeyPolicy(
+                lendable,
+                bool(key.can_mint),
+                optional_time(key.expires_at),
+                upstreams,
+                origins,
+                context.settings.strict,
+            ),
             stopped=bool(killed or paused) or _still_stands(stops.cap_reached(tx, key.id), caps),
         )
 

@@ -112,8 +112,6 @@ def session(
             )
     if lock_network and no_intercept:
         raise click.UsageError("--lock-network works by interception, so it cannot go with --no-intercept.")
-    if unmetered and no_intercept:
-        raise click.UsageError("--unmetered does nothing with --no-intercept, which lets every host by.")
     if allow_hosts and not lock_network:
         raise click.UsageError("--allow-host needs --lock-network. Without that, every host is allowed.")
     refuse_inside_session()
@@ -126,6 +124,9 @@ def session(
             ) from None
     defaults = file.load(paths.settings_file(program())).session
     intercept = lock_network or (defaults.intercept and not no_intercept)
+    if unmetered and not intercept:
+        off = "--no-intercept" if no_intercept else "the setting session.intercept off"
+        raise click.UsageError(f"--unmetered does nothing with {off}, which lets every host by.")
     budget = _micros(budget, defaults.budget)
     asked = SessionRequest(
         _DEFAULT_BUDGET_MICROS if budget is None else budget,

@@ -55,7 +55,7 @@ async def intercepted(
         metered.patterns,
         os.environ,
         unmetered=[*options.unmetered, *_hosts_of_kept_keys(host, options.keep_env)],
-        strict=strict or host.settings.strict,
+        strict=strict or host.allowed.policy.strict,
         allow_hosts=options.allow_hosts if options.lock_network else None,
     )
     opener = Opener(metered, _meter(host, options.isolate), os.environ)
