@@ -4,13 +4,16 @@ from collections.abc import Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Protocol
 
-from brake.providers.metered_hosts import HOST_MARK, authority
+from brake.intercept.troubles import Failure
+from brake.providers.metered_hosts import HOST_MARK, SESSION_HEADER, authority
 
 if TYPE_CHECKING:
     from aiohttp.web import BaseRequest, RequestHandler, StreamResponse
 
     from brake.intercept.relay import Relay
     from brake.proxy.service import Proxy
+
+_OLD_SERVERS_REFUSAL = f"brake: no provider is served at {HOST_MARK}".encode()
 
 
 class Meter(Protocol):
@@ -45,8 +48,21 @@ class OnServer:
         self._environ = environ
 
     async def handle(self, request: "BaseRequest", host: str, port: int) -> "StreamResponse":
-        base_url = f"{self._url}{HOST_MARK}{authority(host, port)}"
-        return await self._relay.to_server(request, base_url, self._session_key)
+        from yarl import URL
+
+        from brake.intercept.relay import Unanswered, pass_back, passed
+
+        target = f"{URL(self._url)}{HOST_MARK}{authority(host, port)}{request.raw_path}"
+        headers = passed(request.headers)
+        headers[SESSION_HEADER] = self._session_key
+        try:
+            async with self._relay.exchange(request, target, headers) as reply:
+                start = await reply.content.readany() if reply.status == 404 else b""
+                if _OLD_SERVERS_REFUSAL in start:
+                    raise Failure("old_server", 400)
+                return await pass_back(reply, request, start)
+        except Unanswered as error:
+            raise Failure("server_down", 502, str(error)) from None
 
     def client_left(self, connection: "RequestHandler") -> None:
         self._relay.client_left(connection)

@@ -7,8 +7,8 @@ from typing import cast
 from aiohttp import web
 
 from brake.intercept.meters import Meter
-from brake.intercept.relay import Relay
-from brake.intercept.troubles import Troubles
+from brake.intercept.relay import Relay, Unanswered
+from brake.intercept.troubles import Failure, Troubles
 from brake.providers import untouched
 from brake.providers.metered_hosts import MeteredHosts, authority, host_and_port
 from brake.proxy.ingress.listener import Listener, plain_refusal
@@ -81,14 +81,19 @@ class OpenedHosts:
             self._troubles.note(host, "other_name")
             return plain_refusal(421, f"brake: this connection is to {address}, and the request is not.")
         self._troubles.note_request(host, path)
-        if "websocket" in request.headers.get("Upgrade", "").lower():
-            self._troubles.note(host, "websocket", path)
-            # 426 is the status that makes Codex fall back to plain requests at once.
-            return plain_refusal(426, "brake: WebSockets cannot be metered; use plain HTTP requests.")
-        sites = self._hosts.sites(host, port)
-        if untouched.passes(sites, request.method, request.raw_path, request.headers):
-            return await self._relay.untouched(request, f"https://{address}")
-        return await self._meter.handle(request, host, port)
+        try:
+            if "websocket" in request.headers.get("Upgrade", "").lower():
+                # 426 is the status that makes Codex fall back to plain requests at once.
+                raise Failure("websocket", 426)
+            sites = self._hosts.sites(host, port)
+            if untouched.passes(sites, request.method, request.raw_path, request.headers):
+                return await self._relay.untouched(request, f"https://{address}")
+            return await self._meter.handle(request, host, port)
+        except Failure as failure:
+            self._troubles.note(host, failure.kind, path)
+            return plain_refusal(failure.status, failure.message(host))
+        except Unanswered as error:
+            return plain_refusal(502, f"brake: there is no answer from {host}. {error}")
 
     def _client_left(self, connection: web.RequestHandler) -> None:
         self._relay.client_left(connection)

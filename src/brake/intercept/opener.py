@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
+from brake.intercept import client_hello
 from brake.intercept.authority import Authority
 from brake.intercept.tally import Trouble
-from brake.intercept.troubles import Troubles
+from brake.intercept.troubles import Kind, Troubles
 from brake.providers.metered_hosts import MeteredHosts, plain_name
 
 if TYPE_CHECKING:
@@ -36,6 +37,9 @@ class Opener:
         host = plain_name(host)
         if not self._hosts.covers(host, port):
             self._troubles.note(host, "unknown_host")
+            return
+        if fault := await _fault_in_hello(connection):
+            self._troubles.note(host, fault)
             return
         opened, context = self._opened.connection(host, port), self._context(host)
         try:
@@ -85,3 +89,15 @@ class Opener:
             self._troubles.note(host, "silence")
         elif reason != "CALLBACK_FAILED":
             self._troubles.note(host, "not_tls")
+
+
+async def _fault_in_hello(connection: socket.socket) -> Kind | None:
+    """`ssl` would finish the handshake with no protocol agreed, and the client would leave in silence."""
+    try:
+        async with asyncio.timeout(HANDSHAKE_SECONDS):
+            hello = await client_hello.peek(connection)
+    except ValueError:
+        return "not_tls"
+    except OSError:
+        return "silence"
+    return "http2" if hello and hello.only_http2 else None

@@ -1,7 +1,8 @@
 """Sends a request on and its reply back, both as streams, and reads neither."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from functools import cached_property
 from typing import cast
 
@@ -15,6 +16,7 @@ from brake.core.errors import BrakeError
 from brake.core.ids import BRAKE_SECRET
 from brake.core.outer_proxy import OuterProxy, proxy_for
 from brake.core.trust_roots import tls_context
+from brake.providers.metered_hosts import SESSION_HEADER
 from brake.proxy import header_limits
 from brake.proxy.ingress.credentials import HOP_BY_HOP
 from brake.proxy.ingress.listener import plain_refusal
@@ -26,6 +28,10 @@ _NOT_PASSED = frozenset({*HOP_BY_HOP, "host", "expect"}) - {"content-length", "c
 _NETWORK_FAULTS = (aiohttp.ClientError, HttpProcessingError, OSError, ValueError)
 
 
+class Unanswered(Exception):
+    """The other side could not be reached, or hung up before its reply. The text says why."""
+
+
 class Relay:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = environ
@@ -35,18 +41,46 @@ class Relay:
         """To the host that was asked for. Brake's own keys are taken out, and none is lent."""
         headers = CIMultiDict(
             (name, value)
-            for name, value in _passed(request.headers).items()
+            for name, value in passed(request.headers).items()
             if not name.lower().startswith("x-brake-") and not _has_brake_key(name, value)
         )
         path, mark, query = request.raw_path.partition("?")
         query = "&".join(pair for pair in query.split("&") if not _is_brake_key(pair.partition("=")[2]))
-        return await self._send(request, URL(origin + path + mark + query, encoded=True), headers, "")
+        async with self.exchange(request, origin + path + mark + query, headers) as reply:
+            return await pass_back(reply, request)
 
     async def to_server(self, request: web.BaseRequest, base_url: str, key: str) -> web.StreamResponse:
-        headers = _passed(request.headers)
-        headers["X-Brake-Key"] = key
-        url = URL(str(URL(base_url)) + request.raw_path, encoded=True)
-        return await self._send(request, url, headers, "the session's server")
+        """A request that was meant for the server. It is the session's, whatever key it names."""
+        headers = passed(request.headers)
+        headers["X-Brake-Key"] = headers[SESSION_HEADER] = key
+        try:
+            async with self.exchange(request, f"{URL(base_url)}{request.raw_path}", headers) as reply:
+                return await pass_back(reply, request)
+        except Unanswered as error:
+            return plain_refusal(502, f"brake: there is no answer from the session's server. {error}")
+
+    @asynccontextmanager
+    async def exchange(
+        self, request: web.BaseRequest, target: str, headers: CIMultiDict[str], body: bytes | None = None
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """Yields the reply with its body unread, and nothing said to the client yet. `target` is encoded.
+
+        A caller that may send the request again reads its body first, and gives it as `body`.
+        """
+        url, proxy = URL(target, encoded=True), None
+        self._running[request.protocol] = cast("asyncio.Task[object]", asyncio.current_task())
+        try:
+            proxy = proxy_for(str(url.origin()), self._environ)
+            reply = await self._request(request, url, headers, body, proxy)
+        except BrakeError as error:
+            raise Unanswered(f"{error.cause} {error.advice}") from None
+        except _NETWORK_FAULTS as error:
+            raise Unanswered(failures.explain_unsent(error, url.origin(), proxy)) from None
+        else:
+            async with reply:
+                yield reply
+        finally:
+            del self._running[request.protocol]
 
     def client_left(self, connection: web.RequestHandler) -> None:
         """The other side must see it too, or a provider would bill on."""
@@ -69,47 +103,37 @@ class Relay:
             max_field_size=header_limits.MAX_BYTES,
         )
 
-    async def _send(
-        self, request: web.BaseRequest, url: URL, headers: CIMultiDict[str], name: str
-    ) -> web.StreamResponse:
-        """`name` is what a failure calls the other side, if not by its host."""
-        name, proxy = name or url.host or "", None
-        self._running[request.protocol] = cast("asyncio.Task[object]", asyncio.current_task())
-        try:
-            proxy = proxy_for(str(url.origin()), self._environ)
-            reply = await self._request(request, url, headers, proxy)
-        except BrakeError as error:
-            return plain_refusal(502, f"brake: {error.cause} {error.advice}")
-        except _NETWORK_FAULTS as error:
-            cause = failures.explain_unsent(error, url.origin(), proxy)
-            return plain_refusal(502, f"brake: there is no answer from {name}. {cause}")
-        else:
-            async with reply:
-                return await _pass_back(reply, request)
-        finally:
-            del self._running[request.protocol]
-
     async def _request(
-        self, request: web.BaseRequest, url: URL, headers: CIMultiDict[str], proxy: OuterProxy | None
+        self,
+        request: web.BaseRequest,
+        url: URL,
+        headers: CIMultiDict[str],
+        body: bytes | None,
+        proxy: OuterProxy | None,
     ) -> aiohttp.ClientResponse:
-        if "expect" in request.headers and request.transport is not None:
+        is_streamed = body is None and request.body_exists
+        if is_streamed and "expect" in request.headers and request.transport is not None:
             request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         needs_tls = url.scheme == "https" or (proxy is not None and proxy.scheme == "https")
         return await self._client.request(
             request.method,
             url,
             headers=headers,
-            data=request.content if request.body_exists else None,
+            data=request.content if is_streamed else body,
             allow_redirects=False,
             ssl=tls_context() if needs_tls else True,
             proxy=proxy.url if proxy else None,
         )
 
 
-async def _pass_back(reply: aiohttp.ClientResponse, request: web.BaseRequest) -> web.StreamResponse:
-    response = web.StreamResponse(status=reply.status, reason=reply.reason, headers=_passed(reply.headers))
+async def pass_back(
+    reply: aiohttp.ClientResponse, request: web.BaseRequest, start: bytes = b""
+) -> web.StreamResponse:
+    """`start` is what has been read of the reply's body already."""
+    response = web.StreamResponse(status=reply.status, reason=reply.reason, headers=passed(reply.headers))
     try:
         await response.prepare(request)
+        await response.write(start)
         async for chunk in reply.content.iter_any():
             await response.write(chunk)
         await response.write_eof()
@@ -119,7 +143,7 @@ async def _pass_back(reply: aiohttp.ClientResponse, request: web.BaseRequest) ->
     return response
 
 
-def _passed(headers: CIMultiDictProxy[str]) -> CIMultiDict[str]:
+def passed(headers: CIMultiDictProxy[str]) -> CIMultiDict[str]:
     return CIMultiDict((name, value) for name, value in headers.items() if name.lower() not in _NOT_PASSED)
 
 

@@ -4,9 +4,20 @@ from typing import Literal
 
 from brake.intercept.tally import Trouble
 
-Kind = Literal["certificate", "silence", "not_tls", "other_name", "http2", "websocket", "unknown_host"]
+Kind = Literal[
+    "certificate",
+    "silence",
+    "not_tls",
+    "other_name",
+    "http2",
+    "websocket",
+    "unknown_host",
+    "old_server",
+    "server_down",
+]
 
 _MOST_NOTED = 50
+_MOST_PATHS = 5
 
 _UNMETERED = "To let it through uncapped, run with --unmetered {host}"
 _TRUST = f"Have it trust the certificates in $SSL_CERT_FILE. {_UNMETERED}"
@@ -27,7 +38,26 @@ _WORDS: dict[Kind, tuple[str, str]] = {
         "a client asked for a WebSocket, which Brake cannot meter",
         f"Have it use plain HTTP requests. {_UNMETERED}",
     ),
+    "old_server": (
+        "the session's server is too old to meter a call that was sent straight to a provider",
+        f"Upgrade the server, or have the client use the session's base URL. {_UNMETERED}",
+    ),
+    "server_down": (
+        "the session's server did not answer, so a call was refused",
+        "Check that it is running at $BRAKE_URL",
+    ),
 }
+
+
+class Failure(Exception):
+    """A request that cannot be served. Its client is told what the summary will say."""
+
+    def __init__(self, kind: Kind, status: int, detail: str = "") -> None:
+        self.kind, self.status, self.detail = kind, status, detail
+
+    def message(self, host: str) -> str:
+        cause, advice = _WORDS[self.kind]
+        return " ".join(filter(None, [f"brake: {cause}.", self.detail, advice.format(host=host)]))
 
 
 class Troubles:
@@ -38,7 +68,8 @@ class Troubles:
     def note(self, host: str, kind: Kind, path: str = "") -> None:
         # Clients that work also open spare connections, and close them unused.
         is_spare = kind == "silence" and host in self._served
-        if len(self._noted) < _MOST_NOTED and not is_spare:
+        has_room = sum(noted[:2] == (host, kind) for noted in self._noted) < _MOST_PATHS
+        if len(self._noted) < _MOST_NOTED and has_room and not is_spare:
             self._noted[host, kind, hash(path)] = None
 
     def note_request(self, host: str, path: str) -> None:

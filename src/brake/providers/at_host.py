@@ -60,7 +60,8 @@ class ProvidersByHost:
         is_among_its_hosts = any(
             each.descriptor is descriptor and not each.is_chosen for each in self.sites(chosen.hostname or "")
         )
-        if provider.setup.base_url and not is_among_its_hosts:
+        # The address of a provider that runs on the user's machine says nothing about its cloud.
+        if provider.setup.base_url and not is_among_its_hosts and descriptor.base_url.startswith("https:"):
             region = aws.served_at(host)
             start = f"/{region[1]}{'/runtime' if region[0] == 'runtime' else ''}" if region else ""
             return Served(site, provider, is_direct=False, path_start=start)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from brake.core.loopback import is_loopback
+from brake.providers import in_force
 from brake.providers.clouds import aws, google
 from brake.providers.descriptor import Descriptor
 from brake.providers.setup import Setup
@@ -14,6 +15,8 @@ from brake.providers.setup import Setup
 HTTPS_PORT = 443
 HOST_MARK = "/~"
 """With a host, what a session puts before the path of an intercepted call that it sends to its server."""
+SESSION_HEADER = "X-Brake-Session-Key"
+"""Says whose relayed call it is. Unlike a virtual key in the call itself, it borrows no provider key."""
 
 _LABEL = r"[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9_])?"
 _NAME = re.compile(rf"{_LABEL}(?:\.{_LABEL})*")
@@ -45,7 +48,8 @@ class MeteredHosts:
         self._sites: dict[tuple[str, int], list[Site]] = {}
         by_prefix = {each.prefix: each for each in descriptors}
         for descriptor in by_prefix.values():
-            if descriptor.prefix not in setups or descriptor.base_url != setups[descriptor.prefix].base_url:
+            setup = setups.get(descriptor.prefix)
+            if not (setup and setup.format and descriptor == in_force.own_server(descriptor.id, setup)):
                 for url in _own_urls(descriptor):
                     self._add(url, descriptor)
         own_hosts = set(self._sites)
@@ -53,7 +57,8 @@ class MeteredHosts:
             if prefix in by_prefix and not _is_among(_address(setup.base_url), own_hosts):
                 self._add(setup.base_url, by_prefix[prefix], is_chosen=True)
         for origin in custom_origins:
-            self._add(origin, None)
+            if not _is_among(_address(origin), own_hosts):  # It must not hide a provider's sign-in routes.
+                self._add(origin, None)
         self.patterns = sorted(
             authority(host, HTTPS_PORT) + ("" if (host, port) in own_hosts else f":{port}")
             for host, port in self._sites

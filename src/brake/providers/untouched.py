@@ -11,14 +11,18 @@ from urllib.parse import unquote
 from brake.providers.metered_hosts import Site
 
 # A server may read any of these as another path, or as another method.
-_AMBIGUOUS_PATH = re.compile(r"/\.\.?(?:/|$)|//|[\\%;#\x00-\x20\x7f]")
+_AMBIGUOUS_PATH = re.compile(r"/\.\.?(?:/|$)|//|[\\%;#\x00-\x20]|[^\x00-\x7e]")
 _METHOD_IN_QUERY = re.compile(r"(?:^|&)(?:\$[^=&]*|_|x-[^=&]*)method", re.IGNORECASE)
 _MODEL_ROUTE = re.compile(
     r"/(?:completions|responses|messages|embeddings|images/\w+|audio/\w+|invoke[\w-]*|converse[\w-]*)/?$"
     r"|:\w*(?:generate|predict|embed)\w*$",
     re.IGNORECASE,
 )
-METHOD_OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-override")
+ROUTE_OVERRIDES = (
+    *("x-http-method-override", "x-http-method", "x-method-override"),
+    *("x-original-url", "x-rewrite-url"),
+)
+"""Headers that make some servers run another route than the request's first line names."""
 
 
 def passes(sites: Sequence[Site], method: str, target: str, headers: Mapping[str, str]) -> bool:
@@ -30,7 +34,7 @@ def passes(sites: Sequence[Site], method: str, target: str, headers: Mapping[str
     if not all(_leaves_alone(site, method, path) for site in sites):
         return False
     return not _METHOD_IN_QUERY.search(unquote(query)) and not any(
-        name in headers for name in METHOD_OVERRIDES
+        name in headers for name in ROUTE_OVERRIDES
     )
 
 

@@ -28,7 +28,7 @@ async def admit(state: ProxyState, call_id: str, call: PricedCall, hold: LiveHol
     if refusal := _inadmissible(call):
         await state.ledger.check(payer)  # A kill or a dead key outranks it.
         raise refusal
-    step = 0 if ladders.place(payer.provider, call.quote.model) else LAST_STEP
+    step = 0 if ladders.place(payer.provider, call.quote.model) and not call.is_sealed else LAST_STEP
     counter_failed = False
     while True:
         match await hold.request(_hold_request(state, call_id, call, step)):
@@ -72,7 +72,9 @@ def _is_strict(call: PricedCall) -> bool:
 
 def _hold_request(state: ProxyState, call_id: str, call: PricedCall, step: int) -> HoldRequest:
     configuration, payer, quote, demand = call.configuration, call.caller.payer, call.quote, call.quote.demand
-    if not configuration.settings.fit_output:
+    if call.is_sealed:
+        demand = replace(demand, least=demand.asked, reducible=False, countable=False)
+    elif not configuration.settings.fit_output:
         demand = replace(demand, least=demand.asked, reducible=demand.reducible and demand.unseen)
     return HoldRequest(
         call_id,

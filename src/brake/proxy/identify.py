@@ -22,16 +22,18 @@ async def identify(state: ProxyState, inbound: Inbound) -> Caller:
     provider, presented, headers = inbound.route.provider, inbound.presented, inbound.request.headers
     if provider.key_field:
         await inbound.read_body()
-    key = await state.ledger.key(presented.token) if presented.token else None
+    token = inbound.relayed_by or presented.token
+    key = await state.ledger.key(token) if token else None
+    borrows = presented.token == token and not presented.own
     if (session := state.session) is not None:
         has_session_key = key is not None and key.id == session.id
         is_known = has_session_key or inbound.is_vouched_for
         if not is_known and not ((presented.own or not provider.needs_key) and inbound.is_local):
             raise messages.invalid_key("is not this session's, and the call has no credential of its own")
-        return Caller(session.payer(provider.id), session, has_session_key and not presented.own)
+        return Caller(session.payer(provider.id), session, has_session_key and borrows)
     if key is not None:
-        return Caller(key.payer(provider.id, recognition.session_of(headers)), key, not presented.own)
-    if presented.token:
+        return Caller(key.payer(provider.id, recognition.session_of(headers)), key, borrows)
+    if token:
         raise messages.invalid_key("is unknown")
     if state.is_open() and (presented.own or provider.is_model_api) and inbound.is_local:
         return Caller(Payer(provider.id, recognition.agent_of(headers), recognition.session_of(headers)))

@@ -9,7 +9,7 @@ from brake.policy import loop_detection
 from brake.providers.auth import UpstreamRequest, sigv4
 from brake.proxy.identify import Caller
 from brake.proxy.ingress.inbound import Inbound
-from brake.proxy.signing import Signer, signer_for
+from brake.proxy.signing import Signer, cannot_sign, signer_for
 from brake.proxy.state import ProxyState
 from brake.proxy.upstream import Attempt, Reply
 
@@ -33,6 +33,10 @@ class PricedCall:
         self.secrets = [self._lent] if self._lent else presented.own
         if signer and signer.identity:
             self.secrets = [part for part in signer.identity if part]
+        elif signer and signer.kept:
+            self.secrets = [signer.kept.access_key, *presented.own]
+        self.is_sealed = bool(signer and signer.kept)
+        """It can only go as it came: with no lower limit, no cheaper model and no count beforehand."""
         self.account = int(ids.digest(self.secrets[0])[:15], 16) if self.secrets else 0
         request = Request(
             inbound.request.method,
@@ -62,6 +66,15 @@ class PricedCall:
             self._conversation = self.original.conversation()
         return self._conversation
 
+    def outbound(self, limit: int) -> Outbound:
+        """The call itself. An intercepted one keeps its address, which Brake would otherwise tidy."""
+        outbound, asked = self.quote.outbound(limit), self.inbound.route.asked
+        if self.is_sealed and outbound.body != self.inbound.body:
+            raise cannot_sign()
+        if asked is None or self.quote is not self.original:  # A cheaper model may be named in the path.
+            return outbound
+        return Outbound(asked.path, outbound.body, asked.origin)
+
     async def send(self, state: ProxyState, method: str, outbound: Outbound, attempt: Attempt) -> Reply:
         """Sends the call itself, or a request that is made for it, with the call's credential."""
         query, headers = self.inbound.route.query, self.inbound.presented.headers
@@ -74,6 +87,9 @@ class PricedCall:
         elif (signer := self._signer) and signer.identity:
             request.headers = headers.copy()
             sigv4.sign(signer.identity, signer.scope, request)
+        elif signer and signer.kept and "accept-encoding" in signer.kept.signed_headers:
+            request.headers = headers.copy()
+            request.headers["Accept-Encoding"] = self.inbound.request.headers.get("Accept-Encoding", "")
         return await state.upstream.send(self.provider, request, attempt)
 
     def release(self) -> None:

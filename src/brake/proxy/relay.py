@@ -57,7 +57,7 @@ class Relay:
         if call.inbound.is_dry_run:
             raise BrakeError("invalid_request", "brake: this dry run would have been sent.", status=412)
         self._meter = call.quote.meter(limit)
-        outbound = call.quote.outbound(limit)
+        outbound = call.outbound(limit)
         reply = self._reply = await call.send(
             self._state, call.inbound.request.method, outbound, self._attempt
         )

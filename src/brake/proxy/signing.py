@@ -12,8 +12,10 @@ from brake.proxy.ingress.inbound import Inbound
 
 class Signer(NamedTuple):
     identity: Identity | None
-    """None for a gateway that is called with no AWS credential."""
+    """None for a gateway that is called with no AWS credential, or if the caller's signature is kept."""
     scope: Scope = Scope("", "")
+    kept: Signature | None = None
+    """The caller's own, which holds only while nothing in the call is changed."""
 
 
 async def signer_for(inbound: Inbound, caller: Caller) -> Signer | None:
@@ -24,6 +26,8 @@ async def signer_for(inbound: Inbound, caller: Caller) -> Signer | None:
     place = provider.place(inbound.route.path)
     may_lend = not (provider.is_gateway and provider.setup.key_variable == "")
     if signature := Signature.of(inbound.presented.headers):
+        if inbound.route.asked and not await _has_key(inbound, signature):
+            return Signer(None, kept=signature)
         return Signer(await _callers_own(inbound, signature, may_lend), place.scope)
     if not (caller.borrows and caller.key) or credentials.has_secret(provider, caller.key):
         return None
@@ -36,6 +40,21 @@ async def signer_for(inbound: Inbound, caller: Caller) -> Signer | None:
         "brake: Brake holds no credential for bedrock.",
         advice="Start Brake with an AWS login, such as AWS_PROFILE, or with AWS_BEARER_TOKEN_BEDROCK.",
     )
+
+
+def cannot_sign() -> BrakeError:
+    return BrakeError(
+        "invalid_request",
+        "brake: the call is signed with an AWS key that Brake does not have, so it cannot be signed again.",
+        advice="Start Brake with that login, or give a Brake key as the access key id to use Brake's.",
+    )
+
+
+async def _has_key(inbound: Inbound, signature: Signature) -> bool:
+    try:
+        return await inbound.configuration.credentials.aws.with_key(signature.access_key) is not None
+    except BrakeError:  # Brake's own login may have expired, or botocore may be missing.
+        return False
 
 
 async def _callers_own(inbound: Inbound, signature: Signature, may_lend: bool) -> Identity:
@@ -51,8 +70,4 @@ async def _callers_own(inbound: Inbound, signature: Signature, may_lend: bool) -
     default = await logins.default() if may_lend and inbound.presented.token else None
     if default and aws_logins.same_account(default.access_key, signature.access_key):
         return default
-    raise BrakeError(
-        "invalid_request",
-        "brake: the call is signed with an AWS key that Brake does not have, so it cannot be signed again.",
-        advice="Start Brake with that login, or give a Brake key as the access key id to use Brake's.",
-    )
+    raise cannot_sign()

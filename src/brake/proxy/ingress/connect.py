@@ -10,11 +10,14 @@ from aiohttp.web import BaseRequest
 from yarl import URL
 
 from brake.core.errors import BrakeError, unpriced
+from brake.core.ids import BRAKE_SECRET
 from brake.core.text import printable
-from brake.providers.metered_hosts import HOST_MARK, authority, host_and_port
+from brake.ledger import messages
+from brake.providers.clouds.bedrock import Bedrock
+from brake.providers.metered_hosts import HOST_MARK, SESSION_HEADER, authority, host_and_port
 from brake.proxy.configuration import Configuration
 from brake.proxy.ingress.inbound import Inbound
-from brake.proxy.ingress.routes import Route, read_target, route_to
+from brake.proxy.ingress.routes import Address, Route, read_target, route_to
 from brake.proxy.state import ProxyState
 
 
@@ -27,6 +30,8 @@ async def accept(state: ProxyState, request: BaseRequest, host: str, port: int, 
 
 async def accept_relayed(state: ProxyState, request: BaseRequest) -> Inbound:
     """From a session on another machine, which puts the host before the path. It needs a virtual key."""
+    if not (session_key := request.headers.get(SESSION_HEADER, "").strip()):
+        raise messages.invalid_key("is missing")
     named, _, target = request.raw_path.removeprefix(HOST_MARK).partition("/")
     if (address := host_and_port(named)) is None:
         raise _not_metered(named)
@@ -36,7 +41,9 @@ async def accept_relayed(state: ProxyState, request: BaseRequest) -> Inbound:
     original = request.clone(
         rel_url=URL.build(path=f"/{path}", query_string=query, encoded=True), headers=headers
     )
-    return await _inbound(state, original, *address, lends_anywhere=False)
+    inbound = await _inbound(state, original, *address, lends_anywhere=False)
+    inbound.relayed_by = session_key
+    return inbound
 
 
 async def _inbound(
@@ -59,18 +66,22 @@ def _find_route(
     provider, prefix = served.provider, served.provider.descriptor.prefix
     if not served.site.serves(path):
         line = f"{printable(request.method, 20)} {printable(path, 120)}"
-        raise unpriced(
-            f"Brake cannot meter {line} on {host}",
-            f"To reach that host uncapped, the user can start the session with --unmetered {host}",
-        )
+        cause = f"Brake cannot meter {line} on {host}"
+        advice = f"To reach that host uncapped, the user can start the session with --unmetered {host}"
+        if request.method in ("GET", "HEAD", "OPTIONS"):
+            raise BrakeError("unknown_route", f"brake: {cause}.", advice=advice)
+        raise unpriced(cause, advice)
     base_path = served.site.base_path
-    raw_path = served.path_start + request.raw_path.partition("?")[0].removeprefix(base_path)
+    origin, written = f"https://{authority(host, port)}", request.raw_path.partition("?")[0]
+    raw_path = served.path_start + written.removeprefix(base_path)
     route = route_to(
         request, provider, prefix, served.path_start + path.removeprefix(base_path), raw_path, query
     )
-    route.public_url = f"https://{authority(host, port)}{base_path}"
+    route.public_url = origin + base_path
     route.may_borrow = served.is_known or lends_anywhere
-    route.is_direct = served.is_direct
+    if served.is_direct and not BRAKE_SECRET.search(path):
+        # AWS signs a path with its escapes. Any other is sent as it was read for its price.
+        route.asked = Address(origin, written if isinstance(provider, Bedrock) else path)
     return route
 
 

@@ -8,15 +8,15 @@ from brake.core.errors import BrakeError
 from brake.core.ids import BRAKE_SECRET
 from brake.formats.fields import Fields
 from brake.providers.clouds.google import URL_MARK
-from brake.providers.untouched import METHOD_OVERRIDES
+from brake.providers.untouched import ROUTE_OVERRIDES
 from brake.proxy.ingress.routes import Route
 
 HOP_BY_HOP = (
     *("connection", "keep-alive", "proxy-connection", "proxy-authenticate", "proxy-authorization"),
     *("te", "trailer", "transfer-encoding", "upgrade", "content-length", "content-encoding"),
 )
-# A method override would make the provider run another route than the one that was priced.
-_DROPPED = frozenset({*HOP_BY_HOP, "host", "expect", "accept-encoding", "cookie", *METHOD_OVERRIDES})
+# An override would make the provider run another route than the one that was priced.
+_DROPPED = frozenset({*HOP_BY_HOP, "host", "expect", "accept-encoding", "cookie", *ROUTE_OVERRIDES})
 
 
 class Presented(Struct, gc=False):

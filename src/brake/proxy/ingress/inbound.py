@@ -30,6 +30,8 @@ class Inbound:
         self.body = b""
         self.is_vouched_for = False
         """It came through an embedded session's gate, so it is that session's whatever key it has."""
+        self.relayed_by = ""
+        """The key of the session that sent it on to this server, which pays whatever key it has."""
         self._router = router
         self._is_local = is_local
         self._has_body = False
@@ -65,7 +67,7 @@ class Inbound:
         if current is self.configuration:
             return False
         route, fresh = self.route, self._router(self.request, current)
-        route.provider, route.is_direct, route.may_borrow = fresh.provider, fresh.is_direct, fresh.may_borrow
+        route.provider, route.asked, route.may_borrow = fresh.provider, fresh.asked, fresh.may_borrow
         self.configuration = current
         return True
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
 from aiohttp.web import BaseRequest
@@ -20,6 +21,11 @@ _UNSAFE = re.compile(r"/\.\.?(?:[/;]|$)|//|[\\%?#\x00-\x1f\x7f\ufffd]")
 _ARN_ESCAPE = re.compile("%(?=2F|3A)", re.IGNORECASE)
 
 
+class Address(NamedTuple):
+    origin: str
+    path: str
+
+
 class Route(Struct, gc=False):
     provider: Provider
     prefix: str
@@ -27,8 +33,8 @@ class Route(Struct, gc=False):
     query: Query
     public_url: str = ""
     """For an intercepted call, the base URL that its client used."""
-    is_direct: bool = False
-    """It goes to the very host that its client asked for."""
+    asked: Address | None = None
+    """Where an intercepted call goes, as its client wrote it. None if Brake's settings move it."""
     may_borrow: bool = True
     """Its host is one to which Brake may lend a key."""
 

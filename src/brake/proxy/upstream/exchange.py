@@ -55,6 +55,8 @@ async def exchange(
     """`request` is a method, a target, headers and a body. Redirects are not followed."""
     method, target, given, body = request
     headers = origin.headers.copy()
+    if "Accept-Encoding" in given:  # Only where its caller has signed it.
+        del headers["Accept-Encoding"]
     headers.extend(given)
     if body or method not in _BODILESS_METHODS:
         headers["Content-Length"] = str(len(body))
