@@ -108,5 +108,5 @@ def test_extra_roots_keep_the_users_certificates_and_never_a_key(tmp_path):
     own.write_bytes(b"-----BEGIN PRIVATE KEY-----\nAAAA\n-----END PRIVATE KEY-----\n" + company)
     env = {"NODE_EXTRA_CA_CERTS": str(own), "DENO_CERT": str(tmp_path / "gone.pem")}
     files = proxy_variables.for_trust(env, b"session\n", tmp_path)
-    assert Path(files["NODE_EXTRA_CA_CERTS"]).read_bytes() == company + b"session\n"
+    assert Path(files["NODE_EXTRA_CA_CERTS"]).read_bytes() == b"session\n" + company
     assert Path(files["DENO_CERT"]).read_bytes() == b"session\n"

@@ -31,7 +31,7 @@ def for_trust(environ: Mapping[str, str], ca_pem: bytes, folder: Path) -> dict[s
         with suppress(OSError):  # It is unset, or left over from another tool.
             own = b"".join(certificates_in(Path(os.path.expanduser(environ.get(name, "")))))
         extra = folder / (f"{name.lower()}.pem" if own else "ca.pem")
-        extra.write_bytes(own + ca_pem)
+        extra.write_bytes(ca_pem + own)  # First, since Node stops reading at a broken certificate.
         variables[name] = str(extra)
     return variables
 
