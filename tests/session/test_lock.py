@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -24,7 +25,8 @@ async def main():
             messages = [{"role": "user", "content": f"Hi {number}"}]
             body = {"model": "test-model", "max_tokens": 1000, "messages": messages}
             headers = {"x-api-key": "sk-ant-made-up-own-key", "anthropic-version": "2023-06-01"}
-            async with client.post("https://api.anthropic.com/v1/messages", json=body, headers=headers) as reply:
+            url = "https://api.anthropic.com/v1/messages"
+            async with client.post(url, json=body, headers=headers) as reply:
                 print(reply.status)
 asyncio.run(main())
 """
@@ -65,8 +67,13 @@ def worked(output):
     return json.loads(output.splitlines()[-1])
 
 
-def test_a_client_that_ignores_the_proxy_is_metered_and_stops_at_the_cap(brake, internet):
-    result = brake.run("session", "--lock-network", "--budget", "0.02", "--", sys.executable, "-c", AIOHTTP)
+@pytest.mark.parametrize("host", ["api.anthropic.com", "gateway.example:8443"])
+def test_a_client_that_ignores_the_proxy_is_metered_and_stops_at_the_cap(brake, internet, provider, host):
+    if ":" in host:
+        internet.site("gateway.example", lambda exchange: exchange.forward(provider.base_url("anthropic")))
+        brake.configure(providers={"anthropic": {"baseUrl": f"https://{host}"}})
+    command = (sys.executable, "-c", AIOHTTP.replace("api.anthropic.com", host))
+    result = brake.run("session", "--lock-network", "--budget", "0.02", "--", *command)
     assert result.stdout.split() == ["200", "402"], result.stderr
     assert summary(result.stderr)["spentMicros"] == internet.bill_micros == 15_030
 
@@ -78,6 +85,21 @@ def test_on_a_server_every_call_counts_against_the_session(brake, internet, on_a
     result = brake.run("session", "--lock-network", "--budget", "0.05", "--", *command, env=on_a_server)
     assert (result.stdout.split(), result.returncode) == (["200", "200", "200", "402"], 0), result.stderr
     assert summary(result.stderr)["spentMicros"] == internet.bill_micros == 45_090
+
+
+def test_on_a_server_there_is_no_way_round_the_relay(brake, internet, on_a_server, ways_out):
+    ports = [urlsplit(on_a_server[name]).port for name in ("BRAKE_URL", "BRAKE_API_URL")]
+    allowed = ["get(os.environ['BRAKE_URL'] + '/healthz')"]
+    refused = [
+        *(f"dial('127.0.0.1', {port})" for port in ports),
+        *(f"connect('localhost', {port})" for port in ports),
+        "get(os.environ['BRAKE_URL'] + '/v1/../healthz')",
+        "get('https://other.example/')",
+    ]
+    internet.site("other.example")
+    result = brake.run("session", "--lock-network", "--", *ways_out, *allowed, *refused, env=on_a_server)
+    assert worked(result.stdout) == allowed, result.stderr
+    assert "other.example" in summary(result.stderr)["blockedHosts"]
 
 
 def test_every_other_way_out_fails_and_works_without_the_lock(brake, internet, stack, ways_out):
@@ -102,10 +124,12 @@ def test_every_other_way_out_fails_and_works_without_the_lock(brake, internet, s
         "fetch(connect('allowed.example', 8443), 'allowed.example')",
         f"gateway({site.url!r})",
         "gateway('https://api.tavily.com/search')",
+        "gateway('https://api.openai.com/v1/chat/completions?')",
         *(f"unix({str(path)!r})" for path in paths),
         "after_outside_binds(os.environ['TMPDIR'] + '/late')",
     ]
     internet.route("api.tavily.com", "/")
+    internet.route("api.openai.com", "/")
 
     def attempt(*flags, more=()):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -128,14 +152,17 @@ def test_every_other_way_out_fails_and_works_without_the_lock(brake, internet, s
     assert site.requests == internet.requests("allowed.example") == []
     assert set(internet.asked_for) <= {"allowed.example:443"}
     assert "secret.other.example" in errors
-    assert "--allow-host" in errors
+    assert "other.example" in summary(errors)["blockedHosts"]
+    assert "allowed.example:8443" in summary(errors)["blockedHosts"]
+    assert "run with --allow-host" in errors
     assert worked(attempt("--isolate")[0]) == ways
 
 
 def test_allowed_hosts_are_reached_with_and_without_the_proxy(brake, internet, stack, ways_out):
     internet.site("*.example")
     internet.site("192.0.2.7")
-    local = stack.enter_context(Origin())
+    internet.route("api.groq.com", "/")
+    local, by_number = stack.enter_context(Origin()), stack.enter_context(Origin())
     ways = [
         "get('https://one.example/')",
         "fetch(dial('one.example', 443), 'one.example')",
@@ -145,13 +172,26 @@ def test_allowed_hosts_are_reached_with_and_without_the_proxy(brake, internet, s
         f"fetch(dial('localhost', {local.port}))",
         f"get({local.url!r})",
         f"gateway({local.url!r})",
+        f"fetch(dial('localhost', {by_number.port}))",
+        "gateway('https://api.groq.com/openai')",
+        "plain_proxy_is_the_gate()",
         "own_servers()",
     ]
     refused = ["fetch(dial('db.example', 443), 'db.example')", "fetch(dial('localhost', 5432))"]
     hosts = ("one.example", "*.many.example", "db.example:5432", "192.0.2.7:8443", f"localhost:{local.port}")
-    flags = [f"--allow-host={host}" for host in hosts]
-    result = brake.run("session", "--lock-network", *flags, "--", *ways_out, *ways, *refused)
+    flags = [f"--allow-host={host}" for host in (*hosts, f"127.0.0.1:{by_number.port}")]
+    result = brake.run(
+        "session",
+        "--lock-network",
+        *flags,
+        "--",
+        *ways_out,
+        *ways,
+        *refused,
+        env={"http_proxy": internet.proxy.url},
+    )
     assert worked(result.stdout) == ways, result.stderr
+    assert summary(result.stderr)["blockedHosts"] == ["db.example", "localhost:5432"]
     assert {"a.b.many.example:443", "db.example:5432", "192.0.2.7:8443"} <= set(internet.asked_for)
 
 
@@ -163,3 +203,15 @@ def test_nothing_runs_if_the_sandbox_has_this_machines_network(brake):
     result = brake.run("session", "--lock-network", "--", "echo", "ran", env=env)
     assert (result.returncode, result.stdout) == (1, "")
     assert "no network of its own" in result.stderr
+
+
+def test_the_lock_is_refused_where_it_cannot_hold(brake):
+    echo = ("--", shutil.which("echo"), "ran")
+    for flags, env, code, cause in [
+        (["--lock-network"], {"PATH": str(brake.cwd)}, 1, "--lock-network needs bubblewrap"),
+        (["--lock-network", "--no-intercept"], {}, 2, "cannot go with --no-intercept"),
+        (["--allow-host", "one.example"], {}, 2, "--allow-host needs --lock-network"),
+    ]:
+        result = brake.run("session", *flags, *echo, env=env)
+        assert (result.returncode, result.stdout) == (code, "")
+        assert cause in result.stderr

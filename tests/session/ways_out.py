@@ -77,6 +77,11 @@ def gateway(url):
     get(urllib.request.Request(f"{address}/v1/models", headers={"Authorization": "Bearer made-up-own-key"}))
 
 
+def plain_proxy_is_the_gate():
+    if os.environ["http_proxy"] != os.environ["HTTPS_PROXY"]:
+        raise OSError
+
+
 def own_servers():
     with socket.create_server(("127.0.0.1", 0)) as server:
         dial("localhost", server.getsockname()[1])

@@ -106,18 +106,14 @@ class Gateways:
             self._set_up(_prefix(request))
         return self._handle(request)
 
-    def confined(self, reaches: Callable[[str, int], bool]) -> Listener:
+    def confined(self, objection: Callable[[Ticket], BrakeError | None]) -> Listener:
         """The session's port as a locked sandbox has it. Its command can sign an address for any gateway."""
 
         async def handle(request: BaseRequest) -> StreamResponse:
             ticket = addresses.read(_prefix(request), self._session_key) if _is_via(request) else None
-            url = URL(ticket.url) if ticket else None
-            if url is None or reaches(url.raw_host or "", url.port or 0):
-                return await self.handle(request)
-            host = url.host_port_subcomponent
-            cause = f"brake: this session's network is locked, and the gateway {host} is not allowed."
-            advice = f"The user can name it in Brake's settings, or allow it with --allow-host {host}."
-            return refusal(BrakeError("forbidden", cause, advice=advice), {}, "plain", as_relayplane=False)
+            if ticket and (error := objection(ticket)):
+                return refusal(error, {}, "plain", as_relayplane=False)
+            return await self.handle(request)
 
         return self._node.http(handle)
 

@@ -70,6 +70,8 @@ async def intercepted(
         is_stopped = StopCheck(host.own).is_stopped
         gate = await stack.enter_async_context(intercepting(plan, opener, host.tally, is_stopped))
         variables = proxy_variables.for_proxy(os.environ, gate.url)
+        if plan.locked:  # The command cannot reach the user's own proxy.
+            variables |= proxy_variables.for_plain_http(os.environ, gate.url)
         variables |= proxy_variables.for_trust(os.environ, opener.ca_pem, trust_folder)
         watched = [*metered.names, *(f"*.{name}" for name in metered.names), *paid_patterns()]
         yield Interception(gate, [*watched, *plan.unmetered], variables, plan)

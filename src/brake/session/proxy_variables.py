@@ -45,6 +45,11 @@ def for_proxy(environ: Mapping[str, str], gate_url: str) -> dict[str, str]:
     return dict.fromkeys(names, gate_url) | {"NODE_USE_ENV_PROXY": "1"}
 
 
+def for_plain_http(environ: Mapping[str, str], gate_url: str) -> dict[str, str]:
+    """Puts the gate in place of the user's proxy for plain HTTP, if there is one."""
+    return {name: gate_url for name in _PLAIN_HTTP_PROXIES if environ.get(name)}
+
+
 def without_exemptions(environ: Mapping[str, str], watched: Collection[str], gate_url: str) -> dict[str, str]:
     """`environ`, less each entry of NO_PROXY that some client would take to cover a `watched` host.
 
@@ -53,5 +58,5 @@ def without_exemptions(environ: Mapping[str, str], watched: Collection[str], gat
     """
     kept = {name: no_proxy.without(environ[name], watched) for name in _EXEMPTIONS if name in environ}
     if any(no_proxy.entries(kept[name]) != no_proxy.entries(environ[name]) for name in kept):
-        kept |= {name: gate_url for name in _PLAIN_HTTP_PROXIES if environ.get(name)}
+        kept |= for_plain_http(environ, gate_url)
     return {**environ, **kept}

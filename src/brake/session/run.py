@@ -98,9 +98,7 @@ async def _run_command(
             if options.lock_network:
                 from brake.session.sandbox.lock import locked
 
-                network = await stack.enter_async_context(
-                    locked(interception.gate, options.allow_hosts, host)
-                )
+                network = await stack.enter_async_context(locked(interception.gate, interception.plan, host))
         connection, environ = host.connection(folder, options.isolate), dict(os.environ)
         if interception:
             connection, environ = interception.apply(connection, environ)
@@ -154,6 +152,8 @@ def _connect(
         registry.refuse_detours(env)
         registry.warn_of_own_proxies(env, connection)
     env["PATH"] = shims.install(registry.PROFILES, connection, env)
+    if options.lock_network:
+        opening.append(report.lock(options.allow_hosts))
     report.say(opening if options.isolate else [*opening, *report.readable_admin_tokens()])
     return Command(argv, env, secrets.values())
 

@@ -19,16 +19,18 @@ if TYPE_CHECKING:
 NAMESPACES = ("--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent")
 SENDER = struct.Struct("iII")  # struct ucred, whose pid the kernel translates into our namespace.
 OTHER_WAY = "Or run the agent as another OS user, as docs/sessions.md describes."
+WITHOUT_LOCK = "Without the lock, a session still caps every program that follows HTTPS_PROXY."
 
 
-def _bubblewrap() -> str:
+def _bubblewrap(locked: bool) -> str:
+    flag, other_way = ("--lock-network", WITHOUT_LOCK) if locked else ("--isolate", OTHER_WAY)
     if sys.platform != "linux":
-        raise BrakeError("failed", "brake: --isolate needs Linux.", advice=OTHER_WAY)
+        raise BrakeError("failed", f"brake: {flag} needs Linux.", advice=other_way)
     program = shims.find("bwrap", os.environ.get("PATH", os.defpath))
     if program is None:
-        advice = f"Install the package named bubblewrap. {OTHER_WAY}"
+        advice = f"Install the package named bubblewrap. {other_way}"
         raise BrakeError(
-            "failed", "brake: --isolate needs bubblewrap, and bwrap is not on PATH.", advice=advice
+            "failed", f"brake: {flag} needs bubblewrap, and bwrap is not on PATH.", advice=advice
         )
     return program
 
@@ -41,8 +43,8 @@ def start(
     secrets: Collection[str],
     network: "Network | None" = None,
 ) -> child.Child:
-    program = _bubblewrap()
     locked = network is not None
+    program = _bubblewrap(locked)
     hidden = [secret for secret in secrets if len(secret) >= SHORTEST_SECRET]
     view = mounts.arguments(hidden, env, connection, locked)
     namespaces = [*NAMESPACES, "--unshare-net"] if locked else NAMESPACES
@@ -58,7 +60,7 @@ def start(
         ready, sender, _, _ = ours.recvmsg(1, socket.CMSG_SPACE(SENDER.size))
         try:
             if not ready:
-                raise _not_made()
+                raise _not_made(locked)
             running = child.Child(pid, SENDER.unpack(sender[0][2])[0])
             if network:
                 network.open_in(running.command_pid)
@@ -70,9 +72,10 @@ def start(
     return running
 
 
-def _not_made() -> BrakeError:
+def _not_made(locked: bool) -> BrakeError:
     cause = "brake: bubblewrap could not make the sandbox, for the reason above. The command was not run."
-    return BrakeError("failed", cause, advice=f"It needs unprivileged user namespaces. {OTHER_WAY}")
+    kinds, other_way = ("user and network", WITHOUT_LOCK) if locked else ("user", OTHER_WAY)
+    return BrakeError("failed", cause, advice=f"It needs unprivileged {kinds} namespaces. {other_way}")
 
 
 def _pipe_holding(data: bytes) -> BinaryIO:

@@ -42,7 +42,7 @@ def _join(pid: int) -> None:
     libc = ctypes.CDLL(None, use_errno=True)
     network = os.open(f"/proc/{pid}/ns/net", os.O_RDONLY)
     if os.path.samestat(os.fstat(network), os.stat("/proc/self/ns/net")):
-        sys.exit("The sandbox has no network of its own")
+        sys.exit("it has no network of its own")
     for namespace in (fcntl.ioctl(network, _NS_GET_USERNS), network):
         if libc.setns(namespace, 0):
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

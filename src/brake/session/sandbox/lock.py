@@ -8,37 +8,42 @@ import asyncio
 import json
 import socket
 import subprocess
-from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Mapping
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
 from brake.core.errors import BrakeError
+from brake.intercept import hosts
 from brake.intercept.gate import Gate
+from brake.intercept.plan import Plan, Sorter
 from brake.session import shims
 from brake.session.hosts import Host
-from brake.session.sandbox import listeners
+from brake.session.sandbox import listeners, signed_gateways
 from brake.session.sandbox.resolver import ADDRESSES, Resolver
 
 WEB_PORTS = (80, 443)
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _ACCEPT_RETRY_SECONDS = 0.1
 
 Factory = Callable[[], asyncio.BaseProtocol]
 
 
 class Network:
-    def __init__(self, gate: Gate, allow_hosts: Collection[str], own_ports: Mapping[int, Factory]) -> None:
+    def __init__(self, gate: Gate, plan: Plan, own_ports: Mapping[int, Factory]) -> None:
         self._gate = gate
         self._own_ports = own_ports
         self._resolver = Resolver(gate.reaches)
-        self._allowed = [urlsplit(f"//{pattern}") for pattern in allow_hosts]
+        self._sorter = Sorter(plan)
+        self._reachable = [hosts.split(pattern) for pattern in (*plan.metered, *(plan.allow_hosts or ()))]
         self._tasks: set[asyncio.Task[None]] = set()
 
     def open_in(self, pid: int) -> None:
         """Starts to serve the network of that process, which must not have run the command yet."""
         local = [self._gate.port, *self._own_ports]
-        dialled = {*WEB_PORTS, *(each.port for each in self._allowed if each.port)} - {*local}
+        dialled = {*WEB_PORTS, *(port for _, port in self._reachable if port)} - {*local}
         wanted = [*(("127.0.0.1", port) for port in local), *(("", port) for port in dialled)]
         dns, proxy, *others = _sockets_in(pid, self._networks(), wanted)
         self._start(self._serve_dns(dns))
@@ -53,11 +58,11 @@ class Network:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def _networks(self) -> list[str]:
-        """The addresses that lead here: the resolver's, and each that was allowed by number."""
+        """The addresses that lead here: the resolver's, and each that is metered or allowed by number."""
         networks = {f"{ADDRESSES[1]}/{ADDRESSES.prefixlen}"}
-        for each in self._allowed:
+        for host, _ in self._reachable:
             with suppress(ValueError):
-                address = ip_address(each.hostname or "")
+                address = ip_address(host)
                 if not (address.is_loopback or address.is_unspecified):
                     networks.add(f"{address}/{address.max_prefixlen}")
         return sorted(networks)
@@ -84,28 +89,32 @@ class Network:
                     await asyncio.sleep(_ACCEPT_RETRY_SECONDS)
                     continue
                 address, port, *_ = connection.getsockname()
-                self._gate.accept(connection, self._host_at(ip_address(address)), port)
+                self._gate.accept(connection, self._host_at(ip_address(address), port), port)
 
-    def _host_at(self, address: IPv4Address | IPv6Address) -> str:
+    def _host_at(self, address: IPv4Address | IPv6Address, port: int) -> str:
         if isinstance(address, IPv6Address):
             address = address.ipv4_mapped or address
         if isinstance(address, IPv4Address) and address in self._resolver.names:
             return self._resolver.names[address]
+        if str(address) in _THIS_MACHINE:
+            # A client that tried the address on which the service is not would never get to try the other.
+            return next((name for name in _THIS_MACHINE if self._sorter.allows(name, port)), "localhost")
         return str(address)
 
 
 @asynccontextmanager
-async def locked(gate: Gate, allow_hosts: Collection[str], host: Host) -> AsyncIterator[Network]:
+async def locked(gate: Gate, plan: Plan, host: Host) -> AsyncIterator[Network]:
     """On a server, `host`'s addresses are meanwhile those of relays, as the command must be told."""
     async with AsyncExitStack() as stack:
         own_ports: Mapping[int, Factory]
         if host.gateways:
-            own_ports = {urlsplit(host.url).port or 0: host.gateways.confined(gate.reaches)}
+            objection = partial(signed_gateways.refusal, gate, Sorter(plan), host.allowed.policy.upstreams)
+            own_ports = {urlsplit(host.url).port or 0: host.gateways.confined(objection)}
         else:
             from brake.session.sandbox.server_relay import relayed
 
             own_ports = await stack.enter_async_context(relayed(host))
-        network = Network(gate, allow_hosts, own_ports)
+        network = Network(gate, plan, own_ports)
         stack.push_async_callback(network.close)
         yield network
 
@@ -133,7 +142,7 @@ def _sockets_in(pid: int, networks: list[str], wanted: list[tuple[str, int]]) ->
             sockets[-1].setblocking(False)
     reason = helper.communicate()[1].decode(errors="replace").strip()
     if helper.returncode or len(sockets) != 1 + len(wanted):
-        cause = f"brake: the sandbox's network could not be set up: {reason or 'too many open files'}."
+        cause = f"brake: the sandbox could not be locked: {reason or 'too many open files'}."
         advice = "The command was not run. --isolate alone shares this machine's network."
         raise BrakeError("failed", cause, advice=advice)
     return sockets

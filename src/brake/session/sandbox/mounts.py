@@ -187,4 +187,4 @@ def _options(mounts: Mapping[Path, Mount]) -> list[str]:
 
 
 def _cannot(reason: str) -> BrakeError:
-    return BrakeError("failed", f"brake: --isolate cannot be used here: {reason}.")
+    return BrakeError("failed", f"brake: the sandbox cannot be used here: {reason}.")

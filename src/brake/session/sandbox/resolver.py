@@ -9,7 +9,7 @@ import re
 import struct
 from collections.abc import Callable
 from ipaddress import IPv4Address, IPv4Network
-from typing import Any, cast
+from typing import Any
 
 # Reserved for benchmarks (RFC 2544). Not loopback, which clients that guard against forged requests refuse.
 ADDRESSES = IPv4Network("198.18.0.0/15")
@@ -32,7 +32,7 @@ class Resolver(asyncio.DatagramProtocol):
         self.names: dict[IPv4Address, str] = {}
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.DatagramTransport, transport)
+        self._transport: Any = transport  # The stubs of a datagram transport lack get_write_buffer_size.
 
     def datagram_received(self, data: bytes, addr: Any) -> None:
         if (reply := self.answer(data)) and not self._transport.get_write_buffer_size():

@@ -43,7 +43,7 @@ def program(locked: bool) -> bytes:
     """Classic BPF. An instruction is (operation, how many to skip if true, if false, operand)."""
     machine = os.uname().machine
     if machine not in IOCTL:
-        raise BrakeError("failed", f"brake: --isolate works on {' and '.join(IOCTL)}, not on {machine}.")
+        raise BrakeError("failed", f"brake: the sandbox works on {' and '.join(IOCTL)}, not on {machine}.")
     instructions = []
     for call in IOCTL[machine]:
         instructions += _rule(call, REQUEST, (TIOCSTI, TIOCLINUX), REFUSE, ALLOW)
