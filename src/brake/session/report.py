@@ -176,8 +176,9 @@ def summary(host: Host, exit_code: int) -> str:
             "overrunMicros": outcome.overrun_micros,
             "stoppedBy": outcome.stopped_by and outcome.stopped_by.type,
         }
-    fields |= {
+    hosts = {
         "unmeteredHosts": host.tally.unmetered,
         "blockedHosts": [*host.tally.blocked, *host.tally.locked_out],
     }
+    fields |= {name: listed for name, listed in hosts.items() if listed}
     return json.dumps({"brakeSession": fields}, separators=(",", ":"))
