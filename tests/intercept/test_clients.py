@@ -28,7 +28,8 @@ def python(client):
 
 
 def node(client):
-    return [require("node", "install Node.js 20 or newer"), PROGRAMS / "ask.cjs", client]
+    packages = f"NODE_PATH={TOOLS}/clients-npm/node_modules"
+    return ["env", packages, require("node", "install Node.js 20 or newer"), PROGRAMS / "ask.cjs", client]
 
 
 @pytest.fixture
@@ -37,7 +38,6 @@ def spend(brake, internet):
     require_offline()
     internet.provider.script = internet.bedrock.script = FULL_REPLY
     internet.bedrock.secrets = {OWN_AWS_KEY_ID: OWN_KEY}
-    brake.env["NODE_PATH"] = str(TOOLS / "clients-npm/node_modules")
 
     def run(command, budget_micros=BUDGET_MICROS):
         result = brake.run("session", "--budget", budget_micros / 1e6, "--fail-on-stop", "--", *command)
@@ -90,3 +90,10 @@ def test_a_fallback_is_metered_and_is_no_way_round_a_stop(spend, provider):
 def test_vercels_sdk_shows_the_stop_and_does_not_retry_it(spend, provider, name):
     assert spend(node(f"vercel-{name}")).error.startswith("AI_APICallError after 1 requests: ")
     assert {(call.provider, call.key) for call in provider.calls} == {(name, OWN_KEY)}
+
+
+def test_vercels_sdk_does_not_retry_a_stop_for_a_loop(brake, internet):
+    require_offline()
+    result = brake.run("session", "--fail-on-stop", "--", *node("vercel-anthropic"), "Again")
+    assert "AI_APICallError after 1 requests: brake: STOP" in result.stdout
+    assert (result.returncode, summary(result.stderr)["refused"]) == (4, 1)

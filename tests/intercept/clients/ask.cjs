@@ -1,10 +1,11 @@
-// `ask.cjs CLIENT` is ask.py for Node.js. NODE_PATH names the folder that has the packages.
+// `ask.cjs CLIENT [PROMPT]` is ask.py for Node.js. With a prompt, it repeats that one.
+// NODE_PATH names the folder that has the packages.
 "use strict";
 
-const client = process.argv[2];
+const [client, repeated] = process.argv.slice(2);
 const apiKey = "made-up-own-key";
 const model = "test-model";
-const MOST_CALLS = 6;
+const MOST_CALLS = 50;
 let sent = 0;
 
 async function plainFetch(content) {
@@ -39,5 +40,7 @@ const ask = {
 }[client];
 
 (async () => {
-  for (let number = 0; number < MOST_CALLS; number++) console.log(await ask(`Question ${number}`, number % 2));
+  for (let number = 0; number < MOST_CALLS; number++) {
+    console.log(await (repeated ? ask(repeated, false) : ask(`Question ${number}`, number % 2)));
+  }
 })().catch((error) => console.log(`${error.name} after ${sent} requests: ${error.message}`));
