@@ -2,10 +2,9 @@
 
 import asyncio
 import os
-import re
 import socket
 import ssl
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from ipaddress import ip_address
 
@@ -13,11 +12,10 @@ from brake.core import trust_roots
 from brake.core.errors import BrakeError
 from brake.core.outer_proxy import OuterProxy, proxy_for
 from brake.intercept import hosts, sockets
-from brake.intercept.request import MOST_HEAD_BYTES, Refusal, Request
+from brake.intercept.request import MOST_HEAD_BYTES, Refusal, Request, status_of
 
 _CONNECT_SECONDS = 30
 _NEXT_ADDRESS_SECONDS = 0.25
-_STATUS = re.compile(rb"HTTP/1\.[01] +([0-9]{3})")
 _CHECK_THE_NETWORK = (
     "Check the address, and set HTTPS_PROXY before the session if this network needs a proxy."
 )
@@ -34,9 +32,10 @@ class Dialer:
         self._stack, self._environ, self._locked = stack, environ, locked
         self.has_tls = False
         """Whether this process holds TLS state for the tunnel, so that no other can take it over."""
+        self.plain_proxy: OuterProxy | None = None
+        """The user's proxy, if it will read an `http://` request itself."""
 
-    async def reach(self, request: Request) -> tuple[socket.socket, bytes]:
-        """The far end, and what to send it before the client's own bytes."""
+    async def reach(self, request: Request) -> socket.socket:
         try:
             async with asyncio.timeout(_CONNECT_SECONDS):
                 return await self._reach(request)
@@ -64,7 +63,7 @@ class Dialer:
             self._stack.callback(asyncio.create_task(_copy(reader, writer)).cancel)
         return near
 
-    async def _reach(self, request: Request) -> tuple[socket.socket, bytes]:
+    async def _reach(self, request: Request) -> socket.socket:
         host, port = request.host, request.port
         try:
             proxy = proxy_for(f"{request.scheme or 'https'}://{hosts.join(host, port)}", self._environ)
@@ -75,8 +74,9 @@ class Dialer:
         else:
             server = await self._through(proxy, request)
         if request.scheme == "https":
-            return await self.secure(server, host, trust_roots.tls_context()), request.onward()
-        return server, request.onward(proxy.headers if proxy else None) if request.scheme else b""
+            return await self.secure(server, host, trust_roots.tls_context())
+        self.plain_proxy = proxy
+        return server
 
     async def _through(self, proxy: OuterProxy, request: Request) -> socket.socket:
         name, _, port = proxy.address.rpartition(":")
@@ -92,8 +92,8 @@ class Dialer:
                 f"{key}: {value}\r\n" for key, value in {"Host": target, **proxy.headers}.items()
             )
             head = f"CONNECT {target} HTTP/1.1\r\n{headers}\r\n"
-            await asyncio.get_running_loop().sock_sendall(server, head.encode())
-            answer = _STATUS.match(await sockets.read_head(server, MOST_HEAD_BYTES))
+            await sockets.send(server, head.encode())
+            status = status_of(await sockets.read_head(server, MOST_HEAD_BYTES))
         except ssl.SSLError as problem:
             advice = trust_roots.explain_tls_failure(problem)
             raise ProxyRefusal(502, f"Cannot reach the proxy in {proxy.variable}.", advice) from None
@@ -101,22 +101,21 @@ class Dialer:
             cause = f"Cannot reach the proxy in {proxy.variable} ({_why(problem)})."
             raise ProxyRefusal(502, cause, advice) from None
         except (EOFError, ValueError):
-            answer = None
-        if not answer:
+            status = None
+        if status is None:
             raise ProxyRefusal(502, f"The proxy in {proxy.variable} gave no HTTP answer.", advice)
-        status = int(answer[1])
-        if status // 100 == 2:
-            return server
-        cause, _, advice = proxy.explain_refusal(status).partition(". ")
-        # A 407 is not passed on, because the client would take it to be about the session's credential.
-        if status == 407:
-            raise ProxyRefusal(502, f"{cause}.", advice)
-        raise Refusal(status if 400 <= status < 600 else 502, f"{cause}.", advice)
+        if status // 100 != 2:
+            raise declined(proxy, status)
+        return server
 
     async def _connect(self, host: str, port: int, only_remote: bool = False) -> socket.socket:
-        from aiohappyeyeballs import start_connection
+        from aiohappyeyeballs import AddrInfoType, start_connection
 
-        found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        found: Sequence[AddrInfoType]
+        try:  # An address needs no thread to wait for DNS.
+            found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, flags=socket.AI_NUMERICHOST)
+        except socket.gaierror:
+            found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
         if only_remote and any(_is_local(str(address[4][0])) for address in found):
             cause = f"{host} leads back to this machine, and the session's network is locked."
             raise Refusal(403, cause, f"Use localhost, with --allow-host localhost:{port}.")
@@ -126,6 +125,13 @@ class Dialer:
         # A client's own keep-alives reach only Brake, and would not find that the far end has vanished.
         server.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         return server
+
+
+def declined(proxy: OuterProxy, status: int) -> Refusal:
+    cause, _, advice = proxy.explain_refusal(status).partition(". ")
+    if status == 407:  # The client would take it to be about the session's credential.
+        return ProxyRefusal(502, f"{cause}.", advice)
+    return Refusal(status if 400 <= status < 600 else 502, f"{cause}.", advice)
 
 
 async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

@@ -22,6 +22,13 @@ def split(authority: str) -> tuple[str, int | None]:
     return host, port
 
 
+def spelling(host: str) -> str | None:
+    """The one spelling of a name or a bare address. None if it is neither."""
+    with suppress(ValueError):
+        return split(join(host, None))[0]
+    return None
+
+
 def join(host: str, port: int | None) -> str:
     name = f"[{host}]" if ":" in host else host
     return name if port is None else f"{name}:{port}"

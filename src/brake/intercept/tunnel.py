@@ -23,15 +23,20 @@ async def carry(
     async def upward() -> None:
         if check:
             await check()
-        await _Flow(client, server).run()
+        await pour(client, server)
 
-    flows = [asyncio.create_task(upward()), asyncio.create_task(_Flow(server, client).run())]
+    flows = [asyncio.create_task(upward()), asyncio.create_task(pour(server, client))]
     try:
         await asyncio.gather(*flows)
     finally:
         for flow in flows:
             flow.cancel()
         await asyncio.wait(flows)  # The loop must stop watching the sockets before they are closed.
+
+
+async def pour(source: socket.socket, sink: socket.socket) -> None:
+    """One direction alone, until it ends."""
+    await _Flow(source, sink).run()
 
 
 class _Flow:

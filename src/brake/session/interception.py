@@ -75,7 +75,7 @@ async def intercepted(
         variables |= proxy_variables.for_trust(os.environ, opener.ca_pem, trust_folder)
         watched = [*metered.names, *(f"*.{name}" for name in metered.names), *paid_patterns()]
         yield Interception(gate, [*watched, *plan.unmetered], variables, plan)
-        if not options.isolate and gate.linger([trust_folder]):
+        if not options.isolate and await gate.linger([trust_folder]):
             removal.pop_all()
 
 
