@@ -58,6 +58,9 @@ def test_a_plain_claude_stops_at_the_cap_until_disable(brake, provider, shell):
     agents.install(brake)
     brake.configure(session={"budgetUsd": 0.3})
     provider.script = CLAUDE.runs("echo {n}", times=1000, output_tokens=4000)
+    trusted = {str(brake.cwd): {"hasTrustDialogAccepted": True}}
+    save(brake.home / ".claude.json", {"hasCompletedOnboarding": True, "projects": trusted})
+    save(brake.home / ".claude/settings.json", {"permissions": {"defaultMode": "default"}})
     name, own = STARTUP[shell]
     rc = save(brake.home / name, own)
     new_shell = (require(shell, f"install {shell}"), "-i")
@@ -68,11 +71,14 @@ def test_a_plain_claude_stops_at_the_cap_until_disable(brake, provider, shell):
         terminal.wait_for("prompt>", 2)
         terminal.run(*new_shell)
         terminal.wait_for("ready>")
-        terminal.run(*CLAUDE.command())
-        terminal.wait_for("brakeSession")
+        terminal.run("claude", "Do the task.")
         terminal.wait_for("brake: STOP. Spend cap reached")
+        terminal.type("/exit")
+        terminal.wait_for("/exit")
+        terminal.press("Enter")
+        terminal.wait_for('"stoppedBy":"budget_exceeded"')
         assert 0 < brake.spent_micros() == provider.bill_micros <= 300_000
-        terminal.wait_for("ready>", 2)
+        terminal.wait_until(lambda screen: screen.rstrip().endswith("ready>"), "the shell's prompt")
         terminal.run("brake", "disable")
         terminal.wait_for("the agents start with no cap")
 
