@@ -12,13 +12,13 @@ from tests.support.agents import (
     CODEX_CONFIG,
     GEMINI_SETTINGS,
     OPENCODE,
-    SIDE_CALLS,
     save,
     turns,
 )
+from tests.support.company_proxy import CompanyProxy
 from tests.support.fake_provider import FakeProvider, Reply
 from tests.support.harness import PROVIDER_KEYS
-from tests.support.sessions import summary
+from tests.support.sessions import proxy_variables, summary
 from tests.support.waiting import wait_until
 
 STOP = "brake: STOP. Spend cap reached for sess:"
@@ -45,14 +45,18 @@ def point_elsewhere(brake, url):
 
 def test_finishes_a_task_when_a_script_starts_it_and_its_settings_point_elsewhere(brake, provider, agent):
     provider.script = agent.runs("env > result.txt")
-    with FakeProvider() as elsewhere:
+    with FakeProvider() as elsewhere, CompanyProxy({}) as company:
         settings = {path: path.read_text() for path in point_elsewhere(brake, elsewhere.url)}
-        result = brake.run("session", "--", "sh", "-c", shlex.join(agent.command()), env=agent.key)
+        env = agent.key | proxy_variables(company.url) | {"no_proxy": "*"}
+        result = brake.run("session", "--", "sh", "-c", shlex.join(agent.command()), env=env)
         assert elsewhere.requests == []
+        assert [seen.path for seen in company.requests if "127.0.0.1" in seen.path] == []
     assert (result.returncode, provider.rejections) == (0, []), result.stderr
     assert "All finished" in result.stdout
-    assert "BRAKE_SESSION=sess_" in (brake.cwd / "result.txt").read_text()
-    assert "made-up-real" not in (brake.cwd / "result.txt").read_text()
+    variables = (brake.cwd / "result.txt").read_text()
+    for line in ("BRAKE_SESSION=sess_", "HTTPS_PROXY=http://brake:", "SSL_CERT_FILE=/", "NODE_EXTRA_CA_CERTS=/"):
+        assert line in variables
+    assert "made-up-real" not in variables
     assert {call.key for call in provider.calls} == set(agent.key.values())
     assert summary(result.stderr)["spentMicros"] == provider.bill_micros > 0
     for path, text in settings.items():
@@ -66,15 +70,6 @@ def test_opencodes_default_model_is_metered_on_other_providers_too(brake, provid
     assert summary(result.stderr)["spentMicros"] == provider.bill_micros > 0
 
 
-def test_stops_at_once_under_no_budget(brake, provider, agent):
-    result = brake.run("session", "--budget", 0, "--", *agent.command(), env=agent.key)
-    assert result.returncode != 0
-    assert 1 <= summary(result.stderr)["refused"] <= 1 + SIDE_CALLS.get(agent.name, 0)
-    assert STOP in agents_output(result)
-    assert "brake raise sess:" in agents_output(result)
-    assert provider.calls == []
-
-
 def test_stops_without_a_retry_when_five_dollars_are_spent(brake, provider, agent):
     provider.script = agent.spends
     model = ["-m", "gemini-3.1-pro-preview"] if agent.name == "gemini" else []  # Its default is too cheap.
@@ -83,6 +78,7 @@ def test_stops_without_a_retry_when_five_dollars_are_spent(brake, provider, agen
     assert result.returncode != 0
     assert (found["refused"], found["stoppedBy"]) == (1, "budget_exceeded")
     assert STOP in agents_output(result)
+    assert "brake raise sess:" in agents_output(result)
     assert 4_500_000 < found["spentMicros"] == provider.bill_micros <= 5_000_000
 
 

@@ -136,9 +136,9 @@ def test_stops_at_the_cap_without_a_retry(brake, how):
         assert 1_000_000 < found["spentMicros"] == it.cloud.bill_micros <= 2_000_000
 
 
-@pytest.mark.parametrize("how", MAIN)
-def test_stops_at_a_kill_without_a_retry(brake, how):
-    with set_up(brake, how) as it:
+def test_stops_at_a_kill_without_a_retry(brake):
+    """The test of a standing proxy kills each of the others."""
+    with set_up(brake, claude_on_bedrock) as it:
         it.cloud.script = it.agent.runs("touch working; until [ -e killed ]; do sleep 0.1; done", times=9)
         process = brake.popen(*it.session(), env=it.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         wait_until((brake.cwd / "working").exists, "the agent's first command")

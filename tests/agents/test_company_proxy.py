@@ -1,6 +1,6 @@
 """Behind a company's HTTP proxy the real agents still reach Brake, and send that proxy no prompt or key.
 
-test_interception.py runs each of them behind one with no NO_PROXY at all.
+test_interception.py runs each of them behind one with no NO_PROXY at all, and test_capped_runs.py with `*`.
 """
 
 import shlex
@@ -22,13 +22,6 @@ def assert_finished_through_brake(result, provider, company):
     assert [seen.path for seen in company.requests if "127.0.0.1" in seen.path] == []
     assert "All finished" in result.stdout, result.stderr
     assert summary(result.stderr)["spentMicros"] == provider.bill_micros > 0
-
-
-def test_agent_reaches_brake_when_every_host_is_exempt(brake, provider, agent, company):
-    provider.script = agent.runs("true", times=0)
-    env = agent.key | proxy_variables(company.url) | {"no_proxy": "*"}
-    result = brake.run("session", "--", *agent.command(), env=env, timeout=40)
-    assert_finished_through_brake(result, provider, company)
 
 
 def test_claude_reaches_brake_when_its_settings_name_the_proxy(brake, provider, company):

@@ -46,14 +46,7 @@ def refusals(brake, reason):
     return sum(event.get("count", 1) for event in brake.json("kills")["events"] if event["reason"] == reason)
 
 
-def test_stops_at_the_cap_without_retrying(brake, provider, agent, start_agent):
-    brake.ok("cap", "set", "--day", 0)
-    assert_stops(start_agent(), "brake: STOP. Spend cap reached for org")
-    assert 1 <= refusals(brake, "cap_exceeded") <= 1 + SIDE_CALLS.get(agent.name, 0)
-    assert provider.calls == []
-
-
-def test_stops_at_a_kill_and_does_not_send_the_cut_stream_again(brake, provider, agent, start_agent):
+def test_stops_at_a_cut_stream_and_at_the_cap_without_retrying(brake, provider, agent, start_agent):
     provider.script = lambda call: Reply(text="A long answer", pause=Gate()) if is_turn(call) else Reply()
     process = start_agent()
     wait_until(lambda: any(call.usage.output for call in turns(provider)), "the stream to start", 60)
@@ -63,6 +56,8 @@ def test_stops_at_a_kill_and_does_not_send_the_cut_stream_again(brake, provider,
     assert [call.key for call in turns(provider)] == ["the-users-own-key"]
     assert refusals(brake, "killed") == 1  # The cut itself.
 
-    assert_stops(start_agent(), "brake: STOP. The kill switch is on")
-    assert 2 <= refusals(brake, "killed") <= 2 + SIDE_CALLS.get(agent.name, 0)
+    brake.ok("resume")
+    brake.ok("cap", "set", "--day", 0)
+    assert_stops(start_agent(), "brake: STOP. Spend cap reached for org")
+    assert 1 <= refusals(brake, "cap_exceeded") <= 1 + SIDE_CALLS.get(agent.name, 0)
     assert len(turns(provider)) == 1
