@@ -3,6 +3,8 @@
 import json
 import shlex
 
+import pytest
+
 from tests.support import logins
 from tests.support.agents import (
     CLAUDE,
@@ -12,6 +14,7 @@ from tests.support.agents import (
     GEMINI_SETTINGS,
     INSTALLED,
     OPENCODE,
+    Agent,
     is_turn,
     save,
     turns,
@@ -30,6 +33,16 @@ def by_path(agent, *flags):
     """A script that starts it where no shim is in the way, and with no base URL."""
     command = shlex.join([str(INSTALLED / agent.name), *agent.command()[1:], *flags])
     return ["sh", "-c", f"unset ANTHROPIC_BASE_URL OPENAI_BASE_URL GOOGLE_GEMINI_BASE_URL; {command}"]
+
+
+def spends_unlimited(agent):
+    """ChatGPT takes no output limit, so each reply is one that the smallest hold covers."""
+    return agent.runs("echo {n}", times=1000, output_tokens=16_000)
+
+
+def answer(body):
+    headers = {"Content-Type": "application/json"}
+    return lambda exchange: exchange.reply(200, json.dumps(body).encode(), headers)
 
 
 def assert_stopped_at_the_cap(result, internet, budget_micros):
@@ -65,13 +78,15 @@ def test_an_agent_that_a_script_starts_by_path_stops_at_the_cap(brake, provider,
     assert "WebSocket" not in result.stderr.rpartition(STOP)[2]
 
 
-def test_codex_under_npx_stays_on_its_chatgpt_login_and_stops_at_the_cap(brake, provider, internet):
+@pytest.mark.parametrize("start", [by_path, Agent.command])
+def test_codex_stays_on_its_chatgpt_login_and_stops_at_the_cap(brake, provider, internet, start):
     token = logins.log_in_to_chatgpt(brake.home)
-    internet.route("chatgpt.com", "/backend-api/wham/", lambda exchange: exchange.reply(200, b"{}"))
-    provider.script = CODEX.spends
-    npx = [require("npx", "install npm"), "--offline", "--prefix", str(INSTALLED.parents[1])]
-    result = brake.run("session", "--budget", 2, "--", "sh", "-c", shlex.join([*npx, *CODEX.command()]))
-    assert_stopped_at_the_cap(result, internet, 2_000_000)
+    workspace = {"id": "made-up-account", "workspace_backend_origin": "https://chatgpt.com"}
+    workspace |= {"account_routing_override": "NO_CONSTRAINT", "structure": "personal"}
+    internet.route("chatgpt.com", "/backend-api/wham/", answer({"accounts": [workspace]}))
+    provider.script = spends_unlimited(CODEX)
+    result = brake.run("session", "--", *start(CODEX))
+    assert_stopped_at_the_cap(result, internet, 5_000_000)
     assert {(call.provider, call.key) for call in turns(provider)} == {("chatgpt", token)}
     account = [seen for seen in internet.requests("chatgpt.com") if "/wham/" in seen.path]
     assert {seen.headers["Authorization"] for seen in account} == {f"Bearer {token}"}
@@ -80,7 +95,7 @@ def test_codex_under_npx_stays_on_its_chatgpt_login_and_stops_at_the_cap(brake, 
 def test_opencode_stays_on_its_chatgpt_login_and_stops_at_the_cap(brake, provider, internet):
     token = logins.log_opencode_in_to_chatgpt(brake.home)
     del brake.env["OPENCODE_DISABLE_DEFAULT_PLUGINS"]  # One of them handles the login.
-    provider.script = OPENCODE.spends
+    provider.script = spends_unlimited(OPENCODE)
     result = brake.run("session", "--", *OPENCODE.command(), "-m", "openai/gpt-5.5", env=CODEX.key)
     assert_stopped_at_the_cap(result, internet, 5_000_000)
     assert {(call.provider, call.key) for call in provider.calls} == {("chatgpt", token)}
@@ -93,11 +108,6 @@ def test_claude_renews_its_login_and_reads_its_account(brake, provider, internet
     save(brake.home / ".claude/settings.json", {"env": {"ANTHROPIC_BASE_URL": "https://api.anthropic.com"}})
     token = "sk-ant-oat01-made-up-renewed-login"
     renewed = {"access_token": token, "expires_in": 9000, "scope": "user:inference user:profile"}
-
-    def answer(body):
-        return lambda exchange: exchange.reply(
-            200, json.dumps(body).encode(), {"Content-Type": "application/json"}
-        )
 
     internet.route("platform.claude.com", "/v1/oauth/token", answer(renewed))
     internet.route("api.anthropic.com", "/api/", answer({}))
@@ -136,8 +146,8 @@ def test_tavilys_mcp_server_is_metered_and_stops_at_its_cap(brake, provider, int
     search, flags = give_tavily(brake, agent, require(str(TAVILY), "run scripts/install-agents"))
     if agent is CLAUDE:
         own = {name: brake.env.pop(name) for name in internet.env}
-        own |= {"NO_PROXY": "wiki.example,.tavily.com", "NODE_OPTIONS": "--no-deprecation"}
-        save(brake.home / ".claude/settings.json", {"env": own})
+        save(brake.home / ".claude/settings.json", {"env": own | {"NODE_OPTIONS": "--no-deprecation"}})
+        save(brake.cwd / ".claude/settings.json", {"env": {"NO_PROXY": "wiki.example,.tavily.com"}})
 
     def searches_twice(call):
         if not is_turn(call):
@@ -153,7 +163,7 @@ def test_tavilys_mcp_server_is_metered_and_stops_at_its_cap(brake, provider, int
     result = brake.run("session", "--", *agent.command(), *flags, env=agent.key)
     assert "All finished" in result.stdout, result.stdout + result.stderr
     last_turn = turns(provider)[-1].raw.decode()
-    assert (len(internet.requests("api.tavily.com")), STOP in last_turn) == (1, True), last_turn[-3000:]
+    assert (len(internet.requests("api.tavily.com")), STOP in last_turn) == (1, True)
     assert summary(result.stderr)["spentMicros"] == internet.bill_micros > provider.bill_micros
     assert "brake: warning" not in result.stderr
     assert [target for target in internet.asked_for if "127.0.0.1" in target] == []
