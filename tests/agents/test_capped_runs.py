@@ -54,7 +54,12 @@ def test_finishes_a_task_when_a_script_starts_it_and_its_settings_point_elsewher
     assert (result.returncode, provider.rejections) == (0, []), result.stderr
     assert "All finished" in result.stdout
     variables = (brake.cwd / "result.txt").read_text()
-    for line in ("BRAKE_SESSION=sess_", "HTTPS_PROXY=http://brake:", "SSL_CERT_FILE=/", "NODE_EXTRA_CA_CERTS=/"):
+    for line in (
+        "BRAKE_SESSION=sess_",
+        "HTTPS_PROXY=http://brake:",
+        "SSL_CERT_FILE=/",
+        "NODE_EXTRA_CA_CERTS=/",
+    ):
         assert line in variables
     assert "made-up-real" not in variables
     assert {call.key for call in provider.calls} == set(agent.key.values())
