@@ -70,11 +70,12 @@ def test_the_sdks_reach_brake_and_not_the_companys_proxy(session, provider, comp
     assert [call.provider for call in provider.calls] == ["anthropic", "openai", "gemini"]
 
 
-def test_the_command_keeps_the_companys_proxy_for_other_hosts(session, company):
+def test_the_command_keeps_the_companys_proxy_for_plain_http(session, company):
     child = json.loads(
         session("--", *PRINT_ENVIRONMENT, env=proxy_variables(company.url) | {"no_proxy": "wiki"}).stdout
     )
-    assert proxy_variables(company.url).items() <= child.items()
+    assert child["http_proxy"] == child["HTTP_PROXY"] == company.url
+    assert child["https_proxy"] == child["HTTPS_PROXY"] != company.url
     assert child["no_proxy"] == child["NO_PROXY"] == f"wiki,{LOOPBACK}"
 
 
