@@ -15,6 +15,9 @@ import pytest
 
 from brake.intercept.survivors import is_alive
 from tests.support.certificates import Authority
+from tests.support.company_proxy import CompanyProxy
+from tests.support.fake_provider import Reply, Usage
+from tests.support.harness import PROVIDER_KEYS
 from tests.support.internet import CA_VARIABLES, Internet
 from tests.support.needs import require, require_offline
 from tests.support.origin import Origin
@@ -33,6 +36,18 @@ npm view --no-update-notifier --fetch-retries 0 --registry "$SITE" made-up versi
 curl -sSv "$SITE/made-up" 2>&1 | grep issuer:
 """
 
+# As axios does, `whole` leaves the TLS to the proxy.
+WHOLE_URLS = """
+whole() {
+    curl -sS -x "$https_proxy" -H "Authorization: Bearer own" --json "$2" --request-target "$1" http://a
+    echo
+}
+curl -sS -d one https://example.com; echo
+whole https://example.com two
+chat='{"model": "test-model", "max_tokens": 99, "messages": [{"role": "user", "content": "Hi"}]}'
+whole https://api.groq.com/openai/v1/chat/completions "$chat"
+"""
+
 # Obeys each line of its input, and answers with one line. It keeps its connections, as servers do.
 CLIENT = """
 import os, subprocess, sys, httpx
@@ -49,7 +64,7 @@ for line in sys.stdin:
         elif verb == "pid":
             answer = os.getpid()
         elif verb == "call":
-            answer = subprocess.run(sys.argv[1:], capture_output=True, text=True).stdout.strip()
+            answer = " ".join(subprocess.check_output(sys.argv[1:], text=True).split())
     except httpx.HTTPError as error:
         answer = error
     print(answer, flush=True)
@@ -129,8 +144,8 @@ def test_git_pip_and_npm_work_through_the_tunnel(brake, packages, tmp_path):
         came_from_brake.append(exchange.client_address[1] in own)
         packages(exchange)
 
-    with Origin(serve, authority.server_context("127.0.0.1")) as site:
-        session = start_tools(brake, authority, SITE=site.url, DIRECT="1")
+    with Origin(serve, authority.server_context("localhost")) as site:
+        session = start_tools(brake, authority, SITE=f"https://localhost:{site.port}", DIRECT="1")
         check_tools(brake, session, authority)
     assert set(came_from_brake) == {True}
 
@@ -148,11 +163,12 @@ def test_git_pip_and_npm_work_behind_a_companys_proxy(brake, provider, packages,
         assert private not in stderr and private.encode() not in stored(brake)
 
 
-def test_paid_hosts_follow_the_sessions_stop_raise_and_kill(brake, internet):
+def test_paid_hosts_follow_the_sessions_stop_raise_and_kill(brake, provider, internet):
+    provider.script = Reply(usage=Usage(input=10, output=1000))
     for host in ("api.cohere.com", "example.com"):
         internet.site(host, client_port)
-    command = (sys.executable, "-c", CLIENT, *caller(1))
-    session = brake.popen("session", "--budget", "0.000001", "--", *command, **PIPES)
+    command = (sys.executable, "-c", CLIENT, *caller(2))
+    session = brake.popen("session", "--budget", "0.02", "--", *command, env=PROVIDER_KEYS, **PIPES)
     scope, paid = f"sess:{ask(session, 'env BRAKE_SESSION')}", "get https://api.cohere.com/"
     ordinary = ask(session, "get https://example.com/")
 
@@ -160,7 +176,7 @@ def test_paid_hosts_follow_the_sessions_stop_raise_and_kill(brake, internet):
         return ask(session, paid).startswith("403 brake: STOP. api.cohere.com is a paid host")
 
     assert ask(session, paid).startswith("port ")
-    assert ask(session, "call once") == "402"
+    assert ask(session, "call twice") == "200 402"
     wait_until(is_cut, "the stop to cut the open tunnel")
     brake.ok("raise", scope, "--by", "1")
     assert ask(session, paid).startswith("port ")
@@ -183,6 +199,17 @@ def test_strict_lets_only_an_unmetered_host_pass(brake, internet):
     told = summary(result.stderr)
     assert (told["unmeteredHosts"], told["blockedHosts"]) == (["api.groq.com"], ["api.cohere.com"])
     assert internet.asked_for == ["api.groq.com:443"]
+
+
+def test_whole_https_urls_and_tunnels_pass_a_proxy_that_speaks_tls(brake, internet):
+    internet.site("example.com", lambda exchange: exchange.reply(200, exchange.body))
+    with CompanyProxy(internet, tls=internet.authority.server_context("127.0.0.1")) as proxy:
+        env = {"https_proxy": proxy.url}
+        result = brake.run("session", "--", "sh", "-c", WHOLE_URLS, env=env)
+    tunnelled, whole, metered = result.stdout.splitlines()
+    assert (tunnelled, whole) == ("one", "two") and json.loads(metered)["choices"]
+    assert summary(result.stderr)["spentMicros"] == internet.bill_micros > 0
+    assert [seen.path for seen in proxy.requests] == ["example.com:443"] * 2 + ["api.groq.com:443"]
 
 
 def test_a_dev_server_outlives_its_session(brake, internet):
