@@ -1,5 +1,6 @@
 """Calls to providers' own hosts from a session, embedded and on a server."""
 
+import gzip
 import json
 import ssl
 from contextlib import suppress
@@ -123,6 +124,29 @@ def check_untouched_routes(session, internet):
     assert len(internet.requests(ANTHROPIC)) == reached
 
 
+def check_framing(session, internet):
+    """One connection carries a large chunked body, a refusal, an untouched route and a compressed body."""
+    connection = session.connection(ANTHROPIC)
+
+    def status_of(path, body, headers):
+        connection.request("POST", path, body, to(session, MESSAGES).headers | headers)
+        reply = connection.getresponse()
+        reply.read()
+        return reply.status
+
+    padded = [json.dumps({"model": "test-model", "messages": HI}).encode(), *[b" " * 65_536] * 32]
+    assert status_of("/v1/messages/count_tokens", iter(padded), {"Expect": "100-continue"}) == 200
+    assert len(internet.requests(ANTHROPIC)[-1].body) == sum(map(len, padded))
+    first = connection.sock
+    assert status_of("/v1/messages/batches", b"{}", {}) == 402
+    assert status_of("/api/event_logging/batch", iter(padded), {}) == 201
+    assert internet.requests(ANTHROPIC)[-1].body == b"".join(padded)
+    packed = gzip.compress(to(session, MESSAGES).data)
+    assert status_of("/v1/messages", packed, {"Content-Encoding": "gzip"}) == 200
+    assert connection.sock is first
+    connection.close()
+
+
 def check_streams(brake, session, provider):
     """Each piece arrives as it is sent, and either side's hanging up reaches the other."""
     provider.script = standard(pause=Gate())
@@ -160,7 +184,8 @@ def test_call_is_metered_and_keeps_its_address_and_its_key(brake, provider, inte
     check_lending(session, internet)
     check_signatures(session, internet)
     check_untouched_routes(session, internet)
-    assert brake.spent_micros() == internet.bill_micros
+    check_framing(session, internet)
+    assert 0 <= internet.bill_micros - brake.spent_micros() < 4  # Each cloud rounds its own bill up.
     beside = session.request(f"{GATEWAY}/team/repo.git/info/refs").send()
     assert (beside.status, beside.content) == (200, b"a repository")
     check_streams(brake, session, provider)
@@ -221,6 +246,20 @@ def test_client_that_cannot_be_metered_fails_closed_and_the_summary_says_why(bra
     assert "chatgpt.com" not in said and "Traceback" not in said
 
 
+def test_gateway_in_the_environment_is_metered_and_moves_no_other_call(brake, provider, internet):
+    provider.script = STANDARD
+    internet.site(GATEWAY, lambda each: _as_gateway(each, provider))
+    env = {"OPENAI_BASE_URL": f"https://{GATEWAY}/llm", "OPENAI_API_KEY": "made-up-key-of-the-gateway"}
+    session = LiveSession(brake, "--budget", "1", env=env)
+    assert to(session, f"{GATEWAY}/llm/chat/completions", "local", key=session.key).send().outcome == OK
+    assert internet.requests(GATEWAY)[-1].headers["Authorization"] == "Bearer made-up-key-of-the-gateway"
+    assert to(session, f"{OPENAI}/v1/chat/completions", "chat").send().outcome == OK
+    assert (len(internet.requests(GATEWAY)), len(internet.requests(OPENAI))) == (1, 1)
+    assert brake.spent_micros() == internet.bill_micros
+    to(session, f"{OPENAI}/v1/chat/completions", "chat", key=session.key).send()
+    assert not any("of-the-gateway" in str(seen.headers) for seen in internet.requests(OPENAI))
+
+
 def test_no_private_key_is_in_a_sessions_files(brake, provider, internet):
     session = LiveSession(brake, "--budget", "1")
     assert to(session, MESSAGES).send().outcome == OK
@@ -233,6 +272,14 @@ def test_no_private_key_is_in_a_sessions_files(brake, provider, internet):
 def test_server_that_dies_breaks_the_stream_and_refuses_later_calls(brake, provider, internet):
     server, env = on_server(brake)
     session = LiveSession(brake, "--budget", "1", env=env)
+    # The way in for relayed calls takes only a live session's key, and only a metered host.
+    for host, headers, status in (
+        (ANTHROPIC, {}, 401),
+        (ANTHROPIC, {"X-Brake-Session-Key": "sb_live_" + "a" * 22}, 401),
+        ("example.com", {"X-Brake-Session-Key": session.key}, 404),
+    ):
+        call = model_call(server.url).but(path=f"/~{host}/v1/messages").with_headers(headers)
+        assert call.send().status == status
     provider.script = standard(pause=Gate())
     reply = to(session, MESSAGES, stream=True).open()
     reply.read_until("text_delta")

@@ -1,5 +1,6 @@
 """What is in force now: every cap with its spend, the kills, and the paused callers."""
 
+from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from brake.admin.operation import READERS, Context, Input, Nothing, Output, operation
@@ -141,8 +142,8 @@ def me(context: Context, _: Nothing) -> Me:
         lendable = Credentials(
             now.policy, all_providers(now.policy, context.settings), context.environ
         ).lendable()
-        urls = [*(api.origin for api in definition.stored(now.policy)), *context.settings.base_urls.values()]
-        origins = sorted({f"https://{url.netloc}" for url in map(urlsplit, urls) if url.scheme == "https"})
+        of_apis = (api.origin for api in definition.stored(now.policy))
+        origins = _origins(of_apis, context.settings.base_urls.values())
         killed = [scope.text for scope in scopes if scope in now.kills]
         paused = [pause for pause in _pauses(tx) if pause.key_id == key.id]
         caps = cap_statuses(tx, now, [*scopes, *stored_caps.scopes_of_kind(tx, PROVIDER)])
@@ -164,6 +165,13 @@ def me(context: Context, _: Nothing) -> Me:
             ),
             stopped=bool(killed or paused) or _still_stands(stops.cap_reached(tx, key.id), caps),
         )
+
+
+def _origins(of_apis: Iterable[str], base_urls: Iterable[str]) -> list[str]:
+    from brake.providers.untouched import gateway_origin
+
+    whole = {f"https://{url.netloc}" for url in map(urlsplit, of_apis) if url.scheme == "https"}
+    return sorted(whole | {gateway_origin(url) for url in base_urls if urlsplit(url).scheme == "https"})
 
 
 def _still_stands(reached: stops.CapReached | None, caps: list[CapStatus]) -> bool:

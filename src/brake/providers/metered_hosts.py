@@ -28,7 +28,7 @@ class Site(NamedTuple):
     """A provider at one of its hosts."""
 
     descriptor: Descriptor | None
-    """None for a custom API of which only the origin is known."""
+    """None for a custom API of which only the origin is known, or one from `untouched.gateway_origin`."""
     base_path: str = ""
     """What its routes start with there."""
     is_chosen: bool = False

@@ -6,8 +6,9 @@ may bill and has no price is refused.
 
 import re
 from collections.abc import Mapping, Sequence
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
+from brake.core import ids
 from brake.providers.metered_hosts import Site
 
 # A server may read any of these as another path, or as another method.
@@ -38,12 +39,34 @@ def passes(sites: Sequence[Site], method: str, target: str, headers: Mapping[str
     )
 
 
+def gateway_origin(base_url: str) -> str:
+    """What any key's holder may know of a gateway's address, whose path may hold a secret."""
+    parts = urlsplit(base_url)
+    return (
+        f"https://{parts.netloc.rpartition('@')[2]}{_area(parts.path) if _has_own_area(parts.path) else ''}"
+    )
+
+
+def _area(path: str) -> str:
+    """Stands for a path's first segment."""
+    return "/" + ids.digest(_first_segment(path))
+
+
+def _first_segment(path: str) -> str:
+    return unquote(path).lower().removeprefix("/").partition("/")[0]
+
+
+def _has_own_area(base_path: str) -> bool:
+    """A gateway at the root, or under a bare version, has the whole host."""
+    return not re.fullmatch(r"(?:v\d\w*)?", _first_segment(base_path))
+
+
 def _leaves_alone(site: Site, method: str, path: str) -> bool:
-    if site.descriptor is None:
-        return False
-    if site.is_chosen:  # A company's gateway may share its host with anything, such as its git server.
-        first_segment = "/".join(site.base_path.split("/")[:2]).lower()
-        is_beside = not f"{path.lower()}/".startswith(f"{first_segment}/")
-        return is_beside and not re.fullmatch(r"/v\d\w*", first_segment) and not _MODEL_ROUTE.search(path)
+    if site.descriptor is None or site.is_chosen:
+        # A company's gateway may share its host with anything, such as its git server.
+        if not _has_own_area(site.base_path):
+            return False
+        area = _area(site.base_path) if site.descriptor else site.base_path
+        return _area(path) != area and not _MODEL_ROUTE.search(path)
     line = f"{'GET' if method in ('HEAD', 'OPTIONS') else method} {path}"
     return any(re.fullmatch(route, line) for route in site.descriptor.untouched)
