@@ -106,7 +106,9 @@ def test_a_session_sends_what_it_has_queued_before_it_exits(alerting, receiver):
 
 
 def test_a_session_with_nothing_to_send_loads_nothing_to_send_it_with(alerting):
-    imported = alerting.run("session", "--no-intercept", "--", "true", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    imported = alerting.run(
+        "session", "--no-intercept", "--", "true", env={"PYTHONPROFILEIMPORTTIME": "1"}
+    ).stderr
     assert "brake.alerts.sender" in imported
     assert "apprise" not in imported
     assert "cryptography" not in imported

@@ -30,7 +30,9 @@ def warn(settings: Layers, others: list[Layer], env: Environment, connection: Co
         for name, server in _programs(layer.settings).items():
             if "HTTPS_PROXY" not in table(server, "env"):
                 cause = "Gemini CLI hides Brake's proxy from it"
-                warn_of_escape(connection, server_title(name), cause, f"Give it {PASSED_ON} in {layer.source}")
+                warn_of_escape(
+                    connection, server_title(name), cause, f"Give it {PASSED_ON} in {layer.source}"
+                )
     who = "the commands that Gemini CLI runs"
     if env.get("GITHUB_SHA") or env.get("SURFACE") == "Github":
         cause = "it hides Brake's proxy from them on GitHub Actions"

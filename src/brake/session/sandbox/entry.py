@@ -1,4 +1,4 @@
-"""Runs first inside the sandbox: says that the sandbox stands, waits for the word to go, then becomes the command."""
+"""Runs first inside the sandbox: says that it stands, waits for the word to go, then becomes the command."""
 
 import errno
 import os
