@@ -158,7 +158,7 @@ def check_streams(brake, session, provider):
     provider.script = standard(pause=Gate())
     reply = to(session, MESSAGES, stream=True).open()
     reply.read_until("text_delta")
-    brake.ok("kill", "--all")
+    brake.ok("kill")
     assert "STOP" in reply.text and "message_stop" not in reply.text
     provider.script.pause.open()
 
@@ -256,8 +256,10 @@ def test_gateway_in_the_environment_is_metered_and_moves_no_other_call(brake, pr
     assert to(session, f"{OPENAI}/v1/chat/completions", "chat").send().outcome == OK
     assert (len(internet.requests(GATEWAY)), len(internet.requests(OPENAI))) == (1, 1)
     assert brake.spent_micros() == internet.bill_micros
+    # The session key stands for OPENAI_API_KEY, which such a client would send to OpenAI without Brake too.
     to(session, f"{OPENAI}/v1/chat/completions", "chat", key=session.key).send()
-    assert not any("of-the-gateway" in str(seen.headers) for seen in internet.requests(OPENAI))
+    carried = [seen.headers["Authorization"] for seen in internet.requests(OPENAI)]
+    assert carried == [f"Bearer {OWN_KEY}", f"Bearer {env['OPENAI_API_KEY']}"]
 
 
 def test_no_private_key_is_in_a_sessions_files(brake, provider, internet):
