@@ -34,6 +34,7 @@ Micros = Annotated[int, Meta(ge=0, le=MAX_AMOUNT // MICRO, description="Micro-do
 Name = Annotated[str, Meta(pattern=rf"^{ids.NAME.pattern}$(?!\n)")]
 Label = Annotated[str, Meta(min_length=1, max_length=200)]
 Reason = Annotated[str, Meta(max_length=500)]
+Count = Annotated[int, Meta(ge=1, le=10_000_000)]
 PageSize = Annotated[int, Meta(ge=1, le=100_000)]
 
 

@@ -1,18 +1,16 @@
 """The org's settings: its time zone and its loop rule."""
 
-from typing import Annotated, Any
+from typing import Any
 from zoneinfo import available_timezones
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import asdict, replace
 
-from brake.admin.operation import ADMIN, READERS, Context, Input, Label, Nothing, Output, operation
+from brake.admin.operation import ADMIN, READERS, Context, Count, Input, Label, Nothing, Output, operation
 from brake.core.errors import invalid_input
 from brake.core.text import printable
 from brake.ledger import policy, rules
 from brake.ledger.policy import LoopRule, Org
-
-Count = Annotated[int, Meta(ge=1, le=10_000_000)]
 
 
 class LoopChange(Input):

@@ -3,11 +3,12 @@
 from typing import Annotated
 
 import msgspec
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType
 
 from brake.admin.operation import (
     READERS,
     Context,
+    Count,
     Input,
     Label,
     Micros,
@@ -44,6 +45,17 @@ class SessionRequest(Input):
     parent_key_id: Name | None = None
     name: Label | None = None
     strict: bool = False
+    quota_percent: Annotated[int, Meta(ge=1, le=100)] | None = None
+    """Stops a subscription when any of its windows is this full."""
+    max_output: Count | None = None
+    """The most output tokens that any call may ask for."""
+    per_minute: Count | UnsetType | None = UNSET
+    identical: Count | UnsetType | None = UNSET
+    """The session's loop rules, where null is off. Only an embedded session can loosen the org's."""
+
+    def loop_rule(self) -> dict[str, int | None]:
+        named = {"perMinute": self.per_minute, "identical": self.identical}
+        return {name: value for name, value in named.items() if value is not UNSET}
 
 
 class Session(Output):
@@ -108,6 +120,9 @@ def create_session(context: Context, asked: SessionRequest) -> Session:
             credentials=parent.credentials if parent else "{}",
             user_name=parent.user_name if parent else "",
             strict=int(asked.strict),
+            quota_percent=asked.quota_percent or 0,
+            max_output=asked.max_output or 0,
+            loop_rule=msgspec.json.encode(asked.loop_rule()).decode(),
             owner=context.owner,
             expires_at=min(expires_at, parent.expires_at) if parent else expires_at,
         )

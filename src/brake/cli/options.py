@@ -1,5 +1,6 @@
 """The kinds of value that commands take."""
 
+import re
 import sys
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -40,11 +41,32 @@ class _Duration(click.ParamType[Any]):
             self.fail(str(error), param, ctx)
 
 
+class WholeOrNone(click.ParamType[Any]):
+    """Gives a number from 1 to `most`, or NONE. `unit` is a sign that may follow it."""
+
+    name = "n|none"
+
+    def __init__(self, most: int, unit: str = "") -> None:
+        self._most = most
+        self._unit = unit
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        text = str(value).strip().lower()
+        if text in NONE_WORDS:
+            return NONE
+        digits = text.removesuffix(self._unit).strip()
+        if not (_WHOLE.fullmatch(digits) and 1 <= (number := int(digits.replace(",", ""))) <= self._most):
+            self.fail(f"give a whole number from 1 to {self._most:,}, or none", param, ctx)
+        return number
+
+
+_WHOLE = re.compile(r"[0-9]{1,10}|[0-9]{1,3}(,[0-9]{3}){1,2}")
 NONE = "none"
 NONE_WORDS = (NONE, "null", "off")
 DOLLARS = _Dollars()
 DOLLARS_OR_NONE = _Dollars(or_none=True)
 DURATION = _Duration()
+PERCENT = WholeOrNone(100, "%")
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 csv_flag = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")

@@ -3,18 +3,23 @@
 import gc
 import sys
 from pathlib import Path
+from typing import TypeVar
 
 import click
 
-from brake.cli.options import DOLLARS, DURATION
+from brake.cli.options import DOLLARS, DURATION, NONE, PERCENT, WholeOrNone
 from brake.core.host_patterns import host_pattern
 from brake.core.ids import NAME
 from brake.core.money import MICRO
+from brake.core.on_cap import ON_CAP_MODES, OnCap
 from brake.core.windows import DAY, SECOND
 from brake.session.environment import BRAKE_SECRETS, base_url_variables
 
+_T = TypeVar("_T")
+
 _DEFAULT_BUDGET_MICROS = 5_000_000
 _LONGEST_TTL_DAYS = 366
+_COUNT = WholeOrNone(10_000_000)
 
 
 def _name(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
@@ -34,10 +39,36 @@ def _micros(flag: int | None, setting: int | None) -> int | None:
     return flag if flag is not None or setting is None else setting // MICRO
 
 
+def _number(flag: int | str | None, otherwise: _T) -> int | _T | None:
+    """None for a flag that says `none`."""
+    if flag is None:
+        return otherwise
+    return None if flag == NONE else int(flag)
+
+
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.option("--budget", type=DOLLARS, help="The most that this run can spend.  [default: 5]")
 @click.option(
     "--day-budget", type=DOLLARS, help="The agent's cap for a day, over all sessions.  [default: 20]"
+)
+@click.option(
+    "--on-cap",
+    type=click.Choice(ON_CAP_MODES, case_sensitive=False),
+    help="At a cap: refuse the call, end the command, pause it, or pause and ask.  [default: refuse]",
+)
+@click.option(
+    "--wrap-up", type=PERCENT, metavar="PERCENT", help="Tell the agent to finish up at this share of a cap."
+)
+@click.option(
+    "--quota", type=PERCENT, metavar="PERCENT", help="Stop a subscription when a window of it is this full."
+)
+@click.option("--max-output", type=_COUNT, metavar="TOKENS", help="The most output that a call may ask for.")
+@click.option("--per-minute", type=_COUNT, metavar="N|none", help="How many calls in a minute are allowed.")
+@click.option(
+    "--identical",
+    type=_COUNT,
+    metavar="N|none",
+    help="How many identical requests, or tool steps, make a loop.",
 )
 @click.option("--agent", metavar="NAME", callback=_name, help="[default: the parent key's agent, or cli]")
 @click.option("--ttl", type=DURATION, default="12h", show_default=True, help="When the session key expires.")
@@ -72,6 +103,12 @@ def _micros(flag: int | None, setting: int | None) -> int | None:
 def session(
     budget: int | None,
     day_budget: int | None,
+    on_cap: OnCap | None,
+    wrap_up: int | str | None,
+    quota: int | str | None,
+    max_output: int | str | None,
+    per_minute: int | str | None,
+    identical: int | str | None,
     agent: str | None,
     ttl: int,
     parent_key: str | None,
@@ -95,6 +132,8 @@ def session(
     It needs no server. With BRAKE_KEY, BRAKE_URL or --parent-key, the session is minted on one.
     """
     gc.disable()  # Until the command has started: collecting during imports frees nothing, and takes long.
+    from msgspec import UNSET
+
     from brake.admin.sessions import SessionRequest
     from brake.cli.access import program, refuse_inside_session
     from brake.core import paths
@@ -135,6 +174,10 @@ def session(
         ttl // SECOND,
         parent_key,
         strict=strict,
+        quota_percent=_number(quota, defaults.quota_percent),
+        max_output=_number(max_output, None),
+        per_minute=_number(per_minute, UNSET),
+        identical=_number(identical, UNSET),
     )
     options = Options(
         command,
@@ -147,5 +190,7 @@ def session(
         unmetered=(unmetered or defaults.unmetered) if intercept else (),
         lock_network=lock_network,
         allow_hosts=allow_hosts or defaults.allow_hosts,
+        on_cap=on_cap or defaults.on_cap or "refuse",
+        wrap_up_percent=_number(wrap_up, defaults.wrap_up_percent),
     )
     sys.exit(run(asked, options))

@@ -4,6 +4,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from brake.core.on_cap import OnCap
+
 
 class Options(NamedTuple):
     command: Sequence[str]
@@ -16,3 +18,5 @@ class Options(NamedTuple):
     unmetered: Sequence[str] = ()
     lock_network: bool = False
     allow_hosts: Sequence[str] = ()
+    on_cap: OnCap = "refuse"
+    wrap_up_percent: int | None = None

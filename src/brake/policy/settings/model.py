@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from brake.core.on_cap import OnCap
 from brake.ledger.policy import Budget, Downgrade
 from brake.providers.setup import Setup
 
@@ -16,6 +17,9 @@ class SessionDefaults(Struct, frozen=True):
     intercept: bool = True
     unmetered: tuple[str, ...] = ()
     allow_hosts: tuple[str, ...] = ()
+    on_cap: OnCap | None = None
+    wrap_up_percent: int | None = None
+    quota_percent: int | None = None
 
 
 class Settings(Struct, frozen=True):

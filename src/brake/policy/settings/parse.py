@@ -4,6 +4,7 @@ from typing import Any, cast
 
 from brake.core.ids import NAME
 from brake.core.money import DOLLAR
+from brake.core.on_cap import ON_CAP_MODES, OnCap
 from brake.ledger.policy import Budget, Downgrade, OnBreach
 from brake.policy.settings.model import SessionDefaults, Settings
 from brake.policy.settings.section import Section
@@ -18,7 +19,10 @@ _TOP = (
 )
 _CAPS = ("dailyUsd", "dailyCapUSD", "hourlyUsd", "sessionCapUsd")
 _BUDGET = ("enabled", *_CAPS, "onBreach", "alertThresholds", "modelLadder")
-_SESSION = ("budgetUsd", "dayBudgetUsd", "intercept", "unmetered", "allowHosts")
+_SESSION = (
+    *("budgetUsd", "dayBudgetUsd", "intercept", "unmetered", "allowHosts"),
+    *("onCap", "wrapUpPercent", "quotaPercent"),
+)
 _UNENFORCED_CAPS = ("perDayCapUsd", "perSessionCapUsd", "perKeyCapUsd", "perRequestUsd")
 _RELAYPLANE_BUDGET = (
     *_UNENFORCED_CAPS,
@@ -108,6 +112,9 @@ def _session(values: Any) -> SessionDefaults:
         section.flag("intercept", True),
         section.hosts("unmetered"),
         section.hosts("allowHosts"),
+        None if section.values.get("onCap") is None else cast(OnCap, section.choice("onCap", ON_CAP_MODES)),
+        section.percent("wrapUpPercent"),
+        section.percent("quotaPercent"),
     )
 
 

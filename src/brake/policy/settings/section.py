@@ -73,6 +73,10 @@ class Section:
             raise self.error(key, f"takes whole numbers from 1 to {most}")
         return int(text)
 
+    def percent(self, key: str) -> int | None:
+        value = self.values.get(key)
+        return None if value is None else self.whole(key, value, 100)
+
     def items(self, key: str) -> list[Any]:
         """A list, or one value typed without its brackets."""
         value = self.values.get(key)
