@@ -21,7 +21,13 @@ if TYPE_CHECKING:
 
 TIMEOUT_SECONDS = 10
 
-_SEVERITY = {"threshold": "warning", "blocked": "failure", "loop": "failure", "kill": "failure"}
+_SEVERITY = {
+    "threshold": "warning",
+    "quota": "warning",
+    "blocked": "failure",
+    "loop": "failure",
+    "kill": "failure",
+}
 
 
 def check_url(url: str) -> "NotifyBase | None":

@@ -15,7 +15,7 @@ from brake.ledger.queries import webhooks as stored
 from brake.ledger.store import Tx
 from brake.policy import vault
 
-Event = Literal["threshold", "blocked", "loop", "kill"]
+Event = Literal["threshold", "blocked", "loop", "kill", "quota"]
 Preset = Literal["raw", "slack", "discord", "teams", "apprise"]
 
 SECRET_PREFIX = "whsec_"

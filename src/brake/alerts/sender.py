@@ -13,9 +13,9 @@ from brake.alerts import channels, destinations
 from brake.alerts.destinations import Destination
 from brake.alerts.message import Message
 from brake.core.errors import BrakeError
-from brake.ledger.owners import owners
+from brake.ledger.owners import OwnerInfo, owners
 from brake.ledger.queries import outbox
-from brake.ledger.queries.outbox import Outcome
+from brake.ledger.queries.outbox import Alert, Outcome
 from brake.ledger.store import Store, Tx
 from brake.policy.settings.model import Settings
 
@@ -29,8 +29,6 @@ class AlertSender:
         self, store: Store, settings: Callable[[], Settings], owner: str = "", api_url: str = ""
     ) -> None:
         """`api_url` is a standing server's own. A command has no `owner`."""
-        self.session_url = ""
-        """An embedded session's port, while it listens."""
         self._store = store
         self._settings = settings
         self._owner = owner
@@ -90,7 +88,7 @@ class AlertSender:
         with self._store.write() as tx:
             if (claim := outbox.claim(tx, destination.id)) is None:
                 return False
-            base_url, now = self._link_base(tx), tx.now
+            base_url, now = self._link_base(tx, claim.alert), tx.now
         try:
             outcome = channels.send(*destination.url_and_secret(), Message(claim.alert, base_url, now))
         except Exception as error:
@@ -103,10 +101,17 @@ class AlertSender:
             self._failed(destination.id, f"{destination.id} ({destination.hint})", outcome.error)
         return True
 
-    def _link_base(self, tx: Tx) -> str:
-        """A standing server on this machine comes before a session, as its links outlast the session."""
-        nearby = _standing_url(tx) if self._store.local else ""
-        return self._settings().public_url or self._api_url or nearby or self.session_url
+    def _link_base(self, tx: Tx, alert: Alert) -> str:
+        """A server that will stay, else the process that caused the alert, which its caller needs as well."""
+        running = owners(tx)
+        servers = {info.api_url for info in running.values() if info.api_url and not info.temporary}
+        origin = running.get(alert.owner, OwnerInfo())
+        if (public_url := self._settings().public_url) and (servers or origin.api_url):
+            return public_url
+        if self._api_url in servers:
+            return self._api_url
+        nearby = max(servers, default="") if self._store.local else ""
+        return nearby or origin.session_url or origin.api_url
 
     def _failed(self, name: str, shown: str, cause: str) -> None:
         """A fault is logged once, until it changes."""

@@ -43,7 +43,8 @@ def dashboard(no_browser: bool) -> None:
     port, api_port = start.usual_ports()
     settings = paths.settings_file(access.program())
     ports = (_if_free(port), api_port and _if_free(api_port))
-    start.run(Options(settings, "127.0.0.1", *ports, daily_override=start.daily_override()), announce)
+    options = Options(settings, "127.0.0.1", *ports, daily_override=start.daily_override(), temporary=True)
+    start.run(options, announce)
 
 
 def _server(client: Client) -> str | None:

@@ -23,6 +23,22 @@ def in_session() -> bool:
     return False
 
 
+def connects_from_session(port: int) -> bool:
+    """Whether a session, or a process that one started, has a TCP connection from this port."""
+    import psutil
+
+    for session in psutil.process_iter(["cmdline"]):
+        if _is_session(session.info["cmdline"] or []):
+            members = [session]  # Its tunnels connect for its command.
+            with suppress(psutil.Error):
+                members += session.children(recursive=True)
+            for member in members:
+                with suppress(psutil.Error):
+                    if any(each.raddr and each.laddr.port == port for each in member.net_connections("tcp")):
+                        return True
+    return False
+
+
 def _is_session(command: list[str]) -> bool:
     """`python [OPTIONS] brake session …`, and not a wrapper such as `nohup brake session …`."""
     if not command or not os.path.basename(command[0]).lower().startswith("python"):

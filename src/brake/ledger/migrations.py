@@ -184,6 +184,8 @@ CREATE TABLE run_hosts (session TEXT, host TEXT, blocked BIGINT NOT NULL, at BIG
     PRIMARY KEY (session, host)){{keyed}};
 CREATE INDEX run_hosts_at ON run_hosts (at);
 
+{_add_columns("used_links", _NO_NAME, "outcome")};
+
 CREATE TABLE accounts (provider TEXT, account BIGINT, tier TEXT NOT NULL, regional BIGINT NOT NULL,
     tier_since BIGINT NOT NULL, changed_at BIGINT NOT NULL, PRIMARY KEY (provider, account)){{keyed}};
 CREATE TABLE quotas (provider TEXT, account BIGINT, window_name TEXT, used_basis_points BIGINT NOT NULL,

@@ -15,6 +15,10 @@ class OwnerInfo(Struct, frozen=True):
     """While this process runs, it is every process's daily cap, in place of the settings'."""
     terms: dict[str, str] = {}
     """On a shared ledger: what decides this node's holds and is not in the ledger."""
+    session_url: str = ""
+    """Where an embedded session listens."""
+    temporary: bool = False
+    """A server that `brake dashboard` runs only while someone looks."""
 
 
 def owners(tx: Tx) -> dict[str, OwnerInfo]:

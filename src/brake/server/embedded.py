@@ -1,6 +1,7 @@
 """The proxy inside a `brake session`: one session, on a free loopback port, over the shared ledger."""
 
 import asyncio
+import socket
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 
@@ -78,24 +79,25 @@ async def embedded(
     found = await asyncio.to_thread(from_environment, environ, settings)
     base_urls = {prefix: setup.base_url for prefix, setup in found.items()}
     check_proxies(_upstreams_in_use(provider, settings.base_urls | base_urls, environ), environ)
-    node = Node(store, path, settings, environ, OwnerInfo(), found)
+    port = socket.create_server(("127.0.0.1", 0))
+    url = f"http://127.0.0.1:{port.getsockname()[1]}"
+    node = Node(store, path, settings, environ, OwnerInfo(session_url=url), found)
     try:
         host = Embedded(node, asked)
         router = ports.session_port(node.api)
         host.gateways = Gateways(node, environ, host.session.token, isolated, router.handle)
         listener = await asyncio.get_running_loop().create_server(
-            node.http(host.gateways.handle), "127.0.0.1", 0, backlog=1024
+            node.http(host.gateways.handle), sock=port, backlog=1024
         )
-        host.url = f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}"
-        node.alert_sender.session_url = host.url
+        host.url = url
         try:
             yield host
         finally:
-            node.alert_sender.session_url = ""
             listener.close()
             await host.drain()
             host.summary = host.admin.call(end_session, SessionId(host.session.key_id))
     finally:
+        port.close()
         await node.proxy.close(0)
         await node.close()
 

@@ -42,6 +42,8 @@ class Options(Struct, frozen=True):
     """The certificate chain and its key."""
     daily_override: int | None = None
     drain_seconds: float = 30
+    temporary: bool = False
+    """It runs only while someone looks at the dashboard, so other processes' alerts don't link to it."""
 
 
 class Standing(Struct, frozen=True):
@@ -63,9 +65,8 @@ async def serve(options: Options, announce: Callable[[Standing], None]) -> None:
         proxy_url, api_url = (_url(options, each) for each in (proxy_socket, api_socket))
         store, settings = open_ledger(options.settings_path)
         _check_outer_proxy(store, settings)
-        node = Node(
-            store, options.settings_path, settings, os.environ, OwnerInfo(api_url, options.daily_override)
-        )
+        info = OwnerInfo(api_url, options.daily_override, temporary=options.temporary)
+        node = Node(store, options.settings_path, settings, os.environ, info)
         node.proxy.on_loopback = is_loopback(proxy_socket.getsockname()[0])
         node.proxy.configuration().prices.warm()
         dashboard = Site(node.api, proxy_url).routes()

@@ -39,6 +39,8 @@ class Alert(Struct, frozen=True):
     title: str
     text: str
     data: dict[str, Any]
+    owner: str = ""
+    """The process whose call caused it."""
 
 
 class Claim(Struct, frozen=True):
@@ -55,9 +57,9 @@ class Outcome(Struct, frozen=True):
 
 
 def alert(tx: Tx, alert_id: str) -> Alert | None:
-    query = "SELECT at, type, title, body, data FROM alerts WHERE id = ?"
-    for at, event, title, text, data in tx.rows(query, (alert_id,)):
-        return Alert(alert_id, at, event, title, text, msgspec.json.decode(data))
+    query = "SELECT at, type, title, body, data, owner FROM alerts WHERE id = ?"
+    for at, event, title, text, data, owner in tx.rows(query, (alert_id,)):
+        return Alert(alert_id, at, event, title, text, msgspec.json.decode(data), owner)
     return None
 
 
