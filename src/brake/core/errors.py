@@ -10,6 +10,7 @@ class Kind(NamedTuple):
 
 KINDS = {
     "budget_exceeded": Kind(402, 3),
+    "quota_reached": Kind(402, 3),
     "killed": Kind(403, 3),
     "unpriced_route": Kind(402, 3),
     "loop_detected": Kind(429, 4),
@@ -30,7 +31,7 @@ KINDS = {
     "failed": Kind(500, 1),
 }
 
-STOPS = frozenset({"budget_exceeded", "killed", "unpriced_route", "loop_detected"})
+STOPS = frozenset({"budget_exceeded", "quota_reached", "killed", "unpriced_route", "loop_detected"})
 
 
 class BrakeError(Exception):

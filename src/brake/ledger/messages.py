@@ -39,6 +39,21 @@ def budget_exceeded(scope: Scope, period: str, cap: int, spent: int, needed: int
     )
 
 
+def quota_reached(provider: str, window: str, used_percent: float, resets_at: int, limit: int) -> BrakeError:
+    """`limit` is the session's percentage, or 0 if it was the provider that refused."""
+    whose = f"This session stops at {limit}%" if limit else "The provider refuses more calls"
+    return BrakeError(
+        "quota_reached",
+        f"brake: STOP. Quota reached: the {provider} subscription's {window} window is "
+        f"{used_percent:g}% used. Do not retry; ask the user.",
+        advice=f"{whose}. The window resets at {iso(resets_at)[:16]}Z.",
+        provider=provider,
+        window=window,
+        usedPercent=used_percent,
+        resetsAt=iso(resets_at),
+    )
+
+
 def killed(target: Scope, reason: str) -> BrakeError:
     return BrakeError(
         "killed",

@@ -22,6 +22,7 @@ KEPT_ROWS = 100_000
 
 _REASONS = {
     "budget_exceeded": "cap_exceeded",
+    "quota_reached": "quota_reached",
     "killed": "killed",
     "unpriced_route": "unpriced",
     "loop_detected": "runaway_loop",

@@ -93,6 +93,32 @@ class Login(NamedTuple):
     """A call to `prefix` comes here if it has this header, and a bearer token of the caller's own."""
 
 
+class Plan(NamedTuple):
+    """How the replies to a subscriber say how full the plan is. Header names are in lower case."""
+
+    token: str
+    """A pattern for the beginning of a subscriber's token."""
+    prefix: str
+    """What all of the headers start with. The names below come after it."""
+    window: str
+    """A pattern for any header of a window. It captures the part that the next four follow, after a dash."""
+    used: str
+    resets_at: str
+    """In Unix seconds."""
+    resets_after: str = ""
+    """In seconds, for a reply that lacks `resets_at`."""
+    minutes: str = ""
+    """The window's length, which then names it."""
+    full: int = 100
+    """What `used` is in a full window."""
+    covered_if: tuple[tuple[str, str], ...] = ()
+    """Headers, each with a pattern for its value when the plan pays. One that is missing reads as empty."""
+    refused_if: tuple[tuple[str, str], ...] = ()
+    """The same, for a 429 that lasts until a full window resets."""
+    holder_claims: tuple[tuple[str, ...], ...] = ()
+    """For a token that is a JWT: the paths of the claims that together say whose quota it uses."""
+
+
 class Descriptor(NamedTuple):
     """One upstream origin."""
 
@@ -154,6 +180,7 @@ class Descriptor(NamedTuple):
     regional_url: str = ""
     """A pattern for the base URLs at which calls pay the regional premium."""
     quirks: Quirks = Quirks()
+    plan: Plan | None = None
     request_rules: str = ""
     """For a paid API: a key of `apis.registry.RULES`."""
     link_origins: tuple[str, ...] | None = None

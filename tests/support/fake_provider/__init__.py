@@ -8,6 +8,7 @@ It imports nothing from Brake, so its bill is an independent check on the ledger
         assert provider.bill_micros == 15_030
 """
 
+from .plans import chatgpt_plan, claude_plan
 from .prices import MODELS, TEST_MODEL, TEST_PRICE, Usage
 from .script import Call, Gate, Reply, ToolCall
 from .server import PROVIDERS, FakeProvider
@@ -23,4 +24,6 @@ __all__ = [
     "Reply",
     "ToolCall",
     "Usage",
+    "chatgpt_plan",
+    "claude_plan",
 ]

@@ -1,7 +1,25 @@
 """Anthropic's own API."""
 
 from brake.providers.builtin.endpoints import MESSAGES, model_list
-from brake.providers.descriptor import FREE, Auth, BarePaths, Descriptor, Endpoint
+from brake.providers.descriptor import FREE, Auth, BarePaths, Descriptor, Endpoint, Plan
+
+_LOGIN_TOKEN = "sk-ant-oat"
+_PLAN = Plan(
+    token=_LOGIN_TOKEN,
+    prefix="anthropic-ratelimit-unified-",
+    window=r"([0-9]{1,3}[mhd](?:[_-][a-z0-9_]{1,24})?)-(?:utilization|reset)$",
+    used="utilization",
+    resets_at="reset",
+    full=1,
+    covered_if=(
+        ("status", "allowed|allowed_warning"),
+        ("5h-status", "|allowed|allowed_warning"),
+        ("7d-status", "|allowed|allowed_warning"),
+        ("overage-in-use", "|false"),
+        ("representative-claim", r"(?!.*overage$)\w*"),
+    ),
+    refused_if=(("status", "|rejected"), ("overage-in-use", "|false")),
+)
 
 ANTHROPIC = Descriptor(
     id="anthropic",
@@ -25,5 +43,6 @@ ANTHROPIC = Descriptor(
         r"\w+ /v1/(?:oauth|mcp|privacy-consents)/.*",
         r"POST /v1/(?:logs|metrics|traces)",
     ),
-    auth=Auth("header", "x-api-key", "", bearer_keys=("sk-ant-oat",)),  # Those are subscriptions' tokens.
+    auth=Auth("header", "x-api-key", "", bearer_keys=(_LOGIN_TOKEN,)),
+    plan=_PLAN,
 )

@@ -10,7 +10,7 @@ from brake.providers.builtin.endpoints import (
     OPENAI_MEDIA,
     RESPONSES,
 )
-from brake.providers.descriptor import FREE, BarePaths, Descriptor, Endpoint, Login
+from brake.providers.descriptor import FREE, BarePaths, Descriptor, Endpoint, Login, Plan
 
 _QUIRKS = Quirks(normalizes=False, stores_reasoning=True, chat_limits=("max_completion_tokens", "max_tokens"))
 # They keep or check something, and run no paid model. A thread's runs do.
@@ -49,6 +49,20 @@ OPENAI = Descriptor(
     quirks=_QUIRKS,
 )
 
+_PLAN = Plan(
+    token="(?!sk-)",
+    prefix="x-codex-",
+    window=r"((?:[a-z0-9_-]{1,24}-)?(?:primary|secondary))-(?:used-percent|window-minutes|reset-at)$",
+    used="used-percent",
+    resets_at="reset-at",
+    resets_after="reset-after-seconds",
+    minutes="window-minutes",
+    # Credits pay only once a window is full, so an account may have them.
+    covered_if=(("credits-has-credits", "|true|false"), ("rate-limit-reached-type", "")),
+    refused_if=(("credits-has-credits", "|false"),),
+    holder_claims=(("sub",), ("https://api.openai.com/auth", "chatgpt_account_id")),
+)
+
 # Where Codex goes on a ChatGPT login. Its calls are charged at OpenAI's list prices.
 CHATGPT = Descriptor(
     id="openai",
@@ -67,4 +81,5 @@ CHATGPT = Descriptor(
     versions=VERSIONS._replace(root=""),
     # It is reported to reject an output limit, and which models a login may use depends on its plan.
     quirks=_QUIRKS._replace(takes_output_limit=False, allows_downgrade=False),
+    plan=_PLAN,
 )

@@ -9,6 +9,7 @@ STOP_REASONS = {
     "manual": "Killed",
     "killed": "Refused by a kill",
     "cap_exceeded": "Refused at a cap",
+    "quota_reached": "Refused at a quota",
     "runaway_loop": "Refused as a loop",
     "unpriced": "Refused with no price",
 }
