@@ -12,11 +12,12 @@ from brake.core.charges import MOST_COST, Demand
 from brake.core.errors import BrakeError
 from brake.core.scopes import ALL_TRAFFIC, Payer, Scope, Scopes, pack
 from brake.core.windows import SECOND
-from brake.ledger import bounds, loops, messages, notices, sql, totals
+from brake.ledger import bounds, loops, messages, notices, quota_rule, sql, totals
 from brake.ledger.counters import CapBalance, Counters, headroom
 from brake.ledger.decision import Balance, Count, Go, Reduce, Refuse, Wait, decide
 from brake.ledger.loops import Repeats, Streak
 from brake.ledger.notices import Notice
+from brake.ledger.quota_rule import QuotaRule
 from brake.ledger.rules import Rules
 from brake.ledger.store import Tx
 
@@ -47,6 +48,8 @@ class HoldRequest(Struct, gc=False):
     """A digest, for the run's receipt."""
     subagent: str = ""
     """Empty for an agent's main thread."""
+    subscriber: int | None = None
+    """The account, if the call is on a subscription's login."""
 
     def bound(self) -> None:
         """Brings what came from the caller within what the ledger stores."""
@@ -64,6 +67,7 @@ class Grant(Struct, frozen=True, gc=False):
     hold: int
     remaining: int | None
     warning: str = ""
+    quota: QuotaRule | None = None
 
 
 class Queued(Struct, frozen=True, gc=False):
@@ -127,7 +131,12 @@ class Admission:
             ends = self._tripped.get(subject) or rules.circuits.get(subject, 0)
             if ends > now:
                 return messages.loop_detected(subject, ends - now)
+        if request.subscriber is not None and (quota := self._quota(request)):
+            return quota_rule.refusal(self._tx, quota, request.payer.provider, request.subscriber)
         return None
+
+    def _quota(self, request: HoldRequest) -> QuotaRule | None:
+        return None if request.subscriber is None else quota_rule.of(self._tx, self._rules, request.payer)
 
     def _admit(self, request: HoldRequest, scopes: Scopes, pending: dict[Scope, int]) -> Verdict:
         balances = self._counters.balances(scopes)
@@ -200,7 +209,7 @@ class Admission:
         self._counters.add(scopes, now, 0, go.hold, 1, open_ended)
         call = (request.id, now, go.hold, open_ended, request.model, request.conversation, request.subagent)
         self._holds.append((*call, self._owner, *_stored_payer(payer)))
-        return Grant(go.limit, go.hold, headroom(balances), warning)
+        return Grant(go.limit, go.hold, headroom(balances), warning, self._quota(request))
 
     def _trip(self, subject: Scope, payer: Payer, cause: str, seconds: int) -> BrakeError:
         self._tripped[subject] = self._tx.now + seconds * SECOND

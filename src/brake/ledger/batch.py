@@ -35,6 +35,7 @@ def apply(tx: Tx, rules: Rules, owner: str, records: list[Record], requests: lis
 
     if ended := _shrink_or_end(tx, rules, counters, records, holds):
         charged = settlement.settle(tx, rules, counters, ended)
+        raised += settlement.note_quotas(tx, rules, ended)
         left = {own: settlement.review(rules, counters, own, raised) for own in set(charged.values())}
         outcome.remaining = {call_id: left[own] for call_id, own in charged.items()}
     if stopped := [record.bounded() for record in records if isinstance(record, Stop)]:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from brake.core.charges import AccountDefaults, Charge
-from brake.core.scopes import Payer, Scopes, unpack
+from brake.core.scopes import SESSION, Payer, Scopes, unpack
 from brake.ledger import accounts, bounds, loops, notices, policy, quotas, runs, sql, totals
 from brake.ledger.counters import Counters, headroom
 from brake.ledger.notices import Notice
@@ -119,8 +119,6 @@ def settle(tx: Tx, rules: Rules, counters: Counters, ended: Ended) -> dict[str, 
             models, usage = (model, "" if model == hold.model else hold.model), totals.usage(charge, covered)
             additions.add(hold.at, models, hold.subagent, hold.payer, (1, *usage))
             rows.append(_call_row(hold, settlement, charge, models, tx.now) + usage)
-        if settlement.quota_readings:
-            quotas.record(tx, hold.payer.provider, settlement.quota_readings, hold.at)
     tx.run(f"DELETE FROM holds WHERE id IN ({marks(len(ended))})", list(charged))
     tx.many(_INSERT_CALL, rows)
     additions.write(tx)
@@ -159,6 +157,17 @@ def _call_row(hold: Hold, settlement: Settlement, charge: Charge, models: Row, n
     call = (hold.id, hold.at, hold.amount, *models, hold.open_ended, hold.conversation, hold.subagent)
     outcome = (settlement.ending, int(charge.estimated), int(settlement.truncated), status, now - hold.at)
     return call + outcome + astuple(hold.payer)
+
+
+def note_quotas(tx: Tx, rules: Rules, ended: Ended) -> list[Notice]:
+    """Stores the windows that replies showed, and returns the alerts that they call for."""
+    passed = []
+    for hold, settlement in ended:
+        if readings := settlement.quota_readings:
+            passed += quotas.alerts(tx, hold.payer.provider, readings, rules.policy.budget.thresholds)
+            quotas.record(tx, hold.payer.provider, readings, hold.at)
+            runs.note_quota_seen(tx, [scope.name for scope in hold.scopes if scope.kind == SESSION])
+    return passed
 
 
 def learn(tx: Tx, rules: Rules, ended: Ended) -> bool:

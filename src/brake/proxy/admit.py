@@ -88,6 +88,7 @@ def _hold_request(state: ProxyState, call_id: str, call: PricedCall, step: int) 
         greedy=state.truncated.has(payer, call.conversation),
         step=step,
         cheapest=configuration.ladders.is_cheapest(payer.provider, quote.model),
+        subscriber=call.subscription.account if call.subscription else None,
     )
 
 

@@ -6,6 +6,7 @@ from brake.core.errors import BrakeError
 from brake.core.windows import now_ms
 from brake.formats.base import Outbound, Request
 from brake.policy import loop_detection
+from brake.providers import plans
 from brake.providers.auth import UpstreamRequest, sigv4
 from brake.proxy.identify import Caller
 from brake.proxy.ingress.inbound import Inbound
@@ -38,6 +39,7 @@ class PricedCall:
         self.is_sealed = bool(signer and signer.kept)
         """It can only go as it came: with no lower limit, no cheaper model and no count beforehand."""
         self.account = int(ids.digest(self.secrets[0])[:15], 16) if self.secrets else 0
+        self.subscription = plans.subscription_of(provider, self.secrets)
         request = Request(
             inbound.request.method,
             route.path,

@@ -11,11 +11,14 @@ from multidict import CIMultiDict
 
 from brake.core.charges import MOST_COST, Charge
 from brake.core.errors import BrakeError
+from brake.core.windows import now_ms
 from brake.formats.base import Meter
+from brake.ledger import quotas
 from brake.ledger.admission import Grant
 from brake.ledger.holds import LiveHold
 from brake.ledger.settlement import Settlement
-from brake.proxy import endings, refusals, replies
+from brake.providers.plans import Shown
+from brake.proxy import endings, plan_limits, refusals, replies
 from brake.proxy.downstream import ClientStream
 from brake.proxy.endings import Cause, Phase, Usage
 from brake.proxy.price import PricedCall
@@ -24,6 +27,7 @@ from brake.proxy.state import ProxyState
 from brake.proxy.upstream import Attempt, Reply
 
 _TIGHT = 50  # With room for this many holds like its own, nobody is waiting for a call's money.
+_NO_PLAN = Shown((), covered=False, exhausted=None)
 
 
 class Relay:
@@ -42,6 +46,7 @@ class Relay:
         self._attempt = Attempt()
         self._phase: Phase = "stream" if call.quote.streamed else "whole"
         self._reply: Reply | None = None
+        self._plan = _NO_PLAN
         self._kept_back = b""
         self._at_end = False
         self._meter: Meter
@@ -62,6 +67,8 @@ class Relay:
             self._state, call.inbound.request.method, outbound, self._attempt
         )
         self._meter.begin(reply.headers)
+        if call.subscription:
+            self._plan = call.subscription.read(reply.status, reply.headers.items(), now_ms())
         if not self._meter.may_bill(reply.status):
             self._phase = "error"
         is_answer = call.provider.is_model_api and reply.status < 300
@@ -101,13 +108,26 @@ class Relay:
             meter.hit_limit and self._grant.limit < self.call.quote.demand.asked
         )
         learned = (self.call.account, meter.learned) if meter.learned else None
-        return Settlement(self._id, rule.ending, charge, status, truncated, self.call.fingerprint, learned)
+        settlement = Settlement(
+            self._id, rule.ending, charge, status, truncated, self.call.fingerprint, learned
+        )
+        if subscription := self.call.subscription:
+            quota, plan = self._grant.quota, self._plan
+            settlement.covered = plan.covered and quota is not None and quota.frees_caps
+            settlement.quota_readings = tuple(
+                quotas.Reading(subscription.account, *each) for each in plan.windows
+            )
+        return settlement
 
     async def deliver(self, reply: Reply, cause: Cause) -> StreamResponse:
         """Gives the client what is left of the reply."""
         stream, scrubber = self.stream, self._scrubber
         if stream is None:
             headers = self._headers(reply)
+            if full := self._plan.exhausted:
+                headers[plan_limits.HEADER] = plan_limits.mark(self.call.provider.id, *full)
+                if self._grant.quota and (refusal := plan_limits.refusal_in(headers)):
+                    raise refusal  # Agents retry a 429, and `--quota` promises a stop.
             return replies.whole(self.call, reply.status, headers, self._kept_back, self._hold.cost, scrubber)
         if cause == "overran":
             raise BrakeError("budget_held", "brake: the reply was cut, as it passed the money held for it.")
