@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from brake.admin.operation import READERS, Context, Input, Nothing, Output, operation
+from brake.admin.session_state import SessionState, SessionStop, state_of
 from brake.core.money import ceil_div, micros_down, micros_up
 from brake.core.scopes import ALL_TRAFFIC, EACH_SESSION, KEY, PROVIDER, Scope
 from brake.core.windows import FOREVER, SECOND, iso
-from brake.ledger import messages, rules, stops, totals
+from brake.ledger import messages, rules, totals
 from brake.ledger.counters import CapBalance, Counters
 from brake.ledger.keys import Key
 from brake.ledger.queries import caps as stored_caps
@@ -69,7 +70,8 @@ class Me(Output):
     scopes: list[CapStatus]
     policy: KeyPolicy
     stopped: bool = False
-    """It is killed or paused, or a cap refused its session's call and has not been raised or reset since."""
+    """It is killed or paused, or a cap on all of its session's calls stops them."""
+    session: SessionState | None = None
 
 
 class StatusQuery(Input):
@@ -147,6 +149,7 @@ def me(context: Context, _: Nothing) -> Me:
         killed = [scope.text for scope in scopes if scope in now.kills]
         paused = [pause for pause in _pauses(tx) if pause.key_id == key.id]
         caps = cap_statuses(tx, now, [*scopes, *stored_caps.scopes_of_kind(tx, PROVIDER)])
+        session = state_of(tx, now, key, context.actor.role) if key.session else None
         return Me(
             key.id,
             key.session or None,
@@ -163,7 +166,8 @@ def me(context: Context, _: Nothing) -> Me:
                 origins,
                 context.settings.strict,
             ),
-            stopped=bool(killed or paused) or _still_stands(stops.cap_reached(tx, key.id), caps),
+            stopped=bool(killed or paused) or _stops_all(session and session.stop),
+            session=session,
         )
 
 
@@ -174,13 +178,9 @@ def _origins(of_apis: Iterable[str], base_urls: Iterable[str]) -> list[str]:
     return sorted(whole | {gateway_origin(url) for url in base_urls if urlsplit(url).scheme == "https"})
 
 
-def _still_stands(reached: stops.CapReached | None, caps: list[CapStatus]) -> bool:
-    return reached is not None and any(
-        (cap.scope, cap.period, cap.resets_at) == (reached.scope, reached.period, reached.resets_at)
-        and cap.hard <= reached.micros
-        and cap.on_breach != "warn"
-        for cap in caps
-    )
+def _stops_all(stop: SessionStop | None) -> bool:
+    """One provider's cap, kill or quota says nothing of calls to other hosts."""
+    return stop is not None and Scope.of(stop.scope).kind != PROVIDER
 
 
 def _pauses(tx: Tx) -> list[Pause]:

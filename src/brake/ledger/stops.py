@@ -5,20 +5,23 @@ of an earlier row, and only so many rows are kept. Manual kills are never folded
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
 
 from brake.core import ids
 from brake.core.errors import BrakeError
-from brake.core.scopes import AGENT, PROVIDER, SESSION, Payer, Scope
+from brake.core.money import MICRO
+from brake.core.scopes import AGENT, KEY, PROVIDER, SESSION, Payer, Scope
 from brake.core.windows import MINUTE
 from brake.ledger import bounds, sql
-from brake.ledger.store import Tx, scalar
+from brake.ledger.store import Tx, marks, scalar
 
 OWN_ROWS_PER_MINUTE = 120
 KEPT_ROWS = 100_000
+_CAUSES_KEPT = 8
+_KEYS_PER_QUERY = 500
 
 _REASONS = {
     "budget_exceeded": "cap_exceeded",
@@ -28,6 +31,8 @@ _REASONS = {
     "loop_detected": "runaway_loop",
 }
 _INSERT = sql.insert("stops", ("id", "at", "reason", "agent", "session", "target", "note", "saved", "calls"))
+_HISTORIES = """SELECT id, last_stop, program, ended_at, paused_at, paused_ms, waited_ms
+    FROM keys LEFT JOIN runs ON runs.session = keys.session WHERE id IN"""
 _FOLD = f"UPDATE stops SET calls = calls + 1, saved = {sql.at_most_ceiling('saved + ?')} WHERE id = ?"
 
 
@@ -55,23 +60,57 @@ class LastStop(Struct):
     advice: str
 
 
-class CapReached(Struct):
-    """A cap as it stood when it refused a call. A raise or a new window makes it another."""
+class Cause(Struct, omit_defaults=True):
+    """A cap, a kill, a loop pause or a quota, as it stood when it last refused one of a session's calls."""
 
+    type: str
+    at: int
     scope: str
-    period: str
-    micros: int
-    resets_at: str | None
+    period: str = ""
+    """The cap's period, or the quota's window."""
+    resets_at: str | None = None
+    cap_micros: int = 0
+    needed: int = 0
 
 
 class _StoredStop(LastStop):
-    cap: CapReached | None = None
-    """The latest of the caps on all of the session's calls, which a refusal of another kind leaves."""
+    causes: list[Cause] = []
 
 
-def cap_reached(tx: Tx, key_id: str) -> CapReached | None:
-    rows = tx.rows("SELECT last_stop FROM keys WHERE id = ? AND last_stop <> ''", (key_id,))
-    return msgspec.json.decode(rows[0][0], type=_StoredStop).cap if rows else None
+class History(NamedTuple):
+    """What has held a session up."""
+
+    last: LastStop | None
+    causes: list[Cause]
+    """Newest first."""
+    program: str
+    ended_at: int
+    paused_at: int
+    paused_ms: int
+    waited_ms: int
+
+
+def histories(tx: Tx, key_ids: Sequence[str]) -> dict[str, History]:
+    """Of sessions' keys."""
+    found = {}
+    for start in range(0, len(key_ids), _KEYS_PER_QUERY):
+        some = key_ids[start : start + _KEYS_PER_QUERY]
+        for key_id, text, program, *times in tx.rows(f"{_HISTORIES} ({marks(len(some))})", some):
+            stored = msgspec.json.decode(text, type=_StoredStop) if text else None
+            last = stored and LastStop(stored.type, stored.message, stored.advice)
+            found[key_id] = History(
+                last, stored.causes if stored else [], program or "", *sql.integers(times)
+            )
+    return found
+
+
+def called_since(tx: Tx, session: str, at: int) -> bool:
+    """Whether a call that needed money was admitted after that time."""
+    own = "session = ? AND session <> '' AND at > ?"
+    running, ended = f"holds WHERE {own} AND amount > 0", f"calls WHERE {own} AND hold > 0"
+    return bool(
+        tx.rows(f"SELECT 1 FROM {running} UNION ALL SELECT 1 FROM {ended} LIMIT 1", (session, at) * 2)
+    )
 
 
 def record(tx: Tx, stops: Sequence[Stop]) -> None:
@@ -82,9 +121,7 @@ def record(tx: Tx, stops: Sequence[Stop]) -> None:
     for stop in stops:
         payer, error = stop.payer, stop.error
         if payer.key_id and payer.session:
-            cap = _cap_of(stop) or cap_reached(tx, payer.key_id)
-            last = msgspec.json.encode(_StoredStop(error.kind, error.message, error.advice, cap)).decode()
-            tx.run("UPDATE keys SET refused = refused + 1, last_stop = ? WHERE id = ?", (last, payer.key_id))
+            _note_on_key(tx, stop)
         if (reason := _REASONS.get(error.kind)) is None:
             continue
         who = (payer.agent, payer.session)
@@ -110,12 +147,30 @@ def prune(tx: Tx) -> None:
     tx.run("DELETE FROM stops WHERE at < ? AND reason <> 'manual'", (oldest,))
 
 
-def _cap_of(stop: Stop) -> CapReached | None:
-    fields: dict[str, Any] = dict(stop.error.fields)
-    scopes = [scope.text for scope in stop.payer.scopes() if scope.kind != PROVIDER]
-    if stop.error.kind != "budget_exceeded" or fields.get("scope") not in scopes:
-        return None
-    return CapReached(fields["scope"], fields["period"], fields["cap"], fields["resetsAt"])
+def _note_on_key(tx: Tx, stop: Stop) -> None:
+    key_id, error = stop.payer.key_id, stop.error
+    causes = [cause for history in histories(tx, [key_id]).values() for cause in history.causes]
+    if new := _cause_of(stop, tx.now):
+        others = [
+            old for old in causes if (old.type, old.scope, old.period) != (new.type, new.scope, new.period)
+        ]
+        causes = [new, *others][:_CAUSES_KEPT]
+    last = msgspec.json.encode(_StoredStop(error.kind, error.message, error.advice, causes)).decode()
+    tx.run("UPDATE keys SET refused = refused + 1, last_stop = ? WHERE id = ?", (last, key_id))
+
+
+def _cause_of(stop: Stop, at: int) -> Cause | None:
+    kind, fields = stop.error.kind, stop.error.fields
+    if kind == "budget_exceeded" and "scope" in fields:
+        cap = (fields["scope"], fields["period"], fields["resetsAt"], fields["cap"])
+        return Cause(kind, at, *cap, fields["needed"] * MICRO)
+    if kind == "quota_reached":
+        return Cause(
+            kind, at, Scope(PROVIDER, stop.payer.provider).text, fields["window"], fields["resetsAt"]
+        )
+    if kind == "killed" and "target" in fields:
+        return Cause(kind, at, fields["target"])
+    return Cause(kind, at, Scope(KEY, stop.payer.key_id).text) if kind == "loop_detected" else None
 
 
 def _fold(tx: Tx, latest: dict[tuple[str, ...], str], kind: tuple[str, ...], saved: int) -> bool:

@@ -1,0 +1,178 @@
+"""The one rule for a session's state, as of now.
+
+- It has ended once its key is revoked or has expired. The key of a process that died is revoked for it.
+- A kill or a loop pause stops it until it is lifted or runs out, whether or not a call has met it.
+- A cap or a quota stops it from a refusal until it is raised or resets, or a later call goes through.
+- It is paused while its own `brake session` says that it has suspended the command.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from brake.admin.operation import Output, Role
+from brake.core.money import amount_text, micros_down, micros_up
+from brake.core.scopes import Scope
+from brake.core.windows import FOREVER, SECOND, iso
+from brake.ledger import messages, quotas, stops
+from brake.ledger.counters import Counters
+from brake.ledger.keys import Key
+from brake.ledger.rules import Rules
+from brake.ledger.stops import Cause, LastStop
+from brake.ledger.store import Tx
+
+
+class SessionStop(Output):
+    """What stops a session now."""
+
+    type: str
+    """The refusal: `budget_exceeded`, `killed`, `loop_detected` or `quota_reached`."""
+    scope: str
+    """What is capped, killed or paused. For a quota, its provider's scope."""
+    waits_for: str
+    """For people, to follow "waits for"."""
+    command: str | None = None
+    """The one that lets the session go on. None can for a quota."""
+    resets_at: str | None = None
+    period: str | None = None
+    """The cap's period, or the quota's window."""
+    cap_micros: int | None = None
+    spent_micros: int | None = None
+    needed_micros: int | None = None
+    """By the call that was refused."""
+    may_raise: bool = False
+    """It is a cap, and whoever asked is allowed to raise it."""
+
+
+class SessionState(Output):
+    session_id: str
+    key_id: str
+    agent_id: str
+    program: str
+    project: str
+    state: Literal["running", "paused", "stopped", "ended"]
+    paused_seconds: int
+    """In all, so far."""
+    waited_seconds: int
+    stop: SessionStop | None = None
+    """None for a session that has ended, and for a paused one that is about to go on."""
+    expired: bool = False
+    """It ended because its time ran out."""
+    stopped_by: LastStop | None = None
+    """Once it has ended: its last refusal, unless that was raised, reset or lifted and it then went on."""
+
+    @property
+    def label(self) -> str:
+        """For people, as in `sess:ID (claude in shop)`."""
+        where = f" in {self.project}" if self.project else ""
+        return f"sess:{self.session_id} ({self.program or self.agent_id}{where})"
+
+
+def state_of(tx: Tx, rules: Rules, key: Key, role: Role = "admin") -> SessionState:
+    """`key` is a session's, and `role` is that of whoever asks."""
+    return states_of(tx, rules, [key], role)[0]
+
+
+def states_of(tx: Tx, rules: Rules, keys: Sequence[Key], role: Role = "admin") -> list[SessionState]:
+    """One query serves them all. A session costs more only if it has had a refusal, or a key minted it."""
+    histories = stops.histories(tx, [key.id for key in keys])
+    return [_state(tx, rules, key, histories[key.id], role) for key in keys]
+
+
+def _state(tx: Tx, rules: Rules, key: Key, history: stops.History, role: Role) -> SessionState:
+    pause = max(0, min(history.ended_at or tx.now, key.expires_at) - history.paused_at)
+    paused_ms = history.paused_ms + (pause if history.paused_at else 0)
+    names = (key.session, key.id, key.agent, history.program, key.project)
+    found = SessionState(*names, "running", _seconds(paused_ms), _seconds(history.waited_ms))
+    if key.revoked or key.expires_at <= tx.now or (key.parent_id and rules.dead_key(tx, key.payer())):
+        found.state = "ended"
+        found.expired = key.expires_at <= (history.ended_at or tx.now)
+        found.stopped_by = None if _went_on(tx, rules, key, history) else history.last
+    elif stop := next(_stops(tx, rules, key, history.causes), None):
+        stop.may_raise = role == "admin" and stop.type == "budget_exceeded"
+        found.state, found.stop = "paused" if history.paused_at else "stopped", stop
+    elif history.paused_at:
+        found.state = "paused"
+    return found
+
+
+def _stops(tx: Tx, rules: Rules, key: Key, causes: list[Cause]) -> Iterator[SessionStop]:
+    """The hardest to lift comes first. Of caps and quotas, it is the one that refused last."""
+    for scope in reversed(key.payer().scopes()):
+        if scope in rules.kills:
+            yield _kill(scope)
+    if loop := _loop(tx, rules, key):
+        yield loop
+    for cause in causes:
+        if stops.called_since(tx, key.session, cause.at):
+            return
+        if stop := _standing(tx, rules, key, cause):
+            yield stop
+
+
+def _went_on(tx: Tx, rules: Rules, key: Key, history: stops.History) -> bool:
+    """A small call that fits under the cap that refused a large one does not make up for it."""
+    if not (history.last and history.causes and history.causes[0].type == history.last.type):
+        return False
+    cause = history.causes[0]
+    if not stops.called_since(tx, key.session, cause.at):
+        return False
+    # No call gets past a loop pause or a kill of the whole session, so one that stands now is a new one.
+    barred_all = cause.type != "budget_exceeded" and Scope.of(cause.scope) in key.payer().scopes()
+    return barred_all or not _standing(tx, rules, key, cause)
+
+
+def _standing(tx: Tx, rules: Rules, key: Key, cause: Cause) -> SessionStop | None:
+    scope = Scope.of(cause.scope)
+    if cause.type == "budget_exceeded":
+        return _cap(tx, rules, scope, cause)
+    if cause.type == "quota_reached":
+        return _quota(tx, key, scope, cause)
+    return _kill(scope) if cause.type == "killed" and scope in rules.kills else None
+
+
+def _kill(target: Scope) -> SessionStop:
+    waits_for = f"the kill of {target.label} to be lifted"
+    return SessionStop("killed", target.text, waits_for, messages.resume_command(target.text))
+
+
+def _loop(tx: Tx, rules: Rules, key: Key) -> SessionStop | None:
+    if (ends := rules.circuits.get(key.scope, 0)) <= tx.now:
+        return None
+    reset = messages.resume_command(key.session_scope.text)
+    return SessionStop("loop_detected", key.scope.text, "the end of its loop pause", reset, iso(ends))
+
+
+def _cap(tx: Tx, rules: Rules, scope: Scope, cause: Cause) -> SessionStop | None:
+    for balance in Counters(tx, rules, [scope], tx.now).balances((scope,)):
+        cap, counter, limit = balance.cap, balance.counter, micros_down(balance.limit)
+        resets_at = None if counter.ends == FOREVER else iso(counter.ends)
+        same_window = (cap.period, resets_at) == (cause.period, cause.resets_at)
+        if same_window and limit <= cause.cap_micros and cap.on_breach != "warn":
+            which = f"the {amount_text(limit)} {cap.period} cap on {scope.label}"
+            return SessionStop(
+                cause.type,
+                scope.text,
+                f"a raise {'or the reset ' if resets_at else ''}of {which}",
+                messages.raise_command(scope.text, cap.period, cause.needed + counter.spent - balance.limit),
+                resets_at,
+                cap.period,
+                limit,
+                micros_up(counter.spent),
+                micros_up(cause.needed),
+            )
+    return None
+
+
+def _quota(tx: Tx, key: Key, provider: Scope, cause: Cause) -> SessionStop | None:
+    """A provider may also reset a window early, which another session's reply then shows."""
+    windows = [each for each in quotas.current(tx) if each.provider == provider.name]
+    has_room = all(each.reading.used_basis_points < (key.quota_percent or 100) * 100 for each in windows)
+    seen_since = any(each.seen_at > cause.at for each in windows)
+    if (cause.resets_at or "") <= iso(tx.now) or (has_room and seen_since):
+        return None
+    waits_for = f"the reset of {provider.name}'s {cause.period} quota"
+    return SessionStop(cause.type, provider.text, waits_for, None, cause.resets_at, cause.period)
+
+
+def _seconds(milliseconds: int) -> int:
+    return (milliseconds + SECOND // 2) // SECOND
