@@ -11,6 +11,7 @@ from brake.admin import (
     keys,
     kills,
     org,
+    pauses,
     prices,
     reports,
     sessions,
@@ -24,7 +25,7 @@ from brake.admin.operation import Operation
 
 _MODULES = (
     *(status, caps, kills, sessions, keys, tokens, credentials, org, reports, events, prices, control),
-    *(webhooks, custom_apis, verify, unmetered),
+    *(webhooks, custom_apis, verify, unmetered, pauses),
 )
 
 OPERATIONS: list[Operation[Any, Any]] = list(

@@ -11,7 +11,7 @@ from brake.core.money import usd
 from brake.core.text import printable
 from brake.formats.base import Quote
 from brake.ledger.admission import LAST_STEP, Grant, HoldRequest, StepDown
-from brake.ledger.decision import Count, Reduce
+from brake.ledger.decision import COMFORTABLE_LIMIT, Count, Reduce
 from brake.ledger.holds import LiveHold
 from brake.proxy.price import PricedCall
 from brake.proxy.replies import read_whole
@@ -72,10 +72,14 @@ def _is_strict(call: PricedCall) -> bool:
 
 def _hold_request(state: ProxyState, call_id: str, call: PricedCall, step: int) -> HoldRequest:
     configuration, payer, quote, demand = call.configuration, call.caller.payer, call.quote, call.quote.demand
+    greedy = state.truncated.has(payer, call.conversation)
     if call.is_sealed:
         demand = replace(demand, least=demand.asked, reducible=False, countable=False)
     elif not configuration.settings.fit_output:
         demand = replace(demand, least=demand.asked, reducible=demand.reducible and demand.unseen)
+    elif state.pauser and state.pauser.waits:  # It is better to pause than to get a reply that is cut short.
+        least = demand.asked if greedy else max(demand.least, min(demand.asked, COMFORTABLE_LIMIT))
+        demand = replace(demand, least=least, reducible=demand.reducible and demand.unseen)
     return HoldRequest(
         call_id,
         payer,
@@ -85,7 +89,7 @@ def _hold_request(state: ProxyState, call_id: str, call: PricedCall, step: int) 
         call.fingerprint,
         call.streak,
         free=quote.free,
-        greedy=state.truncated.has(payer, call.conversation),
+        greedy=greedy,
         step=step,
         cheapest=configuration.ladders.is_cheapest(payer.provider, quote.model),
         subscriber=call.subscription.account if call.subscription else None,

@@ -1,4 +1,4 @@
-"""One call, from its request to its record. `_phases` is the whole path.
+"""One call, from its request to its record. `_phases` and `_serve` are the whole path.
 
 A call outlives a client that leaves, if reading on gives a better charge. To abort a call is to cancel its
 task, which then settles and answers.
@@ -44,6 +44,7 @@ class Call:
         self._left = False
         self._may_abort = True
         self._aborted_by: BrakeError | None = None
+        self._recorded: BrakeError | None = None
         self._read_on: asyncio.TimerHandle | None = None
         # What each phase has found, once it has run.
         self._inbound: Inbound | None = None
@@ -52,11 +53,24 @@ class Call:
         self._relay: Relay | None = None
 
     async def _phases(self, ingress: Ingress) -> StreamResponse:
-        state, kill_watch = self._state, self._state.ledger.kill_watch
+        state = self._state
         inbound = self._inbound = await ingress(state, self._request)
         caller = self._caller = await identify(state, inbound)  # 1. Identify.
-        kill_watch.add(self.id, caller.payer, self._barred)
+        state.ledger.kill_watch.add(self.id, caller.payer, self._barred)
         await inbound.read_body()
+        if (pauser := state.pauser) is None:
+            return await self._serve(inbound, caller)
+        while True:
+            try:
+                async with pauser.running():
+                    return await self._serve(inbound, caller)
+            except BrakeError as refusal:
+                await self._record_refusal(refusal)
+                if self._relay is not None or not await pauser.park(refusal, self._is_childs):
+                    raise
+
+    async def _serve(self, inbound: Inbound, caller: Caller) -> StreamResponse:
+        state, kill_watch = self._state, self._state.ledger.kill_watch
         read_at, grant = time.monotonic(), None
         async with self._hold as hold:  # It charges the hold unless it is settled.
             while grant is None:
@@ -96,6 +110,8 @@ class Call:
         self._let_go()
         if response is None:
             await self._record_refusal(error)
+            if error is not None and self._state.pauser is not None:
+                self._state.pauser.note(error, self._is_childs)
             response = await self._refuse(error)
         self._report(response, error)
         return response
@@ -112,6 +128,11 @@ class Call:
             self.abort(None)
         elif relay.call.quote.streamed and self._may_abort:
             self._read_on = asyncio.get_running_loop().call_later(READ_ON_SECONDS, self.abort, None)
+
+    @property
+    def _is_childs(self) -> bool:
+        session, caller = self._state.session, self._caller
+        return bool(session and caller and caller.payer.key_id != session.id)
 
     def _barred(self, refusal: BrakeError) -> None:
         # A session's key is revoked as its agent exits, and what the agent left behind still settles exactly.
@@ -139,8 +160,9 @@ class Call:
                 state.truncated.note(relay.call.caller.payer, relay.call.conversation, settlement.truncated)
 
     async def _record_refusal(self, error: BrakeError | None) -> None:
-        if error is None or self._caller is None:
+        if error is None or error is self._recorded or self._caller is None:
             return
+        self._recorded = error
         if error.kind in STOPS or (error.kind == "invalid_key" and self._caller.key):
             saved = self._priced.projected if self._priced and not self._relay else 0
             await self._state.ledger.writer.record(Stop(self._caller.payer, error, saved))

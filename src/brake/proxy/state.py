@@ -6,6 +6,7 @@ from brake.ledger.handle import Ledger
 from brake.ledger.keys import Key
 from brake.policy.settings.model import Settings
 from brake.proxy.configuration import Configuration
+from brake.proxy.parking import Parking
 from brake.proxy.reports import CallReport
 from brake.proxy.truncation import TruncatedConversations
 from brake.proxy.upstream import Upstream
@@ -19,6 +20,7 @@ class ProxyState:
         """`settings` without the gateways that a session has found, if it has found any."""
         self.session: Key | None = None
         """In an embedded session, the key that every call is charged to."""
+        self.pauser: Parking | None = None
         self.on_loopback = False
         """This is a standing server that only this machine can reach."""
         self.upstream = Upstream()

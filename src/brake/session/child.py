@@ -15,7 +15,7 @@ import sys
 import termios
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from signal import Signals
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from brake.core import suspension
 from brake.session.shims import find
@@ -58,13 +58,20 @@ def spawn(path: str, argv: Sequence[str], env: Mapping[str, str], blocked: Itera
     return spawn("/bin/sh", ["sh", path, *argv[1:]], env, blocked)  # A script with no #! line.
 
 
+class Supervisor(Protocol):
+    holds_command: bool
+    """It has stopped the child itself, which is no reason for this process to stop."""
+
+    def signalled(self, number: int) -> None: ...
+
+
 class Child(NamedTuple):
     pid: int
     """The process that we started."""
     command_pid: int
     """The command itself, which differs in a sandbox."""
 
-    async def wait(self) -> int:
+    async def wait(self, supervisor: Supervisor | None = None) -> int:
         """The child's exit code, or 128+n after a signal."""
         # The terminal could not have sent these to a child that did not exist yet.
         for number in signal.sigpending() & TO_THE_GROUP:
@@ -74,12 +81,17 @@ class Child(NamedTuple):
             if number != Signals.SIGCHLD:
                 if not reached_child:
                     self._send(number)
+                if supervisor:
+                    supervisor.signalled(number)
+                    if supervisor.holds_command and number in STOPS:  # The child cannot stop again.
+                        _suspend(number)
                 continue
             for status in self._changes():
                 if not os.WIFSTOPPED(status):
                     code = os.waitstatus_to_exitcode(status)
                     return code if code >= 0 else 128 - code
-                self._stop_too(os.WSTOPSIG(status))
+                if not (supervisor and supervisor.holds_command):
+                    self._stop_too(os.WSTOPSIG(status))
 
     def _changes(self) -> Iterator[int]:
         """The child's new wait statuses. Orphans that have ended are reaped on the way."""
@@ -102,20 +114,24 @@ class Child(NamedTuple):
                 os.kill(pid, number)
 
     def _stop_too(self, number: int) -> None:
-        """Stops this process, which is the one that the shell waits for, until the shell continues it.
-
-        It runs on the event loop, so that the process never stops in the middle of a call's transaction.
-        """
         if number == Signals.SIGSTOP and not _in_foreground():
             return  # Whoever paused the child will continue the child alone.
-        with suspension.between_writes():
-            signal.raise_signal(number)
-            signal.pthread_sigmask(signal.SIG_SETMASK, signal.pthread_sigmask(signal.SIG_UNBLOCK, {number}))
+        _suspend(number)
         self._send(Signals.SIGCONT)
 
 
+def _suspend(number: int) -> None:
+    """Stops this process, which is the one that the shell waits for, until the shell continues it.
+
+    It runs on the event loop, so that the process never stops in the middle of a call's transaction.
+    """
+    with suspension.between_writes():
+        signal.raise_signal(number)
+        signal.pthread_sigmask(signal.SIG_SETMASK, signal.pthread_sigmask(signal.SIG_UNBLOCK, {number}))
+
+
 @contextlib.contextmanager
-def _terminal() -> Iterator[int]:
+def terminal() -> Iterator[int]:
     descriptor = os.open("/dev/tty", os.O_RDWR | os.O_NOCTTY)
     try:
         yield descriptor
@@ -124,8 +140,8 @@ def _terminal() -> Iterator[int]:
 
 
 def _in_foreground() -> bool:
-    with contextlib.suppress(OSError), _terminal() as terminal:
-        return os.tcgetpgrp(terminal) == os.getpgrp()
+    with contextlib.suppress(OSError), terminal() as tty:
+        return os.tcgetpgrp(tty) == os.getpgrp()
     return False
 
 
@@ -135,10 +151,10 @@ class TerminalModes:
     def __init__(self) -> None:
         self._saved = None
         if _in_foreground():
-            with contextlib.suppress(OSError, termios.error), _terminal() as terminal:
-                self._saved = termios.tcgetattr(terminal)
+            with contextlib.suppress(OSError, termios.error), terminal() as tty:
+                self._saved = termios.tcgetattr(tty)
 
     def restore(self) -> None:
         if self._saved and _in_foreground():
-            with contextlib.suppress(OSError, termios.error), _terminal() as terminal:
-                termios.tcsetattr(terminal, termios.TCSADRAIN, self._saved)
+            with contextlib.suppress(OSError, termios.error), terminal() as tty:
+                termios.tcsetattr(tty, termios.TCSADRAIN, self._saved)

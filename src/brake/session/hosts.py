@@ -28,6 +28,7 @@ from brake.providers.descriptor import Descriptor
 from brake.providers.setup import Setup
 
 if TYPE_CHECKING:
+    from brake.proxy.parking import Parking
     from brake.server.embedded import Embedded
     from brake.server.gateways import Gateways
 
@@ -57,6 +58,8 @@ class Host:
         """As `Gateways.by_key`."""
         self.custom_ids: Collection[str] = ()
         self.tally = Tally()
+        self.pauser: Parking | None = None
+        """None under `--on-cap refuse`."""
 
     @property
     def on_server(self) -> bool:

@@ -88,7 +88,13 @@ async def _run_command(
 ) -> int:
     async with AsyncExitStack() as stack:
         folder = stack.enter_context(_private_folder())
-        interception = network = None
+        interception = network = pauser = None
+        if options.on_cap != "refuse":
+            from brake.session.pause.pauser import Pauser
+
+            pauser = host.pauser = Pauser(host, options.on_cap)
+            if host.embedded:
+                host.embedded.node.proxy.pauser = pauser
         if options.intercept:
             from brake.session.interception import intercepted
 
@@ -116,8 +122,8 @@ async def _run_command(
         open_files.raise_limit()  # After the start, so that the command keeps its own. No call is served yet.
         gc.freeze()  # What is loaded by now lasts, and `brake session` has paused the collector to load it.
         gc.enable()
-        code = await running.wait()
-        if code > 128:
+        code = await (pauser.supervise(running) if pauser else running.wait())
+        if code > 128 or (pauser and pauser.holds_command):
             terminal.restore()
         return code
 
