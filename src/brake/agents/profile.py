@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from brake.agents.carrying_on import Resuming
 from brake.agents.connection import Connection
+from brake.agents.waiting import WaitingTool
 
 Environment = Mapping[str, str]
 Headers = Mapping[str, str]
@@ -74,6 +76,7 @@ class Profile(NamedTuple):
     files: Callable[[Environment], Files]
     endpoints: Callable[[Environment], Iterable[Endpoint]]
     """Each of its settings that says where it calls."""
+    resuming: Resuming
     upstream: Callable[[Environment], dict[str, str]] = lambda env: {}
     """The gateway that the user's own settings send it to, as the variables that would name it."""
     network: Callable[[Environment], dict[str, str]] = lambda env: {}
@@ -89,6 +92,9 @@ class Profile(NamedTuple):
     session_header: str = ""
     thread_header: str = ""
     """Tells a subagent's conversation from the others in the session."""
+    parent_header: str = ""
+    """Is sent by a subagent that has a `session_header` of its own."""
+    waiting_tools: Mapping[str, WaitingTool] = {}
     refusals: Refusals = Refusals()
     detours: Mapping[str, str] = {}
     """Variables that send it, and its maker's SDKs, past the base URL, each with the service it names."""

@@ -2,9 +2,14 @@
 
 import re
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
+from brake.agents.carrying_on import CONVERSATION_ID
 from brake.agents.profile import Headers, Profile, Refusals
 from brake.agents.registry import PROFILES
+
+if TYPE_CHECKING:
+    from brake.formats.base import ToolStep
 
 _THREAD_HEADERS = [name for each in PROFILES for name in (each.session_header, each.thread_header) if name]
 # A header with no vendor's prefix, such as `session-id`, may be anyone's, so the others outrank it.
@@ -42,6 +47,22 @@ def client_of(headers: Headers) -> str:
 def refusals_for(headers: Headers) -> Refusals:
     profile = _client(headers)[1]
     return profile.refusals if profile else _USUAL_REFUSALS
+
+
+def conversation_of(headers: Headers) -> tuple[str, str] | None:
+    """A known agent's name, and the id by which it can go back to this conversation, if it sends one."""
+    profile = _client(headers)[1]
+    if profile is None or (profile.parent_header and profile.parent_header in headers):
+        return None
+    named = headers.get(profile.session_header, "") if profile.session_header else ""
+    return profile.name, named if CONVERSATION_ID.fullmatch(named) else ""
+
+
+def is_waiting(headers: Headers, step: "ToolStep") -> bool:
+    """Whether the step is one of the calling agent's own ways to wait."""
+    profile, (name, arguments) = _client(headers)[1], step.call
+    tool = profile.waiting_tools.get(name) if profile else None
+    return tool is not None and tool.only_waits(arguments) and not tool.has_failed(step.result)
 
 
 def _client(headers: Headers) -> tuple[str, Profile | None]:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from brake.agents.carrying_on import CONVERSATION_ID
 from brake.agents.connection import Connection
 from brake.agents.interception import warn_of_diversion
 from brake.agents.profile import Environment, Profile
@@ -11,6 +12,8 @@ from brake.agents.profiles import claude, codex, gemini, opencode
 from brake.agents.reading import switched_on, unmetered
 
 PROFILES = [claude.PROFILE, codex.PROFILE, gemini.PROFILE, opencode.PROFILE]
+
+BY_NAME = {profile.name: profile for profile in PROFILES}
 
 _PACKAGE_RUNNERS = {"npx", "bunx", "pnpx", "npm", "pnpm", "yarn", "bun"}
 
@@ -23,12 +26,11 @@ class AgentCommand(NamedTuple):
 
 def started_by(command: Sequence[str]) -> AgentCommand | None:
     """The agent that `command` starts, by its name, its path or its package."""
-    by_name = {profile.name: profile for profile in PROFILES}
     program = os.path.basename(command[0])
-    if program in by_name:
-        return AgentCommand(by_name[program], 1)
+    if program in BY_NAME:
+        return AgentCommand(BY_NAME[program], 1)
     if program in _PACKAGE_RUNNERS:
-        by_name |= {profile.package: profile for profile in PROFILES}
+        by_name = BY_NAME | {profile.package: profile for profile in PROFILES}
         for position, word in enumerate(command[1:], 1):
             if word.startswith("-") or word in ("exec", "dlx", "x"):
                 continue
@@ -36,6 +38,12 @@ def started_by(command: Sequence[str]) -> AgentCommand | None:
             first = position + 1 + (tuple(command[position + 1 : position + 2]) == ("--",))
             return AgentCommand(by_name[package], first) if package in by_name else None
     return None
+
+
+def carry_on(client: str, conversation: str) -> list[str]:
+    """The interactive command that goes back to a conversation, or to the latest if its id is unknown."""
+    known = conversation if CONVERSATION_ID.fullmatch(conversation) else ""
+    return [client, *BY_NAME[client].resuming.arguments([], known, False)] if client in BY_NAME else []
 
 
 def refuse_detours(env: Environment) -> None:

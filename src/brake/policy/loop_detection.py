@@ -1,6 +1,7 @@
 """Finds a conversation that is going round in circles: the same tool calls, with the same results."""
 
-from itertools import islice
+from collections.abc import Callable
+from itertools import filterfalse, islice
 
 import msgspec
 import xxhash
@@ -11,9 +12,12 @@ from brake.ledger.loops import Streak
 LONGEST_CYCLE = 3
 
 
-def streak(quote: Quote) -> Streak | None:
-    """The longest repetition that the conversation ends in, once it has come round twice."""
-    source = quote.tool_steps()
+def streak(quote: Quote, is_waiting: Callable[[ToolStep], bool] = lambda step: False) -> Streak | None:
+    """The longest repetition that the conversation ends in, once it has come round twice.
+
+    Steps that only wait are passed over, so they neither make a loop nor hide one.
+    """
+    source = filterfalse(is_waiting, quote.tool_steps())
     steps = list(islice(source, LONGEST_CYCLE + 1))
     if not any(step == steps[0] for step in steps[1:]):
         return None

@@ -1,5 +1,7 @@
 """Phase 2: the most that a call can cost, with the key that it will be sent with."""
 
+from functools import partial
+
 from brake.agents import recognition
 from brake.core import ids
 from brake.core.errors import BrakeError
@@ -55,7 +57,8 @@ class PricedCall:
         """What will be sent, which after a downgrade is not `original`."""
         can_loop = not self.quote.free and (payer.key_id or payer.session)
         self.fingerprint = self.quote.fingerprint() if can_loop else 1
-        self.streak = loop_detection.streak(self.quote) if can_loop else None
+        is_waiting = partial(recognition.is_waiting, presented.headers)
+        self.streak = loop_detection.streak(self.quote, is_waiting) if can_loop else None
         self._conversation: int | None = None
 
     @property

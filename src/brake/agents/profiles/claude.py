@@ -11,7 +11,7 @@ from brake.agents.connection import NO_PROXY_VARIABLES, Connection
 from brake.agents.interception import PRELOADS
 from brake.agents.layers import Layers, Setting, is_own_key
 from brake.agents.profile import THE_ENVIRONMENT, Endpoint, Environment, Headers, Profile, Refusals
-from brake.agents.profiles import claude_settings
+from brake.agents.profiles import claude_hooks, claude_resuming, claude_settings
 from brake.agents.reading import (
     managed_address,
     read_settings,
@@ -21,6 +21,7 @@ from brake.agents.reading import (
     take_option,
     unmetered,
 )
+from brake.agents.waiting import WaitingTool
 from brake.core.errors import BrakeError
 
 
@@ -83,6 +84,10 @@ PROVIDER_SETTINGS = ("ANTHROPIC_", "AWS_", "CLOUD_ML_", "CLAUDE_CODE_SKIP_")
 REMOTE_FLAGS = ("--cloud", "--environment", "--desktop", "--bg", "--background")
 REMOTE_COMMANDS = ("ultrareview", "attach", "respawn")
 PROBE_TIMEOUT = "8"
+# Newer versions have none of these: they end the turn, and are woken when the work is done.
+WAITING_TOOLS = dict.fromkeys(
+    ("TaskOutput", "BashOutput"), WaitingTool("<tool_use_error>|No \\w+ found with ID")
+)
 
 
 def endpoints(env: Environment) -> Iterator[Endpoint]:
@@ -161,6 +166,8 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
     if given:
         _outrank_files(layers, env, given[-1], bool(clouds), connection)
     settings["env"] = table(settings, "env") | pinned
+    if connection.wraps_up:
+        settings = claude_hooks.added(settings, args, layers, connection)
     # A file, because every user of the machine can read a process's arguments.
     path = os.path.join(connection.folder, f"claude-{os.urandom(8).hex()}.json")
     with open(path, "x", encoding="utf-8") as file:
@@ -315,5 +322,7 @@ PROFILE = Profile(
     upstream=upstream,
     network=network,
     saved_variables=claude_settings.saved_variables,
+    resuming=claude_resuming.RESUMING,
+    waiting_tools=WAITING_TOOLS,
     connect=connect,
 )

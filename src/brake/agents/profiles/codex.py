@@ -10,7 +10,7 @@ from brake.agents import interception
 from brake.agents.connection import KEY_HEADER, Connection
 from brake.agents.layers import Layer, Layers, Setting, is_own_key
 from brake.agents.profile import THE_ENVIRONMENT, Endpoint, Environment, Files, Profile, Refusals
-from brake.agents.profiles import codex_children
+from brake.agents.profiles import codex_children, codex_hooks, codex_resuming, codex_waiting
 from brake.agents.reading import (
     files_in,
     folder_of,
@@ -115,6 +115,9 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
         is_own = any(layer.source == project for layer in config)
         settings = {} if is_own else read_settings(project, _toml)
         ours += codex_children.overrides(config, Layer(project, settings), connection)
+    if connection.wraps_up:
+        required = Layers([_file(f"{SYSTEM_FOLDER}/requirements.toml", env)])
+        ours += codex_hooks.overrides(args, config, required, connection)
     # The last override wins, so all of them go in one place, with ours at the end.
     return [*(word for override in (*overrides, *ours) for word in ("-c", override)), *args]
 
@@ -317,5 +320,7 @@ PROFILE = Profile(
     files=files,
     endpoints=endpoints,
     saved_variables=saved_variables,
+    resuming=codex_resuming.RESUMING,
+    waiting_tools=codex_waiting.WAITING_TOOLS,
     connect=connect,
 )

@@ -16,7 +16,7 @@ from brake.agents.profile import (
     Refusals,
     never_retried,
 )
-from brake.agents.profiles import gemini_children
+from brake.agents.profiles import gemini_children, gemini_hooks, gemini_resuming
 from brake.agents.reading import (
     files_in,
     home,
@@ -27,6 +27,7 @@ from brake.agents.reading import (
     unmetered,
     upwards,
 )
+from brake.agents.waiting import WaitingTool
 
 BY_API_KEY = "gemini-api-key"
 VERTEX_SWITCH = "GOOGLE_GENAI_USE_VERTEXAI"
@@ -38,6 +39,7 @@ SAFE_VARIABLES = ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT", "G
 SYSTEM_FILES = ("/etc/gemini-cli/settings.json", "/Library/Application Support/GeminiCli/settings.json")
 # Made before they are linked, so that a first conversation outlasts the session.
 HISTORY_FOLDERS = ("tmp", "history")
+WAITING_TOOLS = {"read_background_output": WaitingTool("^\\W*error\\b|Access denied\\.|No output log found")}
 
 
 def files(env: Environment) -> Files:
@@ -90,6 +92,8 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
         wanted = wanted | {"security": table(own, "security") | {"auth": auth}}
     if connection.intercepted:
         gemini_children.warn(settings, [*settings[1:], *_extensions(real_home)], env, connection)
+    if connection.wraps_up and args[:1] not in (["mcp"], ["hooks"]):
+        wanted = gemini_hooks.added(wanted, settings, trusted, connection)
     if wanted != own:
         env.setdefault("GEMINI_CLI_TRUSTED_FOLDERS_PATH", _trust_file(env))
         env["GEMINI_CLI_HOME"] = _home_with(real_home, wanted, connection)
@@ -217,5 +221,7 @@ PROFILE = Profile(
     refusals=Refusals(never_retried),
     files=files,
     endpoints=endpoints,
+    resuming=gemini_resuming.RESUMING,
+    waiting_tools=WAITING_TOOLS,
     connect=connect,
 )

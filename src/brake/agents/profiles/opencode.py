@@ -10,6 +10,7 @@ from brake.agents import interception
 from brake.agents.connection import KEY_HEADER, Connection
 from brake.agents.layers import Layer, Layers, Setting
 from brake.agents.profile import Endpoint, Environment, Files, Profile, Refusals, never_retried
+from brake.agents.profiles import opencode_hooks, opencode_resuming
 from brake.agents.profiles.opencode_providers import Providers
 from brake.agents.reading import (
     folder_of,
@@ -112,6 +113,8 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
             own = layers.merged("provider", name).get("blacklist")
             entries[name]["blacklist"] = [*(own if isinstance(own, list) else []), *UNMETERED_DEFAULTS[name]]
     config["enabled_providers"] = list(routed)
+    if connection.wraps_up:
+        config = opencode_hooks.added(config, args, env, connection)
     env[CONTENT] = json.dumps(config)
     return args
 
@@ -193,5 +196,7 @@ PROFILE = Profile(
     refusals=Refusals(never_retried, _without_retried_numbers, shows_outer_message=True, omit_fields=True),
     files=files,
     endpoints=endpoints,
+    parent_header="x-parent-session-id",
+    resuming=opencode_resuming.RESUMING,
     connect=connect,
 )
