@@ -1,17 +1,17 @@
 """Virtual keys. Only a key's digest is stored."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from brake.core import ids
-from brake.core.errors import invalid_input
+from brake.core.errors import BrakeError, invalid_input
 from brake.core.scopes import ALL_TRAFFIC, KEY, SESSION, Payer, Scope, pack, unpack
 from brake.core.windows import FOREVER
 from brake.ledger import bounds, sql
-from brake.ledger.store import Tx
+from brake.ledger.store import Tx, scalar
 
 DEEPEST_CHILD = 8
 
@@ -63,6 +63,19 @@ class Key(Struct, frozen=True):
             raise invalid_input(f"Sessions can be nested only {DEEPEST_CHILD} deep.")
         return pack(scope for scope in self.payer().scopes() if scope != ALL_TRAFFIC)
 
+    def sessions(self) -> list[Scope]:
+        """Its own session and those around it, the outermost last."""
+        return [scope for scope in self.payer().scopes() if scope.kind == SESSION]
+
+    def is_within(self, other: "Key") -> bool:
+        """Whether it is a child of that key's session, at any depth."""
+        return bool(other.session) and other.session_scope in unpack(self.inherited)
+
+    def is_stopped_by(self, refusal: BrakeError) -> bool:
+        """Whether a refusal of a child session's call is for a cap or a kill that binds this key too."""
+        cause = refusal.fields.get("scope") or refusal.fields.get("target")
+        return isinstance(cause, str) and Scope.of(cause) in self.payer().scopes()
+
     def chosen_credentials(self) -> dict[str, str]:
         return msgspec.json.decode(self.credentials, type=dict[str, str])
 
@@ -88,6 +101,20 @@ def by_session(tx: Tx, session: str) -> Key | None:
 
 def live_sessions(tx: Tx) -> list[Key]:
     return _select(tx, "revoked = 0 AND expires_at > ? AND session <> '' ORDER BY created_at DESC", (tx.now,))
+
+
+def live_within(tx: Tx, session: Scope) -> int:
+    """How many live child sessions it has, at any depth."""
+    query = f"SELECT COUNT(*) FROM keys WHERE revoked = 0 AND expires_at > ? AND {sql.contains('inherited')}"
+    return scalar(tx, query, (tx.now, pack([session])))
+
+
+def innermost(key: Key, named: Iterable[Key | None]) -> Key:
+    """Follows the keys that a request names, as far as they lead from `key` into its child sessions."""
+    for each in named:
+        if each and each.is_within(key):
+            key = each
+    return key
 
 
 def create(tx: Tx, name: str, **fields: Any) -> tuple[Key, str]:

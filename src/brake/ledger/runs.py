@@ -10,7 +10,7 @@ from brake.core.errors import invalid_input
 from brake.core.scopes import Payer
 from brake.ledger import bounds, sql
 from brake.ledger.keys import Key
-from brake.ledger.store import Tx
+from brake.ledger.store import Tx, scalar
 
 MOST_TAGS = 16
 MOST_HOSTS = 100
@@ -46,6 +46,10 @@ def note_quota_seen(tx: Tx, sessions: Iterable[str]) -> None:
 def has_seen_quota(tx: Tx, session: str) -> bool:
     """Whether a reply to the run, or to a child of it, has shown a subscription's window."""
     return bool(tx.rows("SELECT 1 FROM runs WHERE session = ? AND quota_seen = 1", (session,)))
+
+
+def children(tx: Tx, session: str) -> int:
+    return scalar(tx, "SELECT COUNT(*) FROM runs WHERE parent = ? AND parent <> ''", (session,))
 
 
 def note_exit(tx: Tx, session: str, exit_code: int) -> None:

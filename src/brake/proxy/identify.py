@@ -3,8 +3,9 @@
 from msgspec import Struct
 
 from brake.agents import recognition
+from brake.core import ids, relayed_keys
 from brake.core.scopes import Payer
-from brake.ledger import messages
+from brake.ledger import keys, messages
 from brake.ledger.keys import Key
 from brake.proxy.ingress.inbound import Inbound
 from brake.proxy.state import ProxyState
@@ -25,7 +26,14 @@ async def identify(state: ProxyState, inbound: Inbound) -> Caller:
     token = inbound.relayed_by or presented.token
     key = await state.ledger.key(token) if token else None
     borrows = presented.token == token and not presented.own
+    if key is not None and key.session:
+        others = [presented.token] if presented.token not in ("", token) else []
+        if named := [*relayed_keys.inner(headers), *others]:
+            key = keys.innermost(key, [await state.ledger.key(each) for each in named])
+            borrows = not presented.own and (borrows or ids.digest(presented.token) == key.digest)
     if (session := state.session) is not None:
+        if key is not None and key.is_within(session):
+            return Caller(key.payer(provider.id), key, borrows)
         has_session_key = key is not None and key.id == session.id
         is_known = has_session_key or inbound.is_vouched_for
         if not is_known and not ((presented.own or not provider.needs_key) and inbound.is_local):

@@ -9,7 +9,7 @@ from aiohttp.web import BaseRequest, Response
 
 from brake.admin import tokens
 from brake.admin.operation import Actor, Context, Operation
-from brake.core import ids
+from brake.core import ids, relayed_keys
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.text import printable
 from brake.ledger import keys, messages
@@ -45,7 +45,8 @@ class Api:
         scheme, _, bearer = request.headers.get("Authorization", "").strip().partition(" ")
         secret = secret or (bearer.strip() if scheme.lower() == "bearer" else "")
         if secret := secret or request.headers.get("X-Brake-Key", "").strip():
-            return await self.lanes.run("identity", lambda: self._holder(secret))
+            inner = relayed_keys.inner(request.headers)
+            return await self.lanes.run("identity", lambda: self._holder(secret, inner))
         if self.proxy.is_open() and is_local(request):
             return Actor("local", "local")
         if self.proxy.is_open():
@@ -68,7 +69,7 @@ class Api:
             return error_response(error)
         return json_response(body, operation.status)
 
-    def _holder(self, secret: str) -> Actor:
+    def _holder(self, secret: str, inner: list[str]) -> Actor:
         with self.proxy.ledger.store.read() as tx:
             if not secret.startswith(ids.KEY_PREFIX):
                 if actor := tokens.holder(tx, secret):
@@ -76,6 +77,7 @@ class Api:
                 raise BrakeError("unauthorized", "The admin token is unknown, revoked or expired.")
             # A dead key is known here, so that an expired session can still be summed up. See `live_key`.
             if key := keys.by_token(tx, secret):
+                key = keys.innermost(key, (keys.by_token(tx, each) for each in inner))
                 return Actor(key.id, "key", key)
         raise messages.invalid_key("is unknown")
 
