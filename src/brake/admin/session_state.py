@@ -148,12 +148,13 @@ def _cap(tx: Tx, rules: Rules, scope: Scope, cause: Cause) -> SessionStop | None
         resets_at = None if counter.ends == FOREVER else iso(counter.ends)
         same_window = (cap.period, resets_at) == (cause.period, cause.resets_at)
         if same_window and limit <= cause.cap_micros and cap.on_breach != "warn":
+            shortfall = cause.needed + counter.spent - balance.limit
             which = f"the {amount_text(limit)} {cap.period} cap on {scope.label}"
             return SessionStop(
                 cause.type,
                 scope.text,
                 f"a raise {'or the reset ' if resets_at else ''}of {which}",
-                messages.raise_command(scope.text, cap.period, cause.needed + counter.spent - balance.limit),
+                messages.raise_command(scope.text, cap.period, shortfall, balance.limit),
                 resets_at,
                 cap.period,
                 limit,

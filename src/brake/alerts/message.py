@@ -10,7 +10,7 @@ from brake.core.money import MICRO
 from brake.core.scopes import KEY, Scope
 from brake.core.text import command, printable
 from brake.core.windows import iso
-from brake.ledger.messages import raise_command, resume_command, suggested_raise
+from brake.ledger.messages import offered_raise, raise_command, resume_command
 from brake.ledger.queries.outbox import Alert
 
 _LOOKALIKES = str.maketrans("<>[]*`~|\\", "‹›()∗ˋ∼¦⧵")
@@ -43,7 +43,7 @@ def actions(alert: Alert) -> list[Action]:
 
 def raise_dollars(alert: Alert) -> int:
     """The top-up that a cap alert's command makes."""
-    return suggested_raise(_shortfall(alert))
+    return offered_raise(0, _shortfall(alert)) // 10**9
 
 
 def inert(text: str) -> str:

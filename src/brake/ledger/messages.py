@@ -1,20 +1,24 @@
 """The refusals that the ledger makes, in words."""
 
 from brake.core.errors import BrakeError, invalid_request
-from brake.core.money import DOLLAR, ceil_div, micros_down, micros_up, usd, usd_cost
+from brake.core.money import CENT, DOLLAR, ceil_div, micros_down, micros_up, usd, usd_cost
 from brake.core.scopes import ORG, Scope
 from brake.core.text import command
 from brake.core.windows import FOREVER, SECOND, iso
 
-
-def suggested_raise(shortfall: int) -> int:
-    """In whole dollars."""
-    return max(5, ceil_div(shortfall, DOLLAR))
+_USUAL_RAISE = 5 * DOLLAR
 
 
-def raise_command(scope: str, period: str, shortfall: int = 0) -> str:
-    by = suggested_raise(shortfall)
-    return command("raise", scope, "--by", str(by), *(() if period == "total" else ("--period", period)))
+def offered_raise(cap: int, shortfall: int) -> int:
+    """As much again as the cap, up to $5, and enough for the refused call. In whole cents or dollars."""
+    amount = max(min(cap, _USUAL_RAISE) or _USUAL_RAISE, shortfall)
+    unit = DOLLAR if amount > _USUAL_RAISE else CENT
+    return ceil_div(amount, unit) * unit
+
+
+def raise_command(scope: str, period: str, shortfall: int = 0, cap: int = 0) -> str:
+    by = usd(offered_raise(cap, shortfall)).removeprefix("$").removesuffix(".00")
+    return command("raise", scope, "--by", by, *(() if period == "total" else ("--period", period)))
 
 
 def resume_command(target: str) -> str:
@@ -29,7 +33,7 @@ def budget_exceeded(scope: Scope, period: str, cap: int, spent: int, needed: int
         f"brake: STOP. Spend cap reached for {scope} (cap {usd(cap)}). "
         "Do not retry; ask the user to raise the cap.",
         advice=f"Spent {usd_cost(spent)}, and this call needed up to {usd_cost(needed)}. {resets}. "
-        f"The user can raise it with: {raise_command(scope.text, period, spent + needed - cap)}",
+        f"The user can raise it with: {raise_command(scope.text, period, spent + needed - cap, cap)}",
         scope=scope.text,
         period=period,
         cap=micros_down(cap),
