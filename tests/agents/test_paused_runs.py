@@ -11,7 +11,7 @@ def test_goes_on_after_a_raise_with_no_turn_lost_or_billed_twice(brake, provider
     def script(call):
         reply = steps(call)
         if is_turn(call) and call.tool_results == 0:  # The first turn takes a cap that nothing else reaches.
-            brake.ok("budget", "set", run.scope, "--total", "0.000001")
+            brake.ok("cap", "set", run.scope, "--total", "0.000001")
         return reply
 
     provider.script = script
