@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from aiohttp.web import BaseRequest, RequestHandler, StreamResponse
 
     from brake.intercept.relay import Relay
+    from brake.proxy.parking import Parking
     from brake.proxy.service import Proxy
 
 _OLD_SERVERS_REFUSAL = f"brake: no provider is served at {HOST_MARK}".encode()
@@ -42,10 +43,19 @@ class InProcess:
 
 
 class OnServer:
-    def __init__(self, url: str, session_key: str, environ: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        url: str,
+        session_key: str,
+        environ: Mapping[str, str],
+        pauser: "Parking | None" = None,
+        key_id: str = "",
+    ) -> None:
         self._url = url.rstrip("/")
         self._session_key = session_key
         self._environ = environ
+        self._pauser = pauser
+        self._key_id = key_id
 
     async def handle(self, request: "BaseRequest", host: str, port: int) -> "StreamResponse":
         from yarl import URL
@@ -73,6 +83,6 @@ class OnServer:
 
     @cached_property
     def _relay(self) -> "Relay":
-        from brake.intercept.relay import Relay
+        from brake.intercept import pausing_relay
 
-        return Relay(self._environ)
+        return pausing_relay.to_server(self._environ, self._pauser, self._key_id)

@@ -6,12 +6,14 @@ from typing import cast
 
 from aiohttp import web
 
+from brake.core.errors import BrakeError
 from brake.intercept.meters import Meter
 from brake.intercept.relay import Relay, Unanswered
 from brake.intercept.troubles import Failure, Troubles
 from brake.providers import untouched
 from brake.providers.metered_hosts import MeteredHosts, authority, host_and_port
 from brake.proxy.ingress.listener import Listener, plain_refusal
+from brake.proxy.refusals import of_call
 
 _HTTP2_PREFACE = b"PRI * HTTP/2"
 
@@ -94,6 +96,8 @@ class OpenedHosts:
             return plain_refusal(failure.status, failure.message(host))
         except Unanswered as error:
             return plain_refusal(502, f"brake: there is no answer from {host}. {error}")
+        except BrakeError as error:
+            return of_call(error, request.headers, None, is_keyless=False)
 
     def _client_left(self, connection: web.RequestHandler) -> None:
         self._relay.client_left(connection)

@@ -16,10 +16,8 @@ from brake.core.errors import BrakeError
 from brake.core.ids import BRAKE_SECRET
 from brake.core.outer_proxy import OuterProxy, proxy_for
 from brake.core.trust_roots import tls_context
-from brake.providers.metered_hosts import SESSION_HEADER
 from brake.proxy import header_limits
 from brake.proxy.ingress.credentials import HOP_BY_HOP
-from brake.proxy.ingress.listener import plain_refusal
 from brake.proxy.upstream import failures
 from brake.proxy.upstream.connections import CONNECT_SECONDS, DEFAULT_IDLE_SECONDS
 
@@ -48,16 +46,6 @@ class Relay:
         query = "&".join(pair for pair in query.split("&") if not _is_brake_key(pair.partition("=")[2]))
         async with self.exchange(request, origin + path + mark + query, headers) as reply:
             return await pass_back(reply, request)
-
-    async def to_server(self, request: web.BaseRequest, base_url: str, key: str) -> web.StreamResponse:
-        """A request that was meant for the server. It is the session's, whatever key it names."""
-        headers = passed(request.headers)
-        headers["X-Brake-Key"] = headers[SESSION_HEADER] = key
-        try:
-            async with self.exchange(request, f"{URL(base_url)}{request.raw_path}", headers) as reply:
-                return await pass_back(reply, request)
-        except Unanswered as error:
-            return plain_refusal(502, f"brake: there is no answer from the session's server. {error}")
 
     @asynccontextmanager
     async def exchange(

@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ from brake.session.stopping import StopCheck
 log = logging.getLogger("brake")
 
 RECORD_SECONDS = 1.0
+PARK_SECONDS = 0.5
+"""The ledger knows of a stop this much sooner than the pauser, at most."""
 
 
 class Interception(NamedTuple):
@@ -67,7 +70,7 @@ async def intercepted(
         trust_folder.mkdir(0o700)
         removal = stack.enter_context(ExitStack())
         removal.callback(shutil.rmtree, trust_folder, ignore_errors=True)
-        is_stopped = StopCheck(host.own).is_stopped
+        is_stopped = partial(_is_stopped, StopCheck(host.own), host)
         gate = await stack.enter_async_context(intercepting(plan, opener, host.tally, is_stopped))
         variables = proxy_variables.for_proxy(os.environ, gate.url)
         if plan.locked:  # The command cannot reach the user's own proxy.
@@ -82,7 +85,21 @@ async def intercepted(
 def _meter(host: Host, isolated: bool) -> meters.Meter:
     if host.embedded:
         return meters.InProcess(host.embedded.node.proxy, isolated)
-    return meters.OnServer(host.url, host.session.token, os.environ)
+    return meters.OnServer(host.url, host.session.token, os.environ, host.pauser, host.session.key_id)
+
+
+async def _is_stopped(check: StopCheck, host: Host) -> bool:
+    """Sits out a pause, so that a paid tunnel waits with the command and is not cut or refused."""
+    pauser = host.pauser
+    while await check.is_stopped():
+        if not (pauser and pauser.waits):
+            return True
+        if not pauser.is_pausing:
+            await asyncio.sleep(PARK_SECONDS)
+        if not pauser.is_pausing:
+            return await check.is_stopped()
+        await pauser.unpaused()
+    return False
 
 
 def _hosts_of_kept_keys(host: Host, names: Collection[str]) -> list[str]:
