@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Protocol
 
+from brake.core import relayed_keys
 from brake.intercept.troubles import Failure
-from brake.providers.metered_hosts import HOST_MARK, SESSION_HEADER, authority
+from brake.providers.metered_hosts import HOST_MARK, authority
 
 if TYPE_CHECKING:
     from aiohttp.web import BaseRequest, RequestHandler, StreamResponse
@@ -64,7 +65,7 @@ class OnServer:
 
         target = f"{URL(self._url)}{HOST_MARK}{authority(host, port)}{request.raw_path}"
         headers = passed(request.headers)
-        headers[SESSION_HEADER] = self._session_key
+        relayed_keys.stamp(headers, self._session_key)
         try:
             async with self._relay.exchange(request, target, headers) as reply:
                 start = await reply.content.readany() if reply.status == 404 else b""

@@ -13,6 +13,7 @@ from brake.formats.base import Quote
 from brake.ledger.admission import LAST_STEP, Grant, HoldRequest, StepDown
 from brake.ledger.decision import COMFORTABLE_LIMIT, Count, Reduce
 from brake.ledger.holds import LiveHold
+from brake.proxy import pause_headers
 from brake.proxy.price import PricedCall
 from brake.proxy.replies import read_whole
 from brake.proxy.state import ProxyState
@@ -77,7 +78,8 @@ def _hold_request(state: ProxyState, call_id: str, call: PricedCall, step: int) 
         demand = replace(demand, least=demand.asked, reducible=False, countable=False)
     elif not configuration.settings.fit_output:
         demand = replace(demand, least=demand.asked, reducible=demand.reducible and demand.unseen)
-    elif state.pauser and state.pauser.waits:  # It is better to pause than to get a reply that is cut short.
+    elif (state.pauser and state.pauser.waits) or pause_headers.would_wait(call.inbound.request.headers):
+        # It is better to pause than to get a reply that is cut short.
         least = demand.asked if greedy else max(demand.least, min(demand.asked, COMFORTABLE_LIMIT))
         demand = replace(demand, least=least, reducible=demand.reducible and demand.unseen)
     return HoldRequest(

@@ -17,7 +17,7 @@ from brake.core.errors import STOPS, BrakeError
 from brake.core.money import micros_up
 from brake.core.text import printable
 from brake.ledger.stops import Stop
-from brake.proxy import refusals
+from brake.proxy import pause_headers, refusals
 from brake.proxy.admit import admit
 from brake.proxy.endings import Cause
 from brake.proxy.identify import Caller, identify
@@ -175,6 +175,8 @@ class Call:
             return Response(status=503)  # Nobody is there to read it.
         is_keyless = self._caller is not None and self._caller.key is None
         response = refusals.of_call(error, self._request.headers, route, is_keyless)
+        key_id = self._caller.payer.key_id if self._caller else ""
+        response.headers.update(pause_headers.telling_of(error, key_id, self._request.headers))
         response.headers["X-Brake-Request-Id"] = self.id
         response.headers["X-Brake-Cost-Micros"] = str(micros_up(self._hold.cost))
         return response

@@ -10,6 +10,10 @@ class Parking(Protocol):
     waits: bool
     """The run pauses at a cap, so no reply need be cut short to fit one."""
 
+    @property
+    def is_pausing(self) -> bool:
+        """From the first parked call until the calls may go again."""
+
     def running(self) -> AbstractAsyncContextManager[None]:
         """Around a call's admission and reply. It waits out a pause, and raises the STOP of an ending run."""
 

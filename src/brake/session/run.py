@@ -78,9 +78,21 @@ def _on_server(asked: SessionRequest, options: Options, agent: AgentCommand | No
     host = hosts.mint_on_server(asked, options.program)
     child.hold_signals()
     try:
-        return host, uvloop.run(_run_command(host, asked, options, agent))
+        return host, uvloop.run(_run_command(host, asked, _within_reach(host, options), agent))
     finally:
         hosts.end_on_server(host)
+
+
+def _within_reach(host: Host, options: Options) -> Options:
+    """A server of the first release tells no session's state. `ask` goes on, since it can be a default."""
+    if options.on_cap == "refuse" or host.allowed.session is not None:
+        return options
+    cause = f"the server at {host.url} is too old for --on-cap {options.on_cap}."
+    if options.on_cap != "ask":
+        advice = "The command was not run. Upgrade the server, or use --on-cap refuse."
+        raise BrakeError("failed", f"brake: {cause}", advice=advice)
+    report.say([f"brake: warning: {cause} At a cap, calls are refused."])
+    return options._replace(on_cap="refuse")
 
 
 async def _run_command(
@@ -105,6 +117,10 @@ async def _run_command(
                 from brake.session.sandbox.lock import locked
 
                 network = await stack.enter_async_context(locked(interception.gate, interception.plan, host))
+        if host.on_server and not network and pauser:
+            from brake.session.server_relay import on_loopback
+
+            await stack.enter_async_context(on_loopback(host))
         connection, environ = host.connection(folder, options.isolate), dict(os.environ)
         if interception:
             connection, environ = interception.apply(connection, environ)

@@ -2,6 +2,7 @@
 
 from aiohttp.web import BaseRequest
 
+from brake.core.relayed_keys import SESSION_HEADER
 from brake.providers.metered_hosts import HOST_MARK
 from brake.proxy.ingress import connect
 from brake.proxy.ingress.inbound import Inbound
@@ -15,4 +16,6 @@ async def accept(state: ProxyState, request: BaseRequest) -> Inbound:
         return await connect.accept_relayed(state, request)
     if request.raw_path.startswith("/custom/"):
         await state.ledger.refresh()  # A custom API's definition is in the ledger, and may just have changed.
-    return Inbound(state, request, find_route, is_local)
+    inbound = Inbound(state, request, find_route, is_local)
+    inbound.relayed_by = request.headers.get(SESSION_HEADER, "").strip()
+    return inbound

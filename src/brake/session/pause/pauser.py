@@ -46,6 +46,10 @@ class Pauser:
         self._exit_code = 0
         self._news = asyncio.Event()
 
+    @property
+    def is_pausing(self) -> bool:
+        return self._over is not None
+
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         await self.unpaused()

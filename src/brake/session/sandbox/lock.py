@@ -111,9 +111,9 @@ async def locked(gate: Gate, plan: Plan, host: Host) -> AsyncIterator[Network]:
             objection = partial(signed_gateways.refusal, gate, Sorter(plan), host.allowed.policy.upstreams)
             own_ports = {urlsplit(host.url).port or 0: host.gateways.confined(objection)}
         else:
-            from brake.session.sandbox.server_relay import relayed
+            from brake.session.server_relay import for_sandbox
 
-            own_ports = await stack.enter_async_context(relayed(host))
+            own_ports = await stack.enter_async_context(for_sandbox(host))
         network = Network(gate, plan, own_ports)
         stack.push_async_callback(network.close)
         yield network
