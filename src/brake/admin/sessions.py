@@ -26,7 +26,7 @@ from brake.core.money import MICRO, micros_down, micros_up
 from brake.core.scopes import AGENT, SESSION, Scope
 from brake.core.text import printable
 from brake.core.windows import FOREVER, SECOND, iso
-from brake.ledger import keys, rules, runs, totals
+from brake.ledger import keys, quotas, rules, runs, totals
 from brake.ledger.keys import Key
 from brake.ledger.queries import caps as stored_caps
 from brake.ledger.queries.runs import oddities, refusals
@@ -95,6 +95,10 @@ class SessionSummary(SessionSpend):
     overrun_micros: int
     stopped_by: LastStop | None
     """The latest refusal."""
+    covered_micros: int = 0
+    """The part of `spent_micros` that a subscription paid, which no cap counted."""
+    quota_unseen: bool = False
+    """It has a quota, and no reply showed a subscription's window."""
 
 
 class LiveSessions(Output):
@@ -162,6 +166,8 @@ def end_session(context: Context, asked: SessionId) -> SessionSummary:
             estimated_calls=odd.estimated,
             overrun_micros=micros_up(odd.overrun),
             stopped_by=refused.last,
+            covered_micros=micros_up(totals.covered(tx, key.session_scope)),
+            quota_unseen=bool(key.quota_percent) and not quotas.accounts_of(tx, key.id),
         )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from brake.admin.operation import READERS, Context, Input, Nothing, Output, operation
+from brake.admin.quotas import QuotaStatus, quota_statuses
 from brake.admin.session_state import SessionState, SessionStop, state_of
 from brake.core.money import ceil_div, micros_down, micros_up
 from brake.core.scopes import ALL_TRAFFIC, EACH_SESSION, KEY, PROVIDER, Scope
@@ -45,6 +46,7 @@ class Status(Output):
     scopes: list[CapStatus]
     spent_today_micros: int
     time_zone: str
+    quotas: list[QuotaStatus] = []
 
 
 class KeyPolicy(Output):
@@ -72,6 +74,7 @@ class Me(Output):
     stopped: bool = False
     """It is killed or paused, or a cap on all of its session's calls stops them."""
     session: SessionState | None = None
+    quotas: list[QuotaStatus] = []
 
 
 class StatusQuery(Input):
@@ -125,7 +128,9 @@ def status(context: Context, query: StatusQuery) -> Status:
         today = totals.spent(tx, ALL_TRAFFIC, *now.window("day", tx.now))
         caps = cap_statuses(tx, now, scopes)
         killed = sorted(target.text for target in now.kills)
-        return Status(killed, _pauses(tx), caps, micros_up(today), now.policy.org.time_zone)
+        return Status(
+            killed, _pauses(tx), caps, micros_up(today), now.policy.org.time_zone, quotas=quota_statuses(tx)
+        )
 
 
 @operation("GET", "/v1/me", ("key",), effect="reads")
@@ -168,6 +173,7 @@ def me(context: Context, _: Nothing) -> Me:
             ),
             stopped=bool(killed or paused) or _stops_all(session and session.stop),
             session=session,
+            quotas=quota_statuses(tx, key),
         )
 
 

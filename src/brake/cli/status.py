@@ -16,6 +16,7 @@ from brake.admin.status import CapStatus, Me, Status, StatusQuery
 from brake.cli import access
 from brake.cli.options import json_flag
 from brake.cli.output import bar, print_json, print_table, say
+from brake.cli.quotas import line_ending, print_quotas
 from brake.core.errors import BrakeError
 from brake.core.money import amount_text, cost_text
 from brake.core.scopes import EACH_SESSION, ORG, PROVIDER, SESSION, Scope
@@ -110,6 +111,7 @@ def _print_status(state: Status | Me) -> None:
     if isinstance(state, Status):
         say(f"Spent today ({state.time_zone}): {cost_text(state.spent_today_micros)}")
     print_caps(state.scopes)
+    print_quotas(state.quotas)
 
 
 def _print_line(state: Status | Me) -> None:
@@ -118,16 +120,17 @@ def _print_line(state: Status | Me) -> None:
     killed = _killed(state)
     targets = ORG if ORG in killed else killed[0] if len(killed) == 1 else f"{len(killed)} targets"
     flag = f"KILLED ({targets}) " if killed else "PAUSED " if state.paused else ""
+    windows = line_ending(state.quotas)
     if caps:
         cap = min(caps, key=lambda each: (each.on_breach in _SOFT, each.hard - each.spent))
         labels = {SESSION: "session", ORG: cap.period}
         label = labels.get(Scope.of(cap.scope).kind, f"{cap.scope} {cap.period}")
         soft = ", soft" if cap.on_breach in _SOFT else ""
-        say(f"brake {flag}{cost_text(cap.spent)} of {amount_text(cap.hard)} ({label}{soft})")
+        say(f"brake {flag}{cost_text(cap.spent)} of {amount_text(cap.hard)} ({label}{soft}){windows}")
     else:
         today = (
             f"{cost_text(state.spent_today_micros)} today, no overall cap"
             if isinstance(state, Status)
             else "no cap"
         )
-        say(f"brake {flag}{today}")
+        say(f"brake {flag}{today}{windows}")

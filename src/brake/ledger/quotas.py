@@ -1,6 +1,6 @@
 """How full each window of a subscription is, as its provider's replies last said."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -12,6 +12,7 @@ from brake.ledger.store import Tx
 
 WINDOWS_PER_REPLY = 8
 KEPT_ROWS = 1_000
+_ACCOUNTS_PER_KEY = 16
 _KEPT_UNSEEN = 40 * DAY
 _FULLEST = 1_000_000
 _LATEST_RESET = 10**13  # It can still be written as a date.
@@ -64,7 +65,20 @@ def of_account(tx: Tx, provider: str, account: int) -> list[Reading]:
     return [Reading(*row) for row in tx.rows(query, (provider, bounds.digest(account), tx.now))]
 
 
-def current(tx: Tx) -> list[Quota]:
+def accounts_of(tx: Tx, key_id: str) -> list[int]:
+    """Those whose windows were shown to a key's calls, or to those of its sessions. The oldest is first."""
+    rows = tx.rows("SELECT quota_accounts FROM keys WHERE id = ?", (key_id,))
+    return [int(each) for row in rows for each in row[0].split()]
+
+
+def note_account(tx: Tx, key_id: str, account: int) -> None:
+    known, account = accounts_of(tx, key_id), bounds.digest(account)
+    if account not in known:
+        kept = " ".join(map(str, [*known, account][-_ACCOUNTS_PER_KEY:]))
+        tx.run("UPDATE keys SET quota_accounts = ? WHERE id = ?", (kept, key_id))
+
+
+def current(tx: Tx, accounts: Collection[int] | None = None) -> list[Quota]:
     """The windows that have not reset yet, less those that a renewed login has shown again.
 
     A token that names no holder is a new account each time that it is renewed. Accounts whose longest
@@ -72,6 +86,7 @@ def current(tx: Tx) -> list[Quota]:
     """
     query = f"SELECT {', '.join(_COLUMNS)} FROM quotas WHERE resets_at > ? ORDER BY 1, 2, 3"
     found = [Quota(row[0], Reading(*row[1:5]), row[5]) for row in tx.rows(query, (tx.now,))]
+    found = [each for each in found if accounts is None or each.reading.account in accounts]
     by_reset = sorted(found, key=lambda each: each.reading.resets_at)
     last_reset = {each.reading.account: each.reading.resets_at for each in by_reset}
     fullest: dict[tuple[object, ...], int] = {}

@@ -37,17 +37,6 @@ def note_calls(tx: Tx, first_calls: Mapping[Payer, int]) -> None:
     tx.many(_NOTE, rows)
 
 
-def note_quota_seen(tx: Tx, sessions: Iterable[str]) -> None:
-    tx.many(
-        "UPDATE runs SET quota_seen = 1 WHERE session = ? AND quota_seen = 0", [(each,) for each in sessions]
-    )
-
-
-def has_seen_quota(tx: Tx, session: str) -> bool:
-    """Whether a reply to the run, or to a child of it, has shown a subscription's window."""
-    return bool(tx.rows("SELECT 1 FROM runs WHERE session = ? AND quota_seen = 1", (session,)))
-
-
 def children(tx: Tx, session: str) -> int:
     return scalar(tx, "SELECT COUNT(*) FROM runs WHERE parent = ? AND parent <> ''", (session,))
 

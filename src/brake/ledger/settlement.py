@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from brake.core.charges import AccountDefaults, Charge
-from brake.core.scopes import SESSION, Payer, Scopes, unpack
+from brake.core.scopes import KEY, Payer, Scopes, unpack
 from brake.ledger import accounts, bounds, loops, notices, policy, quotas, runs, sql, totals
 from brake.ledger.counters import Counters, headroom
 from brake.ledger.notices import Notice
@@ -166,7 +166,8 @@ def note_quotas(tx: Tx, rules: Rules, ended: Ended) -> list[Notice]:
         if readings := settlement.quota_readings:
             passed += quotas.alerts(tx, hold.payer.provider, readings, rules.policy.budget.thresholds)
             quotas.record(tx, hold.payer.provider, readings, hold.at)
-            runs.note_quota_seen(tx, [scope.name for scope in hold.scopes if scope.kind == SESSION])
+            for key_id in (scope.name for scope in hold.scopes if scope.kind == KEY):
+                quotas.note_account(tx, key_id, readings[0].account)
     return passed
 
 

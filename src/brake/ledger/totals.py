@@ -117,6 +117,13 @@ def held(tx: Tx, scope: Scope, start: int, end: int) -> list[int]:
     return integers(tx.rows(f"SELECT {sums} AND {contains('scopes')}", (start, end, pack([scope])))[0])
 
 
+def covered(tx: Tx, scope: Scope) -> int:
+    """The part of a scope's `lifetime` cost that subscriptions paid."""
+    return integers(
+        tx.rows(f"SELECT {summed('covered')} FROM scope_totals WHERE scope = ?", (scope.text,))[0]
+    )[0]
+
+
 def lifetime(tx: Tx, scope: Scope) -> tuple[int, int]:
     """What a scope's calls have cost in all at list price, and their number. Not for a pattern."""
     query = f"SELECT {summed('cost')}, SUM(requests) FROM scope_totals WHERE scope = ?"

@@ -131,6 +131,13 @@ def closing(host: Host, options: Options, ran: bool) -> Iterator[str]:
         yield stop.advice
         if f"raise {Scope(SESSION, outcome.session_id)}" in stop.advice:
             yield "That works while a session runs. This one has ended: give the next a larger --budget."
+    if covered := outcome.covered_micros:
+        yield f"brake: the subscription covered {cost_text(covered)} at list price, which no cap counted."
+    if outcome.quota_unseen and outcome.calls:
+        yield (
+            "brake: warning: --quota saw no quota headers, so every call counted against the dollar caps. "
+            "They come only on a Claude or ChatGPT login, and a gateway may drop them."
+        )
     if cut := outcome.cut_replies:
         yield f"brake: {cut} {'reply was' if cut == 1 else 'replies were'} cut short to stay under a cap."
     if outcome.overrun_micros:

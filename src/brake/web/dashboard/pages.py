@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from brake.admin import kills, reports
 from brake.admin.operation import Context, Role
 from brake.admin.overview import Outlook, Overview
+from brake.admin.quotas import quota_statuses
 from brake.admin.timeline import last_windows, timeline
 from brake.core.errors import BrakeError
 from brake.core.money import cost_text
@@ -74,6 +75,7 @@ class Pages:
                 "burn": overview.burn_per_hour(),
                 "burn_span": overview.burn_span,
                 "sessions": overview.sessions(MOST_SESSIONS),
+                "quotas": sorted(quota_statuses(tx), key=lambda each: -each.used_percent)[:MOST_ROWS],
                 "charts": self._charts(tx, span, zone),
                 "used": overview.has_calls(),
             }
@@ -90,6 +92,7 @@ class Pages:
             killed=ALL_TRAFFIC in overview.rules.kills,
             calls=reports.calls(context, reports.CallsQuery(MOST_ROWS)).items,
             stops=kills.history(context, kills.HistoryQuery(MOST_ROWS)).events,
+            until=lambda at: instant(datetime.fromisoformat(at)) - overview.now,
             clock=lambda at: _clock(at, overview.now, zone),
         )
 
