@@ -14,7 +14,9 @@ def _arguments(kept: list[str], conversation: str, headless: bool) -> list[str]:
 
 
 def _is_headless(args: Sequence[str]) -> bool:
-    words = (word for word in take_option(list(args), *_VALUED.split())[1] if not word.startswith("-"))
+    words = (
+        word for word in take_option(list(args), *_VALUED.split(), "--prompt")[1] if not word.startswith("-")
+    )
     return next(words, "") == "run"
 
 
