@@ -104,7 +104,7 @@ def _start(program: str, name: str, args: list[str]) -> None:
     from brake.cli import root
 
     try:
-        root(launch.session_arguments(argv), prog_name=program, obj=program)
+        root(launch.session_arguments(argv, program), prog_name=program, obj=program)
     except (BrakeError, OSError) as problem:
         # A STOP may be read by an agent, which must not be shown a way around it.
         if not (isinstance(problem, BrakeError) and problem.kind in {*STOPS, "inside_session"}):

@@ -38,13 +38,13 @@ def needs_session(name: str, args: Sequence[str], env: Mapping[str, str]) -> boo
     return not args or args[0] not in _UPKEEP.get(name, ()) or any(map(_PRINT.match, args))
 
 
-def session_arguments(argv: Sequence[str]) -> list[str]:
-    """Brake's arguments for a plain command. There is no flag, so the defaults in the settings decide.
+def session_arguments(argv: Sequence[str], program: str) -> list[str]:
+    """Brake's arguments for a plain command. Unless the settings say otherwise, it asks at a cap."""
+    from brake.core import paths
+    from brake.policy.settings import file
 
-    A default that only plain commands have goes here. A flag beats its setting, so add it only where the
-    settings are silent.
-    """
-    return ["session", "--", *argv]
+    asks = _is_at_terminal() and file.load(paths.settings_file(program)).session.on_cap is None
+    return ["session", *(["--on-cap", "ask"] if asks else []), "--", *argv]
 
 
 def become(argv: Sequence[str]) -> NoReturn:
@@ -54,6 +54,14 @@ def become(argv: Sequence[str]) -> NoReturn:
         os.execv(argv[0], list(argv))
     except OSError as problem:
         raise BrakeError("failed", f"cannot start {argv[0]}: {problem.strerror}.") from None
+
+
+def _is_at_terminal() -> bool:
+    """An IDE, a pipeline and a background job have nobody to answer, and must not wait for hours."""
+    try:
+        return os.tcgetpgrp(0) == os.tcgetpgrp(1) == os.getpgrp()
+    except OSError:
+        return False
 
 
 def _is_agent(path: str) -> bool:

@@ -4,7 +4,6 @@ from datetime import datetime
 from typing import NamedTuple
 
 from brake.admin.session_state import SessionStop
-
 from brake.core.money import CENT, MICRO, amount_text, ceil_div, cost_text, parse_usd, usd
 from brake.core.scopes import SESSION, Scope
 
@@ -61,7 +60,7 @@ class Question(NamedTuple):
             raise ValueError("Nothing can be added from here. Type n and Enter to stop.")
         if word in _YES:
             return self.offer
-        if not any(map(str.isdigit, word)):
+        if len(answer) > LONGEST_ANSWER or not any(map(str.isdigit, word)):
             raise ValueError(f"Type y to add {usd(self.offer)}, an amount such as 2.50, or n. Then Enter.")
         try:
             amount = parse_usd(word.removeprefix("+"))

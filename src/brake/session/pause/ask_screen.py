@@ -37,15 +37,13 @@ class Lines:
 
     def drawing(self, lines: Sequence[str], entry: str) -> str:
         """What to write so that the terminal shows `lines`, and below them the line being typed."""
-        if lines != self._shown:
-            news = lines[len(self._shown) :] if lines[: len(self._shown)] == self._shown else lines
-            change = "".join(f"\r\n{printable(line, 4000)}" for line in news) + f"\r\n{entry}"
-        elif entry.startswith(self._last):
-            change = entry[len(self._last) :]
-        elif self._last.startswith(entry):
-            change = "\b \b" * (len(self._last) - len(entry))
-        else:
-            change = f"\r\n{entry}"
+        change = ""
+        if lines != self._shown or (self._last and not entry):
+            news = [line for line in lines if line not in self._shown] if lines[0] in self._shown else lines
+            change = "\r\n" + "".join(f"{printable(line, 4000)}\r\n" for line in news)
+            self._last = ""
+        kept = min(len(self._last), len(entry))  # A line only grows or shrinks at its end.
+        change += "\b \b" * (len(self._last) - kept) + entry[kept:]
         self._shown, self._last = lines, entry
         return change
 
@@ -60,7 +58,7 @@ class Page:
     def __init__(self, terminal: Terminal) -> None:
         self._terminal = terminal
         self._way_back = ""
-        self._drawn = ""
+        self._drawn: object = None
         self.needs_redraw = False
         """Whether the agent was on the alternate screen itself, so that the question replaced its picture."""
 
@@ -100,8 +98,8 @@ class Page:
         ]
         placed = (f"\x1b[{row};2H{line}" for row, line in enumerate(wrapped[-rows:], 1))
         page = _CLEAR + "".join(placed) + "\b"
-        change, self._drawn = "" if page == self._drawn else page, page
-        return change
+        is_new, self._drawn = (page, size) != self._drawn, (page, size)
+        return page if is_new else ""
 
     async def close(self) -> None:
         await self._terminal.write(self._way_back)

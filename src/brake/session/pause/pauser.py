@@ -6,6 +6,7 @@ A parked call has no hold. From the first parked call to the last step, no call 
 """
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext, suppress
 from signal import SIGHUP, SIGINT, SIGQUIT, SIGTERM
@@ -15,6 +16,7 @@ from brake.core.on_cap import OnCap
 from brake.session import report
 from brake.session.child import Child
 from brake.session.hosts import Host
+from brake.session.pause.ask import Asker
 from brake.session.pause.keyboard import Keyboard
 from brake.session.pause.standing import Standing
 from brake.session.pause.tree import Tree
@@ -25,6 +27,8 @@ READ_SECONDS = 1.0
 HANG_UP_SECONDS = 2.0
 FINISH_SECONDS = 10.0
 """For running calls, when the run is ending."""
+DECLINED_SECONDS = 3.0
+"""After a no, calls that follow each other this closely belong to the same turn, and are refused too."""
 
 _PASSING = ("budget_exceeded", "loop_detected", "quota_reached")
 _ENDING_SIGNALS = (SIGHUP, SIGINT, SIGQUIT, SIGTERM)
@@ -39,6 +43,8 @@ class Pauser:
         self._host = host
         self._standing = Standing(host)
         self._keyboard = Keyboard()
+        self._asker = Asker(self._standing, self.tree, enabled=mode == "ask")
+        self._declined_until = 0.0
         self._calls = 0
         self._cause: BrakeError | None = None
         self._over: asyncio.Future[bool] | None = None  # During a pause. True if its calls may go again.
@@ -70,6 +76,9 @@ class Pauser:
             self.note(refusal, of_child)
             return False
         if of_child and not self._standing.binds_parent(refusal):
+            return False
+        if time.monotonic() < self._declined_until:
+            self._declined_until = time.monotonic() + DECLINED_SECONDS
             return False
         if self._over is None:
             self._cause, self._over = refusal, asyncio.get_running_loop().create_future()
@@ -116,20 +125,32 @@ class Pauser:
         try:
             await asyncio.to_thread(self._stop)
             await self._standing.record_pause(cause.cause)
-            report.say(["", f"brake: paused. {cause.advice}"])
-            while not (is_moot() or await self._may_go_on()):
-                if self.tree.has_stirred():
-                    await asyncio.to_thread(self._stop)
-                await self._rest()
+            await self._may_go_on()  # For the cause as it is now, which the question shows.
+            if not self._asker.can_ask():
+                report.say(["", f"brake: paused. {cause.advice}"])
+            async with self._asker.asking():
+                while not (is_moot() or await self._may_go_on() or self._asker.no):
+                    if self.tree.has_stirred():
+                        await asyncio.to_thread(self._stop)
+                    await self._rest()
+            if self._asker.no in ("exit", "interrupt"):
+                self._end_with(cause, 128 + SIGINT if self._asker.no == "interrupt" else 0)
         finally:
             self._keyboard.give_back()
             self.tree.resume()
             self.holds_command = False
         await self._standing.record_going_on()
-        if not is_moot():
+        if is_moot():
+            return
+        if self._asker.no:
+            await self._asker.redraw()
+            self._declined_until = time.monotonic() + DECLINED_SECONDS
+            self._release(False)
+            return
+        if not self._asker.covered_screen:
             report.say(["brake: going on."])
-            await asyncio.sleep(HANG_UP_SECONDS)
-            self._release(True)
+        await asyncio.gather(self._asker.redraw(), asyncio.sleep(HANG_UP_SECONDS))
+        self._release(True)
 
     def _stop(self) -> None:
         self.holds_command = True

@@ -1,13 +1,19 @@
-"""The pauser's dealings with the ledger or the server, all made as the session's key."""
+"""The pauser's dealings with the ledger or the server, as the session's key but for a raise."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import msgspec
+
+from brake.admin.caps import TopUp, list_caps, raise_caps
+from brake.admin.client import Client
 from brake.admin.operation import In, Nothing, Operation, Out
 from brake.admin.pauses import PauseRequest, pause_session, unpause_session
+from brake.admin.session_state import SessionStop
 from brake.admin.status import me
 from brake.core.errors import BrakeError
+from brake.core.money import micros_down
 from brake.core.scopes import Scope
 from brake.ledger import messages
 from brake.session.hosts import Host
@@ -17,6 +23,8 @@ ANSWER_SECONDS = 5.0
 
 class Standing:
     def __init__(self, host: Host) -> None:
+        self.stop: SessionStop | None = None
+        """What stopped the session at the last look."""
         self._host = host
         # A server that hangs must not use up the loop's own threads, which pass signals on.
         self._thread = ThreadPoolExecutor(1, "pauser")
@@ -29,6 +37,7 @@ class Standing:
             return error if error.kind == "invalid_key" else False
         except TimeoutError:
             return False
+        self.stop = now.session.stop if now.session else None
         return messages.killed(Scope.parse(now.killed[0]), "") if now.killed else not now.stopped
 
     def binds_parent(self, refusal: BrakeError) -> bool:
@@ -43,6 +52,18 @@ class Standing:
         with suppress(BrakeError, TimeoutError):
             await self._call(unpause_session, Nothing())
 
-    async def _call(self, operation: Operation[In, Out], value: In) -> Out:
+    async def may_raise(self) -> bool:
+        """Whether an admin minted the session. A key that can only mint cannot even list the caps."""
+        with suppress(BrakeError, TimeoutError):
+            await self._call(list_caps, Nothing(), self._host.minter)
+            return True
+        return False
+
+    async def raise_cap(self, stop: SessionStop, amount: int) -> None:
+        asked = {"scope": stop.scope, "byMicros": micros_down(amount), "period": stop.period}
+        await self._call(raise_caps, msgspec.convert(asked, TopUp), self._host.minter)
+
+    async def _call(self, operation: Operation[In, Out], value: In, client: Client | None = None) -> Out:
+        call = (client or self._host.own).call
         async with asyncio.timeout(ANSWER_SECONDS):
-            return await asyncio.wrap_future(self._thread.submit(self._host.own.call, operation, value))
+            return await asyncio.wrap_future(self._thread.submit(call, operation, value))

@@ -40,6 +40,15 @@ class Tree:
         with self._lock:
             return any(_status(each) not in _STILL for each in self._stopped)
 
+    def activity(self) -> dict[int, object]:
+        """Differs from an earlier result if any process has run since, even if it has stopped again."""
+        counts = ["num_ctx_switches", "cpu_times"]
+        found: dict[int, object] = {}
+        for each in self.members():
+            with suppress(psutil.Error):
+                found[each.pid] = each.as_dict(counts)
+        return found
+
     def stop(self) -> None:
         """May be called again, to stop what has stirred."""
         with self._lock:
