@@ -14,22 +14,23 @@ from brake.admin.operation import (
     Micros,
     Nothing,
     Output,
-    not_found,
     operation,
 )
 from brake.admin.status import CapStatus, cap_statuses
+from brake.admin.targets import check_live, check_target, key_of
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.money import DOLLAR, MAX_AMOUNT, MICRO, dollars
-from brake.core.scopes import ALL_TRAFFIC, KEY, PROVIDER, SESSION, Scope
+from brake.core.scopes import ALL_TRAFFIC, PROVIDER, Scope
 from brake.core.text import command
 from brake.core.windows import PUBLIC_PERIODS, PublicPeriod
-from brake.ledger import keys, policy, rules
+from brake.ledger import policy, rules
 from brake.ledger.queries import caps as stored
 from brake.ledger.store import Tx
 from brake.policy.adoption import adopt
 from brake.policy.settings import file
 
 Amounts = dict[PublicPeriod, int | None]
+Addition = Annotated[int, Meta(ge=1, le=MAX_AMOUNT // MICRO)]
 _SETTINGS_KEYS = {"day": "dailyUsd", "hour": "hourlyUsd", "session": "sessionCapUsd"}
 
 
@@ -58,7 +59,7 @@ class CapRemoval(Input):
 
 class TopUp(Input):
     scope: str
-    by_micros: Annotated[int, Meta(ge=1, le=MAX_AMOUNT // MICRO)]
+    by_micros: Addition
     period: PublicPeriod | None = None
 
 
@@ -114,35 +115,34 @@ def remove_caps(context: Context, removal: CapRemoval) -> Removed:
 
 
 @operation("POST", "/v1/caps/{scope}/raise", ADMIN)
-def raise_caps(context: Context, top_up: TopUp) -> Raised:
+def raise_caps(context: Context, asked: TopUp) -> Raised:
     """Tops up a scope's caps, for their current windows only."""
-    scope = Scope.parse(top_up.scope)
-    with context.change("cap.raise", scope.text, top_up) as tx:
-        caps = [cap for cap in rules.current(tx).caps(tx, scope) if top_up.period in (None, cap.period)]
-        if not caps:
-            which = f"{top_up.period} cap" if top_up.period else "cap"
-            raise BrakeError(
-                "conflict", f"{scope} has no {which} to raise.", advice=f"See: {command('cap', 'list')}"
-            )
-        if any(cap.limit(0, tx.now + 1) + top_up.by_micros * MICRO > 2 * MAX_AMOUNT for cap in caps):
-            raise invalid_input("would take the cap past the largest amount", "byMicros")
-        stored.top_up(tx, caps, top_up.by_micros * MICRO)
-        now, scopes = rules.current(tx), _scopes_over(tx, scope)
-        statuses = cap_statuses(tx, now, scopes)
-    raised = [each for each in statuses if each.scope == scope.text and top_up.period in (None, each.period)]
+    with context.change("cap.raise", Scope.parse(asked.scope).text, asked) as tx:
+        return top_up(tx, asked)
+
+
+def top_up(tx: Tx, asked: TopUp) -> Raised:
+    scope = Scope.parse(asked.scope)
+    check_live(tx, scope, "raise")
+    caps = [cap for cap in rules.current(tx).caps(tx, scope) if asked.period in (None, cap.period)]
+    if not caps:
+        which = f"{asked.period} cap" if asked.period else "cap"
+        raise BrakeError(
+            "conflict", f"{scope} has no {which} to raise.", advice=f"See: {command('cap', 'list')}"
+        )
+    if any(cap.limit(0, tx.now + 1) + asked.by_micros * MICRO > 2 * MAX_AMOUNT for cap in caps):
+        raise invalid_input("would take the cap past the largest amount", "byMicros")
+    stored.top_up(tx, caps, asked.by_micros * MICRO)
+    now, scopes = rules.current(tx), _scopes_over(tx, scope)
+    statuses = cap_statuses(tx, now, scopes)
+    raised = [each for each in statuses if each.scope == scope.text and asked.period in (None, each.period)]
     least = min(each.remaining for each in raised)
     binding = [each for each in statuses if each.remaining < least]
     return Raised(raised, binding, [each.text for each in scopes if each in now.kills])
 
 
-def check_target(tx: Tx, scope: Scope) -> None:
-    """Keys are the one kind of scope where a slip of the finger can be told from a name not seen yet."""
-    if scope.kind == KEY and not keys.by_id(tx, scope.name):
-        raise not_found("key", scope.name)
-
-
 def _scopes_over(tx: Tx, scope: Scope) -> list[Scope]:
-    key = keys.by_id(tx, scope.name) if scope.kind == KEY else keys.by_session(tx, scope.name_if(SESSION))
+    key = key_of(tx, scope)
     return list(key.payer().scopes() if key else dict.fromkeys([scope, ALL_TRAFFIC]))
 
 
@@ -155,8 +155,10 @@ def store_caps(context: Context, scope: Scope, amounts: Amounts, in_settings: bo
     detail = {period: amount and amount // MICRO for period, amount in amounts.items()}
     with context.change("cap.set", scope.text, detail) as tx:
         check_target(tx, scope)
-        if scope.kind == PROVIDER and any(amount is not None for amount in amounts.values()):
-            check_provider(context, rules.current(tx).policy, scope.name, "scope")
+        if any(amount is not None for amount in amounts.values()):
+            check_live(tx, scope, "cap")
+            if scope.kind == PROVIDER:
+                check_provider(context, rules.current(tx).policy, scope.name, "scope")
         for period, amount in amounts.items():
             stored.put(tx, scope, period, None if period in budget else amount)
         if budget and not in_settings:

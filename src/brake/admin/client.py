@@ -121,7 +121,8 @@ class Remote:
         except msgspec.DecodeError:
             error = _Error("failed", f"BRAKE_API_URL is not Brake's admin API: it answered {reply.status}.")
         kind = error.type if error.type in KINDS else "failed"
-        raise BrakeError(kind, printable(error.message, 2000), advice=printable(error.hint, 2000))
+        advice = "\n".join(printable(line, 2000) for line in error.hint[:4000].split("\n"))
+        raise BrakeError(kind, printable(error.message, 2000), advice=advice)
 
 
 class _Error(msgspec.Struct):

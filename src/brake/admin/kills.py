@@ -2,17 +2,18 @@
 
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
-from brake.admin.caps import check_target
 from brake.admin.operation import READERS, Context, Input, Output, Reason, operation
 from brake.admin.paging import Paged
+from brake.admin.session_state import state_of
+from brake.admin.targets import check_live, check_target, ending, key_of
 from brake.core.errors import BrakeError
 from brake.core.money import dollars
 from brake.core.scopes import ALL_TRAFFIC, KEY, ORG, SESSION, Scope
 from brake.core.text import printable
 from brake.core.windows import instant, iso
-from brake.ledger import keys, loops, notices, stops, totals
+from brake.ledger import keys, loops, notices, rules, stops, totals
 from brake.ledger.queries import kills as stored
 from brake.ledger.store import Tx
 
@@ -34,6 +35,8 @@ class KillResult(Killed):
 class Resumed(Killed):
     lifted: bool
     """There was a kill or a loop pause to lift."""
+    note: str | UnsetType = UNSET
+    """Why the target makes no calls all the same."""
 
 
 class HistoryQuery(Paged):
@@ -100,6 +103,7 @@ def switch_on(context: Context, asked: Target) -> Killed:
     anonymous = context.actor.role == "local"
     with context.store.read() as tx:
         check_target(tx, target)
+        check_live(tx, target, "kill")
         # Killing again changes nothing, unless it makes an anonymous kill harder to lift.
         if (found := stored.find(tx, target)) and found.anonymous <= anonymous:
             return Killed(stored.targets(tx))
@@ -116,6 +120,8 @@ def switch_off(context: Context, named: str) -> Resumed:
         check_target(tx, target)
         found = stored.find(tx, target)
         lifted = bool(found)
+        if not found:  # A kill outlives its session, and is listed until it is lifted.
+            check_live(tx, target, "resume")
         if context.actor.role != "local":
             lifted |= _reset(tx, target)
         elif found and not found.anonymous:
@@ -123,7 +129,7 @@ def switch_off(context: Context, named: str) -> Resumed:
         elif found and keys.live_sessions(tx):
             raise _needs_token("A session is live, and its agent could be the one asking")
         stored.lift(tx, target)
-        return Resumed(stored.targets(tx), lifted)
+        return Resumed(stored.targets(tx), lifted, _still_stopped(tx, target) or UNSET)
 
 
 def reset_circuit(context: Context, named: str) -> bool:
@@ -131,7 +137,19 @@ def reset_circuit(context: Context, named: str) -> bool:
     target = Scope.parse(named, "target")
     with context.change("circuit.reset", target.text) as tx:
         check_target(tx, target)
+        check_live(tx, target, "reset")
         return _reset(tx, target)
+
+
+def _still_stopped(tx: Tx, target: Scope) -> str:
+    """Other kills are listed apart."""
+    if ended := ending(tx, target):
+        return f"{ended}, so it will not go on."
+    if (key := key_of(tx, target)) and key.session:
+        found = state_of(tx, rules.current(tx), key)
+        if found.stop and found.stop.type != "killed":
+            return f"{found.label} still waits for {found.stop.waits_for}. {found.stop.advice}".rstrip()
+    return ""
 
 
 def _reset(tx: Tx, target: Scope) -> bool:

@@ -16,6 +16,7 @@ from brake.admin import (
     reports,
     sessions,
     status,
+    stopped_session,
     tokens,
     unmetered,
     verify,
@@ -25,7 +26,7 @@ from brake.admin.operation import Operation
 
 _MODULES = (
     *(status, caps, kills, sessions, keys, tokens, credentials, org, reports, events, prices, control),
-    *(webhooks, custom_apis, verify, unmetered, pauses),
+    *(webhooks, custom_apis, verify, unmetered, stopped_session, pauses),
 )
 
 OPERATIONS: list[Operation[Any, Any]] = list(

@@ -11,7 +11,8 @@ from typing import Literal
 
 from brake.admin.operation import Output, Role
 from brake.core.money import amount_text, micros_down, micros_up
-from brake.core.scopes import Scope
+from brake.core.scopes import SESSION, Scope
+from brake.core.text import printable
 from brake.core.windows import FOREVER, SECOND, iso
 from brake.ledger import messages, quotas, stops
 from brake.ledger.counters import Counters
@@ -42,6 +43,11 @@ class SessionStop(Output):
     may_raise: bool = False
     """It is a cap, and whoever asked is allowed to raise it."""
 
+    @property
+    def advice(self) -> str:
+        verb = {"budget_exceeded": "Raise", "killed": "Lift"}.get(self.type, "Reset")
+        return f"{verb} it with: {self.command}" if self.command else ""
+
 
 class SessionState(Output):
     session_id: str
@@ -50,6 +56,8 @@ class SessionState(Output):
     program: str
     project: str
     state: Literal["running", "paused", "stopped", "ended"]
+    refused: int
+    """How many calls, in all."""
     paused_seconds: int
     """In all, so far."""
     waited_seconds: int
@@ -64,7 +72,7 @@ class SessionState(Output):
     def label(self) -> str:
         """For people, as in `sess:ID (claude in shop)`."""
         where = f" in {self.project}" if self.project else ""
-        return f"sess:{self.session_id} ({self.program or self.agent_id}{where})"
+        return f"{Scope(SESSION, self.session_id)} ({printable((self.program or self.agent_id) + where)})"
 
 
 def state_of(tx: Tx, rules: Rules, key: Key, role: Role = "admin") -> SessionState:
@@ -82,11 +90,13 @@ def _state(tx: Tx, rules: Rules, key: Key, history: stops.History, role: Role) -
     pause = max(0, min(history.ended_at or tx.now, key.expires_at) - history.paused_at)
     paused_ms = history.paused_ms + (pause if history.paused_at else 0)
     names = (key.session, key.id, key.agent, history.program, key.project)
-    found = SessionState(*names, "running", _seconds(paused_ms), _seconds(history.waited_ms))
+    found = SessionState(*names, "running", history.refused, _seconds(paused_ms), _seconds(history.waited_ms))
     if key.revoked or key.expires_at <= tx.now or (key.parent_id and rules.dead_key(tx, key.payer())):
         found.state = "ended"
         found.expired = key.expires_at <= (history.ended_at or tx.now)
-        found.stopped_by = None if _went_on(tx, rules, key, history) else history.last
+        if (last := history.last) and not _went_on(tx, rules, key, history):
+            advice = messages.once_ended(last.advice, key.session, key.id)
+            found.stopped_by = LastStop(last.type, last.message, advice)
     elif stop := next(_stops(tx, rules, key, history.causes), None):
         stop.may_raise = role == "admin" and stop.type == "budget_exceeded"
         found.state, found.stop = "paused" if history.paused_at else "stopped", stop
@@ -124,7 +134,7 @@ def _went_on(tx: Tx, rules: Rules, key: Key, history: stops.History) -> bool:
 def _standing(tx: Tx, rules: Rules, key: Key, cause: Cause) -> SessionStop | None:
     scope = Scope.of(cause.scope)
     if cause.type == "budget_exceeded":
-        return _cap(tx, rules, scope, cause)
+        return _cap(tx, rules, key, scope, cause)
     if cause.type == "quota_reached":
         return _quota(tx, key, scope, cause)
     return _kill(scope) if cause.type == "killed" and scope in rules.kills else None
@@ -142,7 +152,7 @@ def _loop(tx: Tx, rules: Rules, key: Key) -> SessionStop | None:
     return SessionStop("loop_detected", key.scope.text, "the end of its loop pause", reset, iso(ends))
 
 
-def _cap(tx: Tx, rules: Rules, scope: Scope, cause: Cause) -> SessionStop | None:
+def _cap(tx: Tx, rules: Rules, key: Key, scope: Scope, cause: Cause) -> SessionStop | None:
     for balance in Counters(tx, rules, [scope], tx.now).balances((scope,)):
         cap, counter, limit = balance.cap, balance.counter, micros_down(balance.limit)
         resets_at = None if counter.ends == FOREVER else iso(counter.ends)
@@ -150,6 +160,8 @@ def _cap(tx: Tx, rules: Rules, scope: Scope, cause: Cause) -> SessionStop | None
         if same_window and limit <= cause.cap_micros and cap.on_breach != "warn":
             shortfall = cause.needed + counter.spent - balance.limit
             which = f"the {amount_text(limit)} {cap.period} cap on {scope.label}"
+            if scope == key.session_scope and cap.period == "total":
+                which = f"its {amount_text(limit)} budget"
             return SessionStop(
                 cause.type,
                 scope.text,

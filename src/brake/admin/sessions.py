@@ -19,6 +19,7 @@ from brake.admin.operation import (
     not_found,
     operation,
 )
+from brake.admin.session_state import state_of
 from brake.admin.status import balances, live_key
 from brake.core import ids
 from brake.core.errors import BrakeError, invalid_input
@@ -29,7 +30,7 @@ from brake.core.windows import FOREVER, SECOND, iso
 from brake.ledger import keys, quotas, rules, runs, totals
 from brake.ledger.keys import Key
 from brake.ledger.queries import caps as stored_caps
-from brake.ledger.queries.runs import oddities, refusals
+from brake.ledger.queries.runs import oddities
 from brake.ledger.stops import LastStop
 from brake.ledger.store import Tx
 
@@ -94,7 +95,9 @@ class SessionSummary(SessionSpend):
     estimated_calls: int
     overrun_micros: int
     stopped_by: LastStop | None
-    """The latest refusal."""
+    """The latest refusal, unless it was raised, reset or lifted and the session then went on."""
+    paused_seconds: int = 0
+    waited_seconds: int = 0
     covered_micros: int = 0
     """The part of `spent_micros` that a subscription paid, which no cap counted."""
     quota_unseen: bool = False
@@ -158,14 +161,17 @@ def end_session(context: Context, asked: SessionId) -> SessionSummary:
             keys.revoke(tx, key.id)
             audit(tx, context.actor, "session.end", key.session_scope.text)
     with context.store.read() as tx:
-        refused, odd = refusals(tx, key.id), oddities(tx, key.session)
+        now, key = rules.current(tx), msgspec.structs.replace(key, revoked=1)
+        state, odd = state_of(tx, now, key), oddities(tx, key.session)
         return SessionSummary(
-            **msgspec.structs.asdict(_spend(tx, rules.current(tx), key)),
-            refused=refused.calls,
+            **msgspec.structs.asdict(_spend(tx, now, key)),
+            refused=state.refused,
             cut_replies=odd.truncated,
             estimated_calls=odd.estimated,
             overrun_micros=micros_up(odd.overrun),
-            stopped_by=refused.last,
+            stopped_by=state.stopped_by,
+            paused_seconds=state.paused_seconds,
+            waited_seconds=state.waited_seconds,
             covered_micros=micros_up(totals.covered(tx, key.session_scope)),
             quota_unseen=bool(key.quota_percent) and not quotas.accounts_of(tx, key.id),
         )

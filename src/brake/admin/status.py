@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
-from brake.admin.operation import READERS, Context, Input, Nothing, Output, operation
+from brake.admin.operation import READERS, Context, Input, Nothing, Output, Role, operation
 from brake.admin.quotas import QuotaStatus, quota_statuses
-from brake.admin.session_state import SessionState, SessionStop, state_of
+from brake.admin.session_state import SessionState, SessionStop, state_of, states_of
 from brake.core.money import ceil_div, micros_down, micros_up
 from brake.core.scopes import ALL_TRAFFIC, EACH_SESSION, KEY, PROVIDER, Scope
 from brake.core.windows import FOREVER, SECOND, iso
-from brake.ledger import messages, rules, totals
+from brake.ledger import messages, rules, stops, totals
 from brake.ledger.counters import CapBalance, Counters
 from brake.ledger.keys import Key
 from brake.ledger.queries import caps as stored_caps
@@ -47,6 +47,8 @@ class Status(Output):
     spent_today_micros: int
     time_zone: str
     quotas: list[QuotaStatus] = []
+    sessions: list[SessionState] = []
+    """The live ones that are paused, or that a refusal has stopped."""
 
 
 class KeyPolicy(Output):
@@ -129,7 +131,8 @@ def status(context: Context, query: StatusQuery) -> Status:
         caps = cap_statuses(tx, now, scopes)
         killed = sorted(target.text for target in now.kills)
         return Status(
-            killed, _pauses(tx), caps, micros_up(today), now.policy.org.time_zone, quotas=quota_statuses(tx)
+            killed, _pauses(tx), caps, micros_up(today), now.policy.org.time_zone, quotas=quota_statuses(tx),
+            sessions=_held_up(tx, now, scopes, context.actor.role),
         )
 
 
@@ -182,6 +185,12 @@ def _origins(of_apis: Iterable[str], base_urls: Iterable[str]) -> list[str]:
 
     whole = {f"https://{url.netloc}" for url in map(urlsplit, of_apis) if url.scheme == "https"}
     return sorted(whole | {gateway_origin(url) for url in base_urls if urlsplit(url).scheme == "https"})
+
+
+def _held_up(tx: Tx, now: Rules, scopes: list[Scope] | None, role: Role) -> list[SessionState]:
+    wanted = set(scopes or [ALL_TRAFFIC])
+    keys = [key for key in stops.troubled_sessions(tx) if wanted.intersection(key.payer().scopes())]
+    return [each for each in states_of(tx, now, keys, role) if each.state in ("paused", "stopped")]
 
 
 def _stops_all(stop: SessionStop | None) -> bool:

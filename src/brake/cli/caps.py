@@ -5,14 +5,15 @@ from typing import Any
 import click
 
 from brake.admin import caps as operations
-from brake.admin.caps import Amount, CapChange, CapRemoval, TopUp
+from brake.admin.caps import Amount, CapChange, CapRemoval, Raised, TopUp
 from brake.admin.operation import Nothing
 from brake.admin.status import CapStatus
+from brake.admin.stopped_session import RaiseBy, RaisedForSession, raise_for_session
 from brake.cli.access import program, run
 from brake.cli.options import DOLLARS, DOLLARS_OR_NONE, NONE, json_flag
 from brake.cli.output import print_json, say
 from brake.cli.status import print_caps
-from brake.core.money import cost_text
+from brake.core.money import MICRO, cost_text
 from brake.core.scopes import ORG
 from brake.core.windows import PUBLIC_PERIODS, PublicPeriod
 from brake.ledger.messages import raise_command, resume_command
@@ -84,21 +85,42 @@ def remove(scope: str | None, period: tuple[PublicPeriod, ...], as_json: bool, *
 
 
 @click.command("raise")
-@click.argument("scope")
+@click.argument("scope", required=False)
 @click.option("--by", type=DOLLARS, required=True, help="How much to add.")
 @click.option("--period", type=click.Choice(PUBLIC_PERIODS), help="Only this period's cap.")
 @json_flag
-def raise_(scope: str, by: int, period: PublicPeriod | None, as_json: bool) -> None:
-    """Top up a scope's caps, for their current windows only."""
-    raised = run(operations.raise_caps, TopUp(scope, by, period))
+def raise_(scope: str | None, by: int, period: PublicPeriod | None, as_json: bool) -> None:
+    """Top up a scope's caps, for their current windows only.
+
+    With no SCOPE, raises the cap that stopped the one live session that is stopped or paused.
+    """
+    if scope is None and period:
+        raise click.UsageError("--period needs a SCOPE.")
+    if scope is None:
+        raised: Raised = run(raise_for_session, RaiseBy(by))
+    else:
+        raised = run(operations.raise_caps, TopUp(scope, by, period))
     if as_json:
         return print_json(raised)
     print_caps(raised.items)
+    if isinstance(raised, RaisedForSession):
+        say(_what_follows(raised))
     for other in raised.binding:
-        left, mend = cost_text(other.remaining), raise_command(other.scope, other.period)
+        left, mend = (
+            cost_text(other.remaining),
+            raise_command(other.scope, other.period, cap=other.hard * MICRO),
+        )
         say(f"The {other.period} cap on {other.scope} still binds, with {left} left: {mend}")
     for target in raised.killed:
         say(f"{target} is still killed: {resume_command(target)}")
+
+
+def _what_follows(raised: RaisedForSession) -> str:
+    session, left = raised.session, min(cap.remaining for cap in (*raised.items, *raised.binding))
+    needed = (session.stop and session.stop.needed_micros) or 0
+    if left < needed:
+        return f"That may not be enough for {session.label}: its next call needs up to {cost_text(needed)}."
+    return f"{session.label} {'goes on by itself' if session.state == 'paused' else 'can make calls again'}."
 
 
 def _print_how_to_remove(caps: list[CapStatus], scope: str | None) -> None:

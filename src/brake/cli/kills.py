@@ -85,7 +85,15 @@ def resume(target: str, as_json: bool) -> None:
     resumed = run(operations.resume, Target(target))
     if as_json:
         return print_json(resumed)
-    say(f"Resumed {target}." if resumed.lifted else f"{target} was not killed or paused.")
+    if resumed.note:
+        say(
+            f"Lifted what was on {target}."
+            if resumed.lifted
+            else f"{target} had no kill or loop pause to lift."
+        )
+        say(resumed.note)
+    else:
+        say(f"Resumed {target}." if resumed.lifted else f"{target} was not killed or paused.")
     for other in resumed.killed:
         say(f"{other} is still killed: {resume_command(other)}")
 

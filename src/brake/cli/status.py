@@ -12,6 +12,7 @@ import click
 
 from brake.admin import status as operations
 from brake.admin.operation import Nothing
+from brake.admin.session_state import SessionState
 from brake.admin.status import CapStatus, Me, Status, StatusQuery
 from brake.cli import access
 from brake.cli.options import json_flag
@@ -24,6 +25,7 @@ from brake.core.windows import SECOND, instant, now_ms, rough_duration
 from brake.ledger.messages import resume_command
 
 _SOFT = {"warn": "soft: only warns", "downgrade": "soft: the cheapest model runs on"}
+_LISTED_APART = ("killed", "loop_detected")
 _HOME, _ERASE_LINE, _ERASE_BELOW = "\x1b[H", "\x1b[K", "\x1b[J"
 
 
@@ -85,7 +87,7 @@ def _row(cap: CapStatus) -> tuple[str | None, ...]:
     source = cap.source + (f" ({_SOFT[cap.on_breach]})" if cap.on_breach in _SOFT else "")
     if cap.scope == EACH_SESSION.text:
         return ("each client session", cap.period, amount_text(cap.hard), None, None, None, "", None, source)
-    resets = cap.resets_at and rough_duration(instant(datetime.fromisoformat(cap.resets_at)) - now_ms())
+    resets = cap.resets_at and _time_until(cap.resets_at)
     money = (
         amount_text(cap.hard),
         cost_text(cap.spent),
@@ -100,6 +102,35 @@ def _killed(state: Status | Me) -> list[str]:
     return state.killed + [Scope(PROVIDER, name).text for name in providers]
 
 
+def _time_until(timestamp: str) -> str:
+    return rough_duration(instant(datetime.fromisoformat(timestamp)) - now_ms())
+
+
+def _held_up(state: Status | Me) -> list[SessionState]:
+    if isinstance(state, Status):
+        return state.sessions
+    return [state.session] if state.session and state.session.state != "running" else []
+
+
+def _session_line(session: SessionState) -> str:
+    opening = f"{session.state.upper()}: {session.label}"
+    if (stop := session.stop) is None:
+        return f"{opening} is about to go on."
+    ends = f", which is in {_time_until(stop.resets_at)}" if stop.resets_at else ""
+    return f"{opening} waits for {stop.waits_for}{ends}. {stop.advice}".rstrip()
+
+
+def _pause_flag(state: Status | Me) -> str:
+    stops = [each.stop for each in _held_up(state) if each.state == "paused" and each.stop]
+    if len(stops) != 1:
+        return f"PAUSED ({len(stops)} runs) " if stops else "PAUSED " if state.paused else ""
+    stop = stops[0]
+    ways = ["a raise"] if stop.type == "budget_exceeded" else []
+    if stop.resets_at:
+        ways.append(f"the {stop.period or 'loop'} reset in {_time_until(stop.resets_at)}")
+    return f"PAUSED (until {' or '.join(ways) or 'it is resumed'}) "
+
+
 def _print_status(state: Status | Me) -> None:
     for target in _killed(state):
         say(f"KILLED: {target}. Lift it with: {resume_command(target)}")
@@ -108,6 +139,9 @@ def _print_status(state: Status | Me) -> None:
         say(
             f"PAUSED for {left}: {pause.target} {pause.reason}. Reset it with: {resume_command(pause.target)}"
         )
+    for session in _held_up(state):
+        if session.state == "paused" or (session.stop and session.stop.type not in _LISTED_APART):
+            say(_session_line(session))
     if isinstance(state, Status):
         say(f"Spent today ({state.time_zone}): {cost_text(state.spent_today_micros)}")
     print_caps(state.scopes)
@@ -119,7 +153,7 @@ def _print_line(state: Status | Me) -> None:
     caps = [cap for cap in state.scopes if cap.scope != EACH_SESSION.text]
     killed = _killed(state)
     targets = ORG if ORG in killed else killed[0] if len(killed) == 1 else f"{len(killed)} targets"
-    flag = f"KILLED ({targets}) " if killed else "PAUSED " if state.paused else ""
+    flag = f"KILLED ({targets}) " if killed else _pause_flag(state)
     windows = line_ending(state.quotas)
     if caps:
         cap = min(caps, key=lambda each: (each.on_breach in _SOFT, each.hard - each.spent))

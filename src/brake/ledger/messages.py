@@ -2,11 +2,13 @@
 
 from brake.core.errors import BrakeError, invalid_request
 from brake.core.money import CENT, DOLLAR, ceil_div, micros_down, micros_up, usd, usd_cost
-from brake.core.scopes import ORG, Scope
+from brake.core.scopes import KEY, ORG, SESSION, Scope
 from brake.core.text import command
 from brake.core.windows import FOREVER, SECOND, iso
 
 _USUAL_RAISE = 5 * DOLLAR
+
+_THE_USER_CAN = "The user can "
 
 
 def offered_raise(cap: int, shortfall: int) -> int:
@@ -80,6 +82,18 @@ def loop_detected(subject: Scope, pause: int) -> BrakeError:
 
 def invalid_key(problem: str) -> BrakeError:
     return BrakeError("invalid_key", f"brake: the Brake key {problem}.")
+
+
+def expired_session() -> BrakeError:
+    # The way on is in the message, as that is all that most agents show.
+    return invalid_key("has expired: its session reached its --ttl. Start a new one, with a longer --ttl")
+
+
+def once_ended(advice: str, session: str, key_id: str) -> str:
+    """A refusal's advice, without a command that worked only while its session lived."""
+    facts, _, way_on = advice.partition(_THE_USER_CAN)
+    own = {Scope(SESSION, session).text, Scope(KEY, key_id).text}
+    return facts.rstrip() if own & set(way_on.split()) else advice
 
 
 def too_dear(most: int) -> BrakeError:

@@ -126,13 +126,13 @@ class Rules:
 
     def dead_key(self, tx: Tx, payer: Payer) -> BrakeError | None:
         """A key dies with the key that minted it, and a child session's with those around it."""
-        for scope in payer.scopes() if payer.key_id else ():
+        for scope in reversed(payer.scopes()) if payer.key_id else ():
             if scope.kind == KEY:
                 key = self.key(tx, scope.name)
                 if key is None or key.revoked:
                     return messages.invalid_key("has been revoked")
                 if key.expires_at <= tx.now:
-                    return messages.invalid_key("has expired")
+                    return messages.expired_session() if key.session else messages.invalid_key("has expired")
         return None
 
     def _remember(self, key: Key | None) -> Key | None:

@@ -15,7 +15,8 @@ from brake.core.errors import BrakeError
 from brake.core.money import MICRO
 from brake.core.scopes import AGENT, KEY, PROVIDER, SESSION, Payer, Scope
 from brake.core.windows import MINUTE
-from brake.ledger import bounds, sql
+from brake.ledger import bounds, keys, sql
+from brake.ledger.keys import Key
 from brake.ledger.store import Tx, marks, scalar
 
 OWN_ROWS_PER_MINUTE = 120
@@ -31,7 +32,7 @@ _REASONS = {
     "loop_detected": "runaway_loop",
 }
 _INSERT = sql.insert("stops", ("id", "at", "reason", "agent", "session", "target", "note", "saved", "calls"))
-_HISTORIES = """SELECT id, last_stop, program, ended_at, paused_at, paused_ms, waited_ms
+_HISTORIES = """SELECT id, last_stop, program, refused, ended_at, paused_at, paused_ms, waited_ms
     FROM keys LEFT JOIN runs ON runs.session = keys.session WHERE id IN"""
 _FOLD = f"UPDATE stops SET calls = calls + 1, saved = {sql.at_most_ceiling('saved + ?')} WHERE id = ?"
 
@@ -84,6 +85,7 @@ class History(NamedTuple):
     causes: list[Cause]
     """Newest first."""
     program: str
+    refused: int
     ended_at: int
     paused_at: int
     paused_ms: int
@@ -95,13 +97,23 @@ def histories(tx: Tx, key_ids: Sequence[str]) -> dict[str, History]:
     found = {}
     for start in range(0, len(key_ids), _KEYS_PER_QUERY):
         some = key_ids[start : start + _KEYS_PER_QUERY]
-        for key_id, text, program, *times in tx.rows(f"{_HISTORIES} ({marks(len(some))})", some):
+        for key_id, text, program, *numbers in tx.rows(f"{_HISTORIES} ({marks(len(some))})", some):
             stored = msgspec.json.decode(text, type=_StoredStop) if text else None
             last = stored and LastStop(stored.type, stored.message, stored.advice)
             found[key_id] = History(
-                last, stored.causes if stored else [], program or "", *sql.integers(times)
+                last, stored.causes if stored else [], program or "", *sql.integers(numbers)
             )
     return found
+
+
+def troubled_sessions(tx: Tx) -> list[Key]:
+    """The live sessions that are paused or have had a refusal, newest first."""
+    paused = "EXISTS (SELECT 1 FROM runs WHERE runs.session = keys.session AND paused_at <> 0)"
+    live = "revoked = 0 AND expires_at > ? AND session <> ''"
+    query = (
+        f"SELECT {keys.COLUMNS} FROM keys WHERE {live} AND (refused > 0 OR {paused}) ORDER BY created_at DESC"
+    )
+    return [Key(*row) for row in tx.rows(query, (tx.now,))]
 
 
 def called_since(tx: Tx, session: str, at: int) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from brake.admin.sessions import SessionRequest
+from brake.admin.sessions import SessionRequest, SessionSummary
 from brake.core import paths
 from brake.core.errors import BrakeError
 from brake.core.money import amount_text, cost_text
@@ -15,9 +15,14 @@ from brake.core.scopes import AGENT, SESSION, Scope
 from brake.core.text import command, printable
 from brake.intercept.hosts import HostSet
 from brake.intercept.tally import Tally
+from brake.ledger.messages import once_ended
+from brake.ledger.stops import LastStop
 from brake.session.hosts import Host
 from brake.session.options import Options
 
+REPEATED_REFUSALS = 3
+"""An agent that stops as it should may still have had a side call refused beside its turn."""
+_LIFTABLE = ("budget_exceeded", "killed", "loop_detected", "quota_reached")
 _LOG_LINES_KEPT = 20
 
 
@@ -127,10 +132,9 @@ def closing(host: Host, options: Options, ran: bool) -> Iterator[str]:
         yield f"brake: the session could not be ended. {outcome.cause}"
         return
     if stop := outcome.stopped_by:
-        yield stop.message
-        yield stop.advice
-        if f"raise {Scope(SESSION, outcome.session_id)}" in stop.advice:
-            yield "That works while a session runs. This one has ended: give the next a larger --budget."
+        yield from _stop_lines(outcome, stop)
+        if options.on_cap == "refuse" and stop.type in _LIFTABLE and outcome.refused >= REPEATED_REFUSALS:
+            yield other_modes(outcome.refused)
     if covered := outcome.covered_micros:
         yield f"brake: the subscription covered {cost_text(covered)} at list price, which no cap counted."
     if outcome.quota_unseen and outcome.calls:
@@ -151,6 +155,21 @@ def closing(host: Host, options: Options, ran: bool) -> Iterator[str]:
         yield f"brake: calls that were still running may add up to {cost_text(outcome.held_micros)}."
     if ran and not (outcome.calls or outcome.refused or host.tally.blocked):
         yield f"brake: no call was charged or stopped. {_unseen(options)}".rstrip()
+
+
+def _stop_lines(outcome: SessionSummary, stop: LastStop) -> Iterator[str]:
+    yield stop.message
+    if advice := once_ended(stop.advice, outcome.session_id, outcome.key_id):
+        yield advice
+    if stop.type == "budget_exceeded" and Scope(SESSION, outcome.session_id).text in stop.message.split():
+        yield "This session has ended. Give the next a larger --budget, or pause it at its cap with --on-cap wait."
+
+
+def other_modes(refused: int) -> str:
+    return (
+        f"brake: {refused} calls were refused. To end the command at its first refusal, use --on-cap exit. "
+        "To pause it until it can go on, use --on-cap wait."
+    )
 
 
 def _unseen(options: Options) -> str:
@@ -183,6 +202,8 @@ def summary(host: Host, exit_code: int) -> str:
             "overrunMicros": outcome.overrun_micros,
             "stoppedBy": outcome.stopped_by and outcome.stopped_by.type,
         }
+        delays = {"pausedSeconds": outcome.paused_seconds, "waitedSeconds": outcome.waited_seconds}
+        fields |= {name: seconds for name, seconds in delays.items() if seconds}
     hosts = {
         "unmeteredHosts": host.tally.unmetered,
         "blockedHosts": [*host.tally.blocked, *host.tally.locked_out],

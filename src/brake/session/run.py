@@ -16,7 +16,7 @@ from brake.agents.connection import Connection
 from brake.agents.registry import AgentCommand
 from brake.core import open_files, paths
 from brake.core.errors import KINDS, BrakeError
-from brake.session import child, dotenv, environment, hosts, privacy, report, shims
+from brake.session import child, dotenv, environment, hosts, privacy, refusal_storm, report, shims
 from brake.session.always_on import lookup
 from brake.session.hosts import Host
 from brake.session.options import Options
@@ -138,6 +138,8 @@ async def _run_command(
         open_files.raise_limit()  # After the start, so that the command keeps its own. No call is served yet.
         gc.freeze()  # What is loaded by now lasts, and `brake session` has paused the collector to load it.
         gc.enable()
+        if not pauser and not (agent and os.isatty(2)):  # A line would garble an agent's screen.
+            stack.enter_context(refusal_storm.watched(host))
         code = await (pauser.supervise(running) if pauser else running.wait())
         if code > 128 or (pauser and pauser.holds_command):
             terminal.restore()

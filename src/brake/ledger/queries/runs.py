@@ -2,13 +2,11 @@
 
 from typing import NamedTuple
 
-import msgspec
 from msgspec import Struct
 
 from brake.ledger.queries.paging import Condition, Page, page
 from brake.ledger.queries.spend import CALL_COLUMNS, SUM_COLUMNS, Call, Sums
 from brake.ledger.sql import integers, money_sum
-from brake.ledger.stops import LastStop
 from brake.ledger.store import Tx
 
 MOST_ITEMS = 100
@@ -50,11 +48,6 @@ class Oddities(NamedTuple):
     truncated: int
     estimated: int
     overrun: int
-
-
-class Refusals(NamedTuple):
-    calls: int
-    last: LastStop | None
 
 
 class LiveSession(NamedTuple):
@@ -141,11 +134,6 @@ def oddities(tx: Tx, session: str) -> Oddities:
     overrun = money_sum("CASE WHEN cost > hold THEN cost - hold ELSE 0 END")
     query = f"SELECT SUM(truncated), SUM(estimated), {overrun} {_OWN_CALLS}"
     return Oddities(*integers(tx.rows(query, (session,))[0]))
-
-
-def refusals(tx: Tx, key_id: str) -> Refusals:
-    calls, last = tx.rows("SELECT refused, last_stop FROM keys WHERE id = ?", (key_id,))[0]
-    return Refusals(calls, msgspec.json.decode(last, type=LastStop) if last else None)
 
 
 def _own_sums(tx: Tx, session: str, by: str) -> dict[str, Sums]:

@@ -1,0 +1,37 @@
+"""The key or session that a scope names, and whether it can still spend."""
+
+from brake.admin.operation import not_found
+from brake.admin.session_state import state_of
+from brake.core.errors import BrakeError
+from brake.core.scopes import KEY, SESSION, Scope
+from brake.ledger import keys, rules
+from brake.ledger.keys import Key
+from brake.ledger.store import Tx
+
+
+def key_of(tx: Tx, scope: Scope) -> Key | None:
+    return keys.by_id(tx, scope.name) if scope.kind == KEY else keys.by_session(tx, scope.name_if(SESSION))
+
+
+def check_target(tx: Tx, scope: Scope) -> None:
+    """Keys are the one kind of scope where a slip of the finger can be told from a name not seen yet."""
+    if scope.kind == KEY and not keys.by_id(tx, scope.name):
+        raise not_found("key", scope.name)
+
+
+def ending(tx: Tx, scope: Scope) -> str:
+    """Why no call can come under the scope again, as a clause. Empty if one can."""
+    if (key := key_of(tx, scope)) is None:
+        return ""
+    if key.session:
+        found = state_of(tx, rules.current(tx), key)
+        how = " at its --ttl" if found.expired else ""
+        return f"{found.label} has ended{how}" if found.state == "ended" else ""
+    if key.revoked:
+        return f"{scope} has been revoked"
+    return f"{scope} has expired" if key.expires_at <= tx.now else ""
+
+
+def check_live(tx: Tx, scope: Scope, verb: str) -> None:
+    if ended := ending(tx, scope):
+        raise BrakeError("conflict", f"{ended}, so there is nothing to {verb}.")
