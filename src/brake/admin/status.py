@@ -131,7 +131,12 @@ def status(context: Context, query: StatusQuery) -> Status:
         caps = cap_statuses(tx, now, scopes)
         killed = sorted(target.text for target in now.kills)
         return Status(
-            killed, _pauses(tx), caps, micros_up(today), now.policy.org.time_zone, quotas=quota_statuses(tx),
+            killed,
+            _pauses(tx),
+            caps,
+            micros_up(today),
+            now.policy.org.time_zone,
+            quotas=quota_statuses(tx),
             sessions=_held_up(tx, now, scopes, context.actor.role),
         )
 

@@ -162,7 +162,7 @@ def _stop_lines(outcome: SessionSummary, stop: LastStop) -> Iterator[str]:
     if advice := once_ended(stop.advice, outcome.session_id, outcome.key_id):
         yield advice
     if stop.type == "budget_exceeded" and Scope(SESSION, outcome.session_id).text in stop.message.split():
-        yield "This session has ended. Give the next a larger --budget, or pause it at its cap with --on-cap wait."
+        yield "This session has ended. Give the next a larger --budget, or --on-cap wait to pause at it."
 
 
 def other_modes(refused: int) -> str:
