@@ -16,6 +16,19 @@ class QuotaStatus(Output):
     """When the call was sent whose reply said so. The account may have been used elsewhere since."""
 
 
+class QuotaLimit(Output):
+    percent: int
+    """The session's `--quota`."""
+    fullest: QuotaStatus
+    """Of the windows of the subscriptions that its own calls have used."""
+
+
+def quota_limit(tx: Tx, key: Key) -> QuotaLimit | None:
+    own = quotas.current(tx, quotas.accounts_of(tx, key.id)) if key.quota_percent else []
+    fullest = max(own, key=lambda each: each.reading.used_basis_points, default=None)
+    return fullest and QuotaLimit(key.quota_percent, _status(fullest))
+
+
 def quota_statuses(tx: Tx, key: Key | None = None) -> list[QuotaStatus]:
     """A server has many people's subscriptions, so a key there sees only those that its calls have used."""
     accounts = quotas.accounts_of(tx, key.id) if key and not key.owner else None

@@ -27,7 +27,8 @@ from brake.core.money import MICRO, micros_down, micros_up
 from brake.core.scopes import AGENT, SESSION, Scope
 from brake.core.text import printable
 from brake.core.windows import FOREVER, SECOND, iso
-from brake.ledger import keys, quotas, rules, runs, totals
+from brake.ledger import conversations, keys, quotas, rules, runs, totals
+from brake.ledger.conversations import Conversations
 from brake.ledger.keys import Key
 from brake.ledger.queries import caps as stored_caps
 from brake.ledger.queries.runs import oddities
@@ -102,6 +103,7 @@ class SessionSummary(SessionSpend):
     """The part of `spent_micros` that a subscription paid, which no cap counted."""
     quota_unseen: bool = False
     """It has a quota, and no reply showed a subscription's window."""
+    conversations: list[Conversations] = []
 
 
 class LiveSessions(Output):
@@ -174,6 +176,7 @@ def end_session(context: Context, asked: SessionId) -> SessionSummary:
             waited_seconds=state.waited_seconds,
             covered_micros=micros_up(totals.covered(tx, key.session_scope)),
             quota_unseen=bool(key.quota_percent) and not quotas.accounts_of(tx, key.id),
+            conversations=conversations.of_session(tx, key.session),
         )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from brake.admin.operation import READERS, Context, Input, Nothing, Output, Role, operation
-from brake.admin.quotas import QuotaStatus, quota_statuses
+from brake.admin.quotas import QuotaLimit, QuotaStatus, quota_limit, quota_statuses
 from brake.admin.session_state import SessionState, SessionStop, state_of, states_of
 from brake.core.money import ceil_div, micros_down, micros_up
 from brake.core.scopes import ALL_TRAFFIC, EACH_SESSION, KEY, PROVIDER, Scope
@@ -77,6 +77,7 @@ class Me(Output):
     """It is killed or paused, or a cap on all of its session's calls stops them."""
     session: SessionState | None = None
     quotas: list[QuotaStatus] = []
+    quota_limit: QuotaLimit | None = None
 
 
 class StatusQuery(Input):
@@ -182,6 +183,7 @@ def me(context: Context, _: Nothing) -> Me:
             stopped=bool(killed or paused) or _stops_all(session and session.stop),
             session=session,
             quotas=quota_statuses(tx, key),
+            quota_limit=quota_limit(tx, key),
         )
 
 

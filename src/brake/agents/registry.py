@@ -46,6 +46,15 @@ def carry_on(client: str, conversation: str) -> list[str]:
     return [client, *BY_NAME[client].resuming.arguments([], known, False)] if client in BY_NAME else []
 
 
+def cannot_wrap_up(program: str) -> str:
+    """What to say at the start of a command that is not an agent."""
+    *others, last = BY_NAME
+    return (
+        f"brake: {os.path.basename(program)} has no hooks, so it cannot be told to wrap up. "
+        f"Only {', '.join(others)} and {last} can, if it starts them by name."
+    )
+
+
 def refuse_detours(env: Environment) -> None:
     """For any other command: it may hold an agent or an SDK that obeys these, and that no shim reaches."""
     for profile in PROFILES:

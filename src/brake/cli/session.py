@@ -46,7 +46,18 @@ def _number(flag: int | str | None, otherwise: _T) -> int | _T | None:
     return None if flag == NONE else int(flag)
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
+class _KeepsFlags(click.Command):
+    """Keeps the session's own arguments as they were typed, for the command that carries a run on."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        typed = list(args)
+        rest = super().parse_args(ctx, args)
+        flags = typed[: len(typed) - len(ctx.params.get("command") or ())]
+        ctx.meta["flags"] = flags[:-1] if flags[-1:] == ["--"] else flags
+        return rest
+
+
+@click.command(cls=_KeepsFlags, context_settings={"allow_interspersed_args": False})
 @click.option("--budget", type=DOLLARS, help="The most that this run can spend.  [default: 5]")
 @click.option(
     "--day-budget", type=DOLLARS, help="The agent's cap for a day, over all sessions.  [default: 20]"
@@ -191,6 +202,7 @@ def session(
         lock_network=lock_network,
         allow_hosts=allow_hosts or defaults.allow_hosts,
         on_cap=on_cap or defaults.on_cap or "refuse",
+        flags=click.get_current_context().meta["flags"],
         wrap_up_percent=_number(wrap_up, defaults.wrap_up_percent),
     )
     sys.exit(run(asked, options))

@@ -2,8 +2,9 @@
 
 from msgspec import Struct
 
-from brake.ledger import notices, settlement, stops
+from brake.ledger import conversations, notices, settlement, stops
 from brake.ledger.admission import Admission, HoldRequest, Reprice, Verdict
+from brake.ledger.conversations import Sighting
 from brake.ledger.counters import Counters
 from brake.ledger.notices import Notice
 from brake.ledger.rules import Rules
@@ -11,7 +12,7 @@ from brake.ledger.settlement import Hold, Settlement, Shrink
 from brake.ledger.stops import Stop
 from brake.ledger.store import Tx
 
-Record = Settlement | Shrink | Stop
+Record = Settlement | Shrink | Stop | Sighting
 
 
 class Outcome(Struct):
@@ -29,7 +30,7 @@ def apply(tx: Tx, rules: Rules, owner: str, records: list[Record], requests: lis
     raised: list[Notice] = []
     for request in requests:
         request.bound()
-    call_ids = [record.id for record in records if not isinstance(record, Stop)]
+    call_ids = [record.id for record in records if isinstance(record, Settlement | Shrink)]
     holds = settlement.find_holds(tx, call_ids) if call_ids else {}
     counters = _counters(tx, rules, holds, requests)
 
@@ -43,6 +44,7 @@ def apply(tx: Tx, rules: Rules, owner: str, records: list[Record], requests: lis
         raised += [
             notices.blocked(s.error, s.payer, tx.now) for s in stopped if s.error.kind == "budget_exceeded"
         ]
+    conversations.note(tx, [record for record in records if isinstance(record, Sighting)])
     if settlement.learn(tx, rules, ended):
         outcome.verdicts = [Reprice() for _ in requests]
     elif requests:
@@ -69,7 +71,7 @@ def _shrink_or_end(
     """Shrinks holds, and pairs each hold that ends with its first settlement."""
     ended = []
     for record in records:
-        if isinstance(record, Stop) or record.id not in holds:
+        if not isinstance(record, Settlement | Shrink) or record.id not in holds:
             continue
         if isinstance(record, Shrink):
             settlement.shrink(tx, rules, counters, holds[record.id], record.amount)

@@ -180,6 +180,8 @@ CREATE INDEX runs_user ON runs (user_name, started_at) WHERE user_name <> '';
 CREATE INDEX runs_parent ON runs (parent, started_at) WHERE parent <> '';
 CREATE TABLE run_tags (session TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (session, name)){{keyed}};
 CREATE INDEX run_tags_value ON run_tags (name, value);
+CREATE TABLE run_conversations (session TEXT, client TEXT, first_id TEXT NOT NULL, latest_id TEXT NOT NULL,
+    at BIGINT NOT NULL, PRIMARY KEY (session, client)){{keyed}};
 CREATE TABLE run_hosts (session TEXT, host TEXT, blocked BIGINT NOT NULL, at BIGINT NOT NULL,
     PRIMARY KEY (session, host)){{keyed}};
 CREATE INDEX run_hosts_at ON run_hosts (at);

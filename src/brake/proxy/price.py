@@ -106,6 +106,8 @@ class PricedCall:
 
 
 async def price(state: ProxyState, inbound: Inbound, caller: Caller) -> PricedCall:
+    if caller.key and caller.key.session and not inbound.is_dry_run:
+        state.conversations.note(caller.key.session, inbound.presented.headers)
     await inbound.read_body()
     inbound.follow(state)
     try:

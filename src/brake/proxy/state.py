@@ -6,6 +6,7 @@ from brake.ledger.handle import Ledger
 from brake.ledger.keys import Key
 from brake.policy.settings.model import Settings
 from brake.proxy.configuration import Configuration
+from brake.proxy.conversations import ConversationLog
 from brake.proxy.parking import Parking
 from brake.proxy.reports import CallReport
 from brake.proxy.truncation import TruncatedConversations
@@ -25,6 +26,7 @@ class ProxyState:
         """This is a standing server that only this machine can reach."""
         self.upstream = Upstream()
         self.truncated = TruncatedConversations()
+        self.conversations = ConversationLog(ledger)
         self.listeners: list[Callable[[CallReport], None]] = []
         self._environ = environ
         self._configuration: Configuration | None = None

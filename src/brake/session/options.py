@@ -20,3 +20,5 @@ class Options(NamedTuple):
     allow_hosts: Sequence[str] = ()
     on_cap: OnCap = "refuse"
     wrap_up_percent: int | None = None
+    flags: Sequence[str] = ()
+    """The session's own arguments, as they were typed."""

@@ -3,6 +3,7 @@
 import gc
 import os
 import tempfile
+import time
 from collections.abc import Collection
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -16,7 +17,7 @@ from brake.agents.connection import Connection
 from brake.agents.registry import AgentCommand
 from brake.core import open_files, paths
 from brake.core.errors import KINDS, BrakeError
-from brake.session import child, dotenv, environment, hosts, privacy, refusal_storm, report, shims
+from brake.session import carry_on, child, dotenv, environment, hosts, privacy, refusal_storm, report, shims
 from brake.session.always_on import lookup
 from brake.session.hosts import Host
 from brake.session.options import Options
@@ -42,11 +43,13 @@ def run(asked: SessionRequest, options: Options) -> int:
     agent = registry.started_by(options.command)
     if agent and options.intercept and not options.isolate:  # An isolated agent can write its own settings.
         os.environ.update(agent.profile.network(os.environ))
+    started = time.time()
     host, code = serve(asked, options, agent)
     lines = [
         *log.lines,
         *report.connections(host.tally),
         *report.closing(host, options, ran=code != CANNOT_START),
+        *carry_on.lines(host.outcome, options, started),
     ]
     if code == 0 and options.fail_on_stop:
         code = _code_for_stops(host)
@@ -124,6 +127,11 @@ async def _run_command(
         connection, environ = host.connection(folder, options.isolate), dict(os.environ)
         if interception:
             connection, environ = interception.apply(connection, environ)
+        if options.wrap_up_percent:
+            from brake.session import wrap_up
+
+            stack.enter_context(wrap_up.watching(host, Path(folder), options.wrap_up_percent))
+            connection = connection._replace(wraps_up=True)
         command = _connect(host, asked, options, agent, connection, environ)
 
         child.adopt_orphans()
@@ -175,6 +183,8 @@ def _connect(
     else:
         registry.refuse_detours(env)
         registry.warn_of_own_proxies(env, connection)
+        if connection.wraps_up:
+            opening.append(registry.cannot_wrap_up(argv[0]))
     env["PATH"] = shims.install(registry.PROFILES, connection, env)
     if options.lock_network:
         opening.append(report.lock(options.allow_hosts))
