@@ -119,9 +119,11 @@ class Operation(Generic[In, Out]):
     def has_body(self) -> bool:
         return self.method in ("POST", "PUT")
 
-    def closed(self) -> "Operation[In, Out]":
-        """The same route, refused to every caller."""
-        return Operation(self.function, self.method, self.path, (), self.status, self.effect, self.outbound)
+    def only_for(self, *roles: Role) -> "Operation[In, Out]":
+        """The same route, refused to every other caller."""
+        return Operation(
+            self.function, self.method, self.path, roles, self.status, self.effect, self.outbound
+        )
 
     def authorize(self, actor: Actor) -> None:
         if actor.role not in self.roles:

@@ -146,10 +146,12 @@ def _kill(target: Scope) -> SessionStop:
 
 
 def _loop(tx: Tx, rules: Rules, key: Key) -> SessionStop | None:
-    if (ends := rules.circuits.get(key.scope, 0)) <= tx.now:
+    parent = rules.paused_parent(tx, key.payer())
+    paused = parent or key.scope
+    if (ends := rules.circuits.get(paused, 0)) <= tx.now:
         return None
-    reset = messages.resume_command(key.session_scope.text)
-    return SessionStop("loop_detected", key.scope.text, "the end of its loop pause", reset, iso(ends))
+    reset = messages.resume_command((parent or key.session_scope).text)
+    return SessionStop("loop_detected", paused.text, "the end of its loop pause", reset, iso(ends))
 
 
 def _cap(tx: Tx, rules: Rules, key: Key, scope: Scope, cause: Cause) -> SessionStop | None:

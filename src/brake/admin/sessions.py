@@ -1,10 +1,12 @@
 """Sessions: a short-lived key with a budget of its own."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
+from brake.admin import inheritance
 from brake.admin.operation import (
     READERS,
     Context,
@@ -60,6 +62,20 @@ class SessionRequest(Input):
         return {name: value for name, value in named.items() if value is not UNSET}
 
 
+class ChildRequest(SessionRequest, kw_only=True):
+    key_id: Name
+    """The calling session's key id, or its session id."""
+
+
+class SessionLimits(Output):
+    """As they are in force, with what the org and the sessions around this one set. Null is no limit."""
+
+    max_output: int | None
+    per_minute: int | None
+    identical: int | None
+    strict: bool
+
+
 class Session(Output):
     session_id: str
     key_id: str
@@ -69,6 +85,7 @@ class Session(Output):
     day_budget_micros: int
     """The agent's day cap as it now stands."""
     expires_at: str
+    limits: SessionLimits | None = None
 
 
 class SessionId(Input):
@@ -113,32 +130,20 @@ class LiveSessions(Output):
 @operation("POST", "/v1/sessions", ("admin", "key"), status=201)
 def create_session(context: Context, asked: SessionRequest) -> Session:
     """Mints a session key, with a minting key or with the admin token and `parentKeyId`."""
-    session = ids.new_id("sess")
-    with context.change("session.create", Scope(SESSION, session).text, asked) as tx:
-        parent = _parent(tx, context, asked)
-        agent = asked.agent_id or (parent and parent.agent) or "cli"
-        if parent and parent.agent not in ("", agent):
-            raise BrakeError("forbidden", f"The parent key mints sessions only for agent {parent.agent}.")
-        expires_at = tx.now + asked.ttl_sec * SECOND
-        key, token = keys.create(
-            tx,
-            printable(asked.name or session),
-            agent=agent,
-            session=session,
-            parent_id=parent.id if parent else "",
-            credentials=parent.credentials if parent else "{}",
-            user_name=parent.user_name if parent else "",
-            strict=int(asked.strict),
-            quota_percent=asked.quota_percent or 0,
-            max_output=asked.max_output or 0,
-            loop_rule=msgspec.json.encode(asked.loop_rule()).decode(),
-            owner=context.owner,
-            expires_at=min(expires_at, parent.expires_at) if parent else expires_at,
-        )
-        runs.start(tx, key)
-        stored_caps.put(tx, key.session_scope, "total", asked.budget_micros * MICRO)
-        day_budget = _day_cap(tx, context, Scope(AGENT, agent), asked.day_budget_micros)
-    return Session(session, key.id, token, agent, asked.budget_micros, day_budget, iso(key.expires_at))
+    return _mint(context, asked, lambda tx: _parent(tx, context, asked))
+
+
+@operation("POST", "/v1/sessions/{keyId}/children", ("key",), status=201)
+def create_child(context: Context, asked: ChildRequest) -> Session:
+    """Mints a session inside the caller's own. It counts against that one, and can loosen nothing."""
+
+    def own_key(tx: Tx) -> Key:
+        key = live_key(tx, context)
+        if not key.session or asked.key_id not in (key.id, key.session) or asked.parent_key_id:
+            raise BrakeError("forbidden", "A key can start a child only in its own session.")
+        return key
+
+    return _mint(context, asked, own_key)
 
 
 @operation("GET", "/v1/sessions", READERS, effect="reads")
@@ -178,6 +183,35 @@ def end_session(context: Context, asked: SessionId) -> SessionSummary:
             quota_unseen=bool(key.quota_percent) and not quotas.accounts_of(tx, key.id),
             conversations=conversations.of_session(tx, key.session),
         )
+
+
+def _mint(context: Context, asked: SessionRequest, find_parent: Callable[[Tx], Key | None]) -> Session:
+    session = ids.new_id("sess")
+    with context.change("session.create", Scope(SESSION, session).text, asked) as tx:
+        parent = find_parent(tx)
+        agent = asked.agent_id or (parent and parent.agent) or "cli"
+        fields: dict[str, Any] = {
+            "agent": agent,
+            "session": session,
+            "strict": int(asked.strict),
+            "quota_percent": asked.quota_percent or 0,
+            "max_output": asked.max_output or 0,
+            "loop_rule": msgspec.json.encode(asked.loop_rule()).decode(),
+            "owner": context.owner,
+            "expires_at": tx.now + asked.ttl_sec * SECOND,
+        }
+        if parent:
+            fields |= inheritance.from_parent(tx, parent, fields)
+        key, token = keys.create(tx, printable(asked.name or session), **fields)
+        runs.start(tx, key, parent.session if parent else "")
+        stored_caps.put(tx, key.session_scope, "total", asked.budget_micros * MICRO)
+        wanted = None if key.inherited else asked.day_budget_micros
+        day_budget = _day_cap(tx, context, Scope(AGENT, agent), wanted)
+        loop = rules.current(tx).loop_rule(tx, key.payer())
+    limits = SessionLimits(key.max_output or None, loop.per_minute, loop.identical, bool(key.strict))
+    return Session(
+        session, key.id, token, agent, asked.budget_micros, day_budget, iso(key.expires_at), limits
+    )
 
 
 def _parent(tx: Tx, context: Context, asked: SessionRequest) -> Key | None:

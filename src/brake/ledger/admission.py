@@ -96,7 +96,7 @@ class Admission:
         self._requests = requests
         self._repeats = Repeats(tx, [(request.payer, request.fingerprint) for request in requests])
         self._holds: list[tuple[object, ...]] = []
-        self._tripped: dict[Scope, int] = {}
+        self._tripped: dict[Scope, tuple[int, str]] = {}  # When each pause ends, and why.
         self._queues: set[Scope] = set()  # The scopes on which an earlier call is waiting.
         self.notices: list[Notice] = []
 
@@ -128,9 +128,11 @@ class Admission:
         if request.free:
             return Grant(0, 0, headroom(self._counters.balances(scopes)))
         if (rules.circuits or self._tripped) and (subject := loops.subject(request.payer)):
-            ends = self._tripped.get(subject) or rules.circuits.get(subject, 0)
+            subject = rules.paused_parent(self._tx, request.payer) or subject
+            known = (rules.circuits.get(subject, 0), rules.loop_causes.get(subject, ""))
+            ends, cause = self._tripped.get(subject, known)
             if ends > now:
-                return messages.loop_detected(subject, ends - now)
+                return self._loop_refusal(subject, request.payer, cause, ends - now)
         if request.subscriber is not None and (quota := self._quota(request)):
             return quota_rule.refusal(self._tx, quota, request.payer.provider, request.subscriber)
         return None
@@ -212,10 +214,15 @@ class Admission:
         return Grant(go.limit, go.hold, headroom(balances), warning, self._quota(request))
 
     def _trip(self, subject: Scope, payer: Payer, cause: str, seconds: int) -> BrakeError:
-        self._tripped[subject] = self._tx.now + seconds * SECOND
-        self._repeats.trip(subject, self._tripped[subject], cause)
+        self._tripped[subject] = (self._tx.now + seconds * SECOND, cause)
+        self._repeats.trip(subject, *self._tripped[subject])
         self.notices.append(notices.loop(subject, cause, payer, seconds))
-        return messages.loop_detected(subject, seconds * SECOND)
+        return self._loop_refusal(subject, payer, cause, seconds * SECOND)
+
+    def _loop_refusal(self, subject: Scope, payer: Payer, cause: str, pause: int) -> BrakeError:
+        tx, rules = self._tx, self._rules
+        remedy = loops.remedy(cause, rules.loop_rule(tx, payer), rules.session_keys(tx, payer))
+        return messages.loop_detected(subject, pause, f"It {cause}. If that is meant, {remedy}.")
 
 
 @lru_cache(maxsize=4096)

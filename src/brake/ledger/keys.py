@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from brake.core import ids
-from brake.core.errors import BrakeError, invalid_input
+from brake.core.errors import invalid_input
 from brake.core.scopes import ALL_TRAFFIC, KEY, SESSION, Payer, Scope, pack, unpack
 from brake.core.windows import FOREVER
 from brake.ledger import bounds, sql
@@ -71,11 +71,6 @@ class Key(Struct, frozen=True):
         """Whether it is a child of that key's session, at any depth."""
         return bool(other.session) and other.session_scope in unpack(self.inherited)
 
-    def is_stopped_by(self, refusal: BrakeError) -> bool:
-        """Whether a refusal of a child session's call is for a cap or a kill that binds this key too."""
-        cause = refusal.fields.get("scope") or refusal.fields.get("target")
-        return isinstance(cause, str) and Scope.of(cause) in self.payer().scopes()
-
     def chosen_credentials(self) -> dict[str, str]:
         return msgspec.json.decode(self.credentials, type=dict[str, str])
 
@@ -107,6 +102,12 @@ def live_within(tx: Tx, session: Scope) -> int:
     """How many live child sessions it has, at any depth."""
     query = f"SELECT COUNT(*) FROM keys WHERE revoked = 0 AND expires_at > ? AND {sql.contains('inherited')}"
     return scalar(tx, query, (tx.now, pack([session])))
+
+
+def around(tx: Tx, payer: Payer) -> list[Key]:
+    """The keys of the sessions around a child session."""
+    found = (by_session(tx, scope.name) for scope in unpack(payer.inherited) if scope.kind == SESSION)
+    return [key for key in found if key]
 
 
 def innermost(key: Key, named: Iterable[Key | None]) -> Key:

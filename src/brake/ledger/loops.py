@@ -1,20 +1,24 @@
 """The loop breaker. Only calls that are admitted, and that the provider doesn't reject, are counted."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 
+import msgspec
 from msgspec import Struct
 
 from brake.core.scopes import KEY, SESSION, Payer, Scope
+from brake.core.text import command
 from brake.core.windows import MINUTE, SECOND
 from brake.ledger import bounds
 from brake.ledger import rules as rules_module
+from brake.ledger.keys import Key
 from brake.ledger.policy import LoopRule
 from brake.ledger.store import Tx, marks
 
 STUCK_WINDOWS = 5
 _MOST_STEPS = 1_000_000
 _ANY_REQUEST = 0  # The digest under which a session's calls of any kind are counted.
+_PER_MINUTE = "calls in a minute"
 
 
 class Streak(Struct, frozen=True, gc=False):
@@ -36,6 +40,18 @@ def subject(payer: Payer) -> Scope | None:
     if payer.key_id:
         return Scope(KEY, payer.key_id)
     return Scope(SESSION, payer.session) if payer.session else None
+
+
+def remedy(cause: str, rule: LoopRule, sessions: Sequence[Key]) -> str:
+    """Where the rule that gave this cause is set. `sessions` are the caller's keys, the outermost last."""
+    name, flag, limit = ("identical", "--identical", rule.identical)
+    if cause.endswith(_PER_MINUTE):
+        name, flag, limit = ("perMinute", "--per-minute", rule.per_minute)
+    setters = [key for key in sessions if limit and msgspec.json.decode(key.loop_rule).get(name) == limit]
+    if setters := setters or [key for key in sessions if not key.parent_id]:
+        which = "the session" if setters[-1] is sessions[0] else "its parent session"
+        return f"the user can start {which} with a higher {flag}, or {flag} none"
+    return f"an admin can raise the limit with `{command('org', 'set', flag, 'N')}`"
 
 
 @lru_cache(maxsize=4096)
@@ -77,7 +93,7 @@ class Repeats:
             and rule.per_minute is not None
             and self._add(name, _ANY_REQUEST, MINUTE) > rule.per_minute
         ):
-            return f"sent more than {rule.per_minute} calls in a minute"
+            return f"sent more than {rule.per_minute} {_PER_MINUTE}"
         return None
 
     def trip(self, paused: Scope, ends: int, cause: str) -> None:

@@ -70,12 +70,12 @@ def killed(target: Scope, reason: str) -> BrakeError:
     )
 
 
-def loop_detected(subject: Scope, pause: int) -> BrakeError:
+def loop_detected(subject: Scope, pause: int, why: str) -> BrakeError:
     seconds = ceil_div(pause, SECOND)
     return BrakeError(
         "loop_detected",
         f"brake: STOP. Loop detected: {subject} is paused for {seconds}s. Do not retry; ask the user.",
-        advice=f"The user can reset it with: {resume_command(subject.text)}",
+        advice=f"{why} The user can reset it with: {resume_command(subject.text)}",
         retryAfter=seconds,
     )
 

@@ -43,6 +43,18 @@ class LoopRule(Struct, frozen=True, rename="camel"):
     per_minute: int | None = 300
     cooldown_sec: int | None = 600
 
+    def changed(self, own: dict[str, int | None], may_loosen: bool) -> "LoopRule":
+        """With a session's `identical` and `perMinute`, which bind even if the org's breaker is off."""
+        usual = LoopRule()
+        counts = {
+            "identical": self.identical if self.cooldown_sec and self.window_sec else None,
+            "perMinute": self.per_minute if self.cooldown_sec else None,
+        }
+        for name, asked in own.items():
+            counts[name] = asked if may_loosen else min(filter(None, (asked, counts[name])), default=None)
+        window, cooldown = self.window_sec or usual.window_sec, self.cooldown_sec or usual.cooldown_sec
+        return LoopRule(counts["identical"], window, counts["perMinute"], cooldown)
+
 
 class Org(Struct, frozen=True, rename="camel"):
     name: str = "default"

@@ -20,7 +20,7 @@ from brake.ledger.store import Row, Tx, marks
 
 _MOST_REMEMBERED = 50_000
 _KILLS_CIRCUITS_AND_PATTERNS = """SELECT 'kill', target, reason, 0 FROM kills
-    UNION ALL SELECT 'circuit', subject, '', ends FROM circuits WHERE ends > ?
+    UNION ALL SELECT 'circuit', subject, reason, ends FROM circuits WHERE ends > ?
     UNION ALL SELECT 'cap', scope, '', 0 FROM caps WHERE pattern = 1"""
 
 
@@ -51,6 +51,7 @@ class Rules:
         """The reason for each."""
         self.circuits: dict[Scope, int] = {Scope.of(row[1]): row[3] for row in rows if row[0] == "circuit"}
         """When each pause by the loop breaker ends."""
+        self.loop_causes: dict[Scope, str] = {Scope.of(row[1]): row[2] for row in rows if row[0] == "circuit"}
         named = (Scope.of(text) for text in sorted({row[1] for row in rows}))
         self.patterns = tuple(scope for scope in named if scope.is_pattern)
         """Those that are capped or killed."""
@@ -103,16 +104,20 @@ class Rules:
         return (*[pattern for pattern in self.patterns if pattern.matches(model)], *scopes)
 
     def loop_rule(self, tx: Tx, payer: Payer) -> LoopRule:
-        """The org's, with whatever the payer's session replaces."""
+        """The org's, as the payer's session and those around it have changed it."""
         rule = self._loop_rules.get(payer.key_id)
         if rule is None:
             rule = self.policy.org.loop
-            if payer.key_id and (key := self.key(tx, payer.key_id)):
-                rule = msgspec.convert(
-                    msgspec.to_builtins(rule) | msgspec.json.decode(key.loop_rule), LoopRule
-                )
+            for key in reversed(self.session_keys(tx, payer)):
+                own = msgspec.json.decode(key.loop_rule, type=dict[str, int | None])
+                rule = rule.changed(own, may_loosen=not (key.parent_id or key.inherited))
             self._loop_rules[payer.key_id] = rule
         return rule
+
+    def paused_parent(self, tx: Tx, payer: Payer) -> Scope | None:
+        """The key that the loop breaker has paused, among those of the sessions around a child session."""
+        around = self.session_keys(tx, payer)[1:] if payer.inherited else ()
+        return next((key.scope for key in around if self.circuits.get(key.scope, 0) > tx.now), None)
 
     def bar(self, tx: Tx, payer: Payer, scopes: Sequence[Scope]) -> BrakeError | None:
         """The dead key or the kill that stops all of a payer's calls."""
@@ -134,6 +139,11 @@ class Rules:
                 if key.expires_at <= tx.now:
                     return messages.expired_session() if key.session else messages.invalid_key("has expired")
         return None
+
+    def session_keys(self, tx: Tx, payer: Payer) -> list[Key]:
+        """Its own, and then those around it."""
+        found = (self.key(tx, scope.name) for scope in payer.scopes() if scope.kind == KEY)
+        return [key for key in found if key and key.session]
 
     def _remember(self, key: Key | None) -> Key | None:
         if key:

@@ -9,6 +9,11 @@ from brake.ledger.store import Row, Tx, marks
 _ROWS_PER_STATEMENT = 16
 _SPLIT = 2**30
 
+FAMILY = """(WITH RECURSIVE family (session) AS (SELECT CAST(? AS TEXT) UNION ALL
+    SELECT runs.session FROM runs JOIN family ON runs.parent = family.session AND runs.parent <> '')
+    SELECT session FROM family)"""
+"""The session that the parameter names, and its child sessions at any depth."""
+
 
 def insert(table: str, columns: Sequence[str], rows: int = 1) -> str:
     values = ", ".join([f"({marks(len(columns))})"] * rows)

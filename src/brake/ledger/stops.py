@@ -134,7 +134,8 @@ def record(tx: Tx, stops: Sequence[Stop]) -> None:
     for stop in stops:
         payer, error = stop.payer, stop.error
         if payer.key_id and payer.session:
-            _note_on_key(tx, stop)
+            _note_on_key(tx, payer.key_id, stop)
+            _note_on_parents(tx, stop)
         if (reason := _REASONS.get(error.kind)) is None:
             continue
         who = (payer.agent, payer.session)
@@ -160,8 +161,20 @@ def prune(tx: Tx) -> None:
     tx.run("DELETE FROM stops WHERE at < ? AND reason <> 'manual'", (oldest,))
 
 
-def _note_on_key(tx: Tx, stop: Stop) -> None:
-    key_id, error = stop.payer.key_id, stop.error
+def _note_on_parents(tx: Tx, stop: Stop) -> None:
+    """A child session's refusal counts in each session around it, but stops only those that it binds too."""
+    scope = stop.error.fields.get("scope") or stop.error.fields.get("target")
+    for key in keys.around(tx, stop.payer):
+        if scope in [each.text for each in key.payer(stop.payer.provider).scopes()] or (
+            stop.error.kind == "quota_reached" and 0 < key.quota_percent <= stop.error.fields["usedPercent"]
+        ):
+            _note_on_key(tx, key.id, stop)
+        else:
+            tx.run("UPDATE keys SET refused = refused + 1 WHERE id = ?", (key.id,))
+
+
+def _note_on_key(tx: Tx, key_id: str, stop: Stop) -> None:
+    error = stop.error
     causes = [cause for history in histories(tx, [key_id]).values() for cause in history.causes]
     if new := _cause_of(stop, tx.now):
         others = [

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable
 from functools import partial
+from typing import Any
 
 import msgspec
 from aiohttp.web import BaseRequest, Response
 
+from brake.admin.operation import Operation
 from brake.admin.registry import OPERATIONS
-from brake.admin.sessions import end_session
+from brake.admin.sessions import create_child, end_session
+from brake.admin.unmetered import record_hosts
 from brake.core.errors import BrakeError
 from brake.core.http_client import HEALTH
 from brake.web import links, openapi
@@ -35,13 +38,16 @@ def admin_port(api: Api, dashboard: Iterable[Route], takes_calls: bool) -> Route
 
 def session_port(api: Api) -> Router:
     """An embedded session's. Its agent can reach it, so no token loosens anything here."""
-    operations = (
-        each.closed() if each.effect == "loosens" and each is not end_session else each
-        for each in OPERATIONS
-        if each.path.startswith("/v1/")
-    )
+    operations = (_on_session_port(each) for each in OPERATIONS if each.path.startswith("/v1/"))
     routes = [Route("*", "/healthz", _health), *api.routes(operations), links.route(api)]
     return Router(routes, api.proxy.handle)
+
+
+def _on_session_port(operation: Operation[Any, Any]) -> Operation[Any, Any]:
+    if operation.effect != "loosens" or operation is end_session:
+        return operation
+    is_for_children = operation is create_child or operation is record_hosts
+    return operation.only_for("key") if is_for_children else operation.only_for()
 
 
 def _probes(api: Api) -> list[Route]:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from brake.ledger.queries.paging import Condition, Page, page
 from brake.ledger.queries.spend import CALL_COLUMNS, SUM_COLUMNS, Call, Sums
-from brake.ledger.sql import integers, money_sum
+from brake.ledger.sql import FAMILY, integers, money_sum
 from brake.ledger.store import Tx
 
 MOST_ITEMS = 100
@@ -131,9 +131,12 @@ def receipt(tx: Tx, session: str) -> Receipt:
 
 
 def oddities(tx: Tx, session: str) -> Oddities:
+    """With its child sessions, apart from the replies that were cut: a child is cut at its own budget."""
     overrun = money_sum("CASE WHEN cost > hold THEN cost - hold ELSE 0 END")
-    query = f"SELECT SUM(truncated), SUM(estimated), {overrun} {_OWN_CALLS}"
-    return Oddities(*integers(tx.rows(query, (session,))[0]))
+    truncated = "SUM(CASE WHEN session = ? THEN truncated ELSE 0 END)"
+    calls = f"calls WHERE session IN {FAMILY} AND session <> ''"
+    query = f"SELECT {truncated}, SUM(estimated), {overrun} FROM {calls}"
+    return Oddities(*integers(tx.rows(query, (session, session))[0]))
 
 
 def _own_sums(tx: Tx, session: str, by: str) -> dict[str, Sums]:
