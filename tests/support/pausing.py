@@ -1,14 +1,49 @@
 """A `brake session` in the background, for tests that watch it pause and let it go on."""
 
 import re
+import sys
+import textwrap
 
 import psutil
 
+from .fake_provider import Reply, Usage
 from .sessions import summary
 from .waiting import wait_until
 
 PATIENCE_SECONDS = 120  # A real agent has to start first.
 PAUSED = "brake: paused."
+COSTS_15_MILLS = Reply(usage=Usage(input=10, output=1000))
+
+_TOOLS = """
+import http.client, json, os, signal, subprocess, time, urllib.parse
+from pathlib import Path
+from threading import Thread
+
+def connect(prompt, login=None, max_tokens=1000):
+    url = urllib.parse.urlsplit(os.environ["ANTHROPIC_BASE_URL"])
+    body = {"model": "test-model", "max_tokens": max_tokens}
+    body["messages"] = [{"role": "user", "content": prompt}]
+    headers = {"anthropic-version": "2023-06-01", "content-type": "application/json"}
+    headers |= login or {"x-api-key": os.environ["BRAKE_KEY"]}
+    connection = http.client.HTTPConnection(url.netloc)
+    connection.request("POST", url.path + "/v1/messages", json.dumps(body), headers)
+    return connection
+
+def call(*args, **options):
+    return connect(*args, **options).getresponse().status
+
+def say(*words):
+    os.write(1, " ".join(map(str, words)).encode() + b"\\n")
+
+def wait_for(name):
+    while not Path(name).exists():
+        time.sleep(0.02)
+"""
+
+
+def calling(code):
+    """A command that runs Python code, which can use the functions above."""
+    return (sys.executable, "-c", _TOOLS + textwrap.dedent(code))
 
 
 class Run:
