@@ -27,6 +27,15 @@ PASSED_ON = {Signals.SIGHUP, Signals.SIGTERM, Signals.SIGUSR1, Signals.SIGUSR2, 
 WATCHED = {Signals.SIGCHLD, *PASSED_ON}
 SI_KERNEL = 0x80
 PR_SET_CHILD_SUBREAPER = 36
+LOCAL_MODES = 3
+# What an agent would have sent, had it lived to tidy up.
+PLAIN_SCREEN = (
+    b"\x18\x1b[?2026l"  # Ends a sequence or a frame that was cut off.
+    b"\x1b[<99u\x1b[?1049h\x1b[?1049l\x1b[<99u"  # The main screen. Each has its own key mode.
+    b"\x1b[>4m\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l"  # Plain keys, and no mouse.
+    b"\x1b[?1004l\x1b[?2004l"  # No reports of focus or of pasting.
+    b"\x1b7\x1b[r\x1b8\x1b[m\x1b[?25h"  # No scroll region, no colour, and a cursor.
+)
 
 
 def hold_signals() -> None:
@@ -157,4 +166,7 @@ class TerminalModes:
     def restore(self) -> None:
         if self._saved and _in_foreground():
             with contextlib.suppress(OSError, termios.error), terminal() as tty:
+                left_raw = self._saved[LOCAL_MODES] & ~termios.tcgetattr(tty)[LOCAL_MODES] & termios.ICANON
+                if left_raw and os.environ.get("TERM", "dumb") != "dumb":
+                    os.write(tty, PLAIN_SCREEN)
                 termios.tcsetattr(tty, termios.TCSADRAIN, self._saved)

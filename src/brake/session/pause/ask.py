@@ -72,14 +72,23 @@ class Asker:
                 with suppress(OSError), closing(Terminal()) as terminal, terminal.borrowed() as takes_keys:
                     screen = Page(terminal) if takes_keys and not terminal.is_dumb else Lines(terminal)
                     self._screen = screen
-                    try:
-                        await screen.open()
+                    async with _opened(screen):
                         interrupted = await _Dialogue(terminal, screen, self._standing, self._tree).until_no()
-                        self.no = "refuse" if takes_keys else "interrupt" if interrupted else "exit"
-                    finally:
-                        await screen.close()
+                    self.no = "refuse" if takes_keys else "interrupt" if interrupted else "exit"
             if self.no is None:
                 await asyncio.sleep(_LOOK_SECONDS)
+
+
+@asynccontextmanager
+async def _opened(screen: Lines | Page) -> AsyncIterator[None]:
+    """Opening is never cancelled, since there is no way back from half of it."""
+    opening = asyncio.create_task(screen.open())
+    try:
+        await asyncio.shield(opening)
+        yield
+    finally:
+        await opening
+        await screen.close()
 
 
 class _Dialogue:

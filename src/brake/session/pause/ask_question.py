@@ -4,8 +4,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from brake.admin.session_state import SessionStop
-from brake.core.money import CENT, MICRO, amount_text, ceil_div, cost_text, parse_usd, usd
+from brake.core.money import MICRO, amount_text, cost_text, parse_usd, usd
 from brake.core.scopes import SESSION, Scope
+from brake.ledger.messages import offered_raise
 
 LONGEST_ANSWER = 24
 _YES = ("y", "yes")
@@ -19,11 +20,9 @@ class Question(NamedTuple):
 
     @property
     def offer(self) -> int:
-        """Half the cap again, or else enough for two such calls. Rounded up to cents, and to two figures."""
-        cap, spent = self.stop.cap_micros or 0, self.stop.spent_micros or 0
-        wanted = max(cap // 2, spent + 2 * (self.stop.needed_micros or 0) - cap, 1) * MICRO
-        step: int = CENT * 10 ** max(len(str(wanted // CENT)) - 2, 0)
-        return ceil_div(wanted, step) * step
+        """With room for a second such call, so that the next turn does not ask again."""
+        cap, spent = (self.stop.cap_micros or 0) * MICRO, (self.stop.spent_micros or 0) * MICRO
+        return offered_raise(cap, spent + 2 * (self.stop.needed_micros or 0) * MICRO - cap)
 
     @property
     def lines(self) -> list[str]:
