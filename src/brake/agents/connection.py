@@ -57,6 +57,8 @@ class Connection(NamedTuple):
     """The patterns of the hosts whose TLS the session ends."""
     locked: bool = False
     """Under --lock-network, nothing gets past Brake by losing those variables."""
+    is_child: bool = False
+    """Its server is the session around it."""
     wraps_up: bool = False
     """Under --wrap-up, `folder` holds a hook for agents to run."""
 

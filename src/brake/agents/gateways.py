@@ -144,6 +144,11 @@ def _on_server(connection: Connection, gateway: Gateway, url: str, known: str | 
         entry = json.dumps({"gateway": {"format": gateway.format, **setting}})
     else:
         entry = json.dumps({gateway.format: setting})
+    if connection.is_child:
+        raise unmetered(
+            f"{origin(url)}, which {gateway.source} names and the parent session does not know",
+            f'The user can add it to the settings of the parent\'s Brake, as "providers": {entry}.',
+        )
     raise unmetered(
         f"{origin(url)}, which {gateway.source} names and the Brake server does not know",
         f'An admin can add it to the server\'s settings, as "providers": {entry}. '

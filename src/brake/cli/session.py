@@ -141,15 +141,17 @@ def session(
       brake session --budget 0.50 --fail-on-stop -- python agent.py
 
     It needs no server. With BRAKE_KEY, BRAKE_URL or --parent-key, the session is minted on one.
+    Inside another session, it is a child that counts against that one too.
     """
     gc.disable()  # Until the command has started: collecting during imports frees nothing, and takes long.
     from msgspec import UNSET
 
     from brake.admin.sessions import SessionRequest
-    from brake.cli.access import program, refuse_inside_session
+    from brake.cli.access import program
     from brake.core import paths
     from brake.policy.settings import file
     from brake.session.options import Options
+    from brake.session.parent import find as find_parent
     from brake.session.run import run
 
     if ttl > _LONGEST_TTL_DAYS * DAY:
@@ -164,7 +166,9 @@ def session(
         raise click.UsageError("--lock-network works by interception, so it cannot go with --no-intercept.")
     if allow_hosts and not lock_network:
         raise click.UsageError("--allow-host needs --lock-network. Without that, every host is allowed.")
-    refuse_inside_session()
+    parent = find_parent()
+    if parent and parent_key:
+        raise click.UsageError("Inside a session, a new one is its child, so --parent-key cannot be used.")
     if summary_file:
         try:
             summary_file.write_text("")  # Also, an earlier run's summary must not pass for this one's.
@@ -180,7 +184,7 @@ def session(
     budget = _micros(budget, defaults.budget)
     asked = SessionRequest(
         _DEFAULT_BUDGET_MICROS if budget is None else budget,
-        _micros(day_budget, defaults.day_budget),
+        day_budget if parent else _micros(day_budget, defaults.day_budget),
         agent,
         ttl // SECOND,
         parent_key,
@@ -204,5 +208,6 @@ def session(
         on_cap=on_cap or defaults.on_cap or "refuse",
         flags=click.get_current_context().meta["flags"],
         wrap_up_percent=_number(wrap_up, defaults.wrap_up_percent),
+        parent=parent,
     )
     sys.exit(run(asked, options))

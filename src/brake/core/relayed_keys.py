@@ -9,6 +9,7 @@ from collections.abc import Mapping, MutableMapping
 from brake.core.ids import BRAKE_SECRET
 
 SESSION_HEADER = "X-Brake-Session-Key"
+"""Says whose relayed call it is. Unlike a virtual key in the call itself, it borrows no provider key."""
 _INNER_HEADER = "X-Brake-Inner-Keys"
 _MOST_INNER = 24
 

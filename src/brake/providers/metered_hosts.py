@@ -15,8 +15,6 @@ from brake.providers.setup import Setup
 HTTPS_PORT = 443
 HOST_MARK = "/~"
 """With a host, what a session puts before the path of an intercepted call that it sends to its server."""
-SESSION_HEADER = "X-Brake-Session-Key"
-"""Says whose relayed call it is. Unlike a virtual key in the call itself, it borrows no provider key."""
 
 _LABEL = r"[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9_])?"
 _NAME = re.compile(rf"{_LABEL}(?:\.{_LABEL})*")

@@ -6,13 +6,17 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from msgspec.structs import asdict
+
 from brake.admin.client import Client, Remote, saved_token
 from brake.admin.operation import Nothing
 from brake.admin.sessions import (
+    ChildRequest,
     Session,
     SessionId,
     SessionRequest,
     SessionSummary,
+    create_child,
     create_session,
     end_session,
 )
@@ -26,6 +30,7 @@ from brake.policy.settings.model import Settings
 from brake.providers import gateways, in_force
 from brake.providers.descriptor import Descriptor
 from brake.providers.setup import Setup
+from brake.session.parent import Parent
 
 if TYPE_CHECKING:
     from brake.proxy.parking import Parking
@@ -58,6 +63,8 @@ class Host:
         """As `Gateways.by_key`."""
         self.custom_ids: Collection[str] = ()
         self.tally = Tally()
+        self.parent: Parent | None = None
+        """For a child session, whose server is its parent's Brake."""
         self.pauser: Parking | None = None
         """None under `--on-cap refuse`."""
 
@@ -124,6 +131,7 @@ class Host:
             direct_hosts=[*LOOPBACK, *(urlsplit(url).hostname or "" for url in (self.url, self.api_url))],
             folder=folder,
             on_server=self.on_server,
+            is_child=self.parent is not None,
             isolated=isolated,
             upstreams=self.allowed.policy.upstreams,
             moved=sorted(self.set_up()),
@@ -184,6 +192,21 @@ def mint_on_server(asked: SessionRequest, program: str) -> Host:
     fetch(url, "GET", "/healthz", {}, timeout=10)  # Agents wait in silence for a proxy that is down.
     session = minter.call(create_session, asked)
     return Host(session, minter, Remote(api_url, [session.token]), url, api_url, Settings())
+
+
+def mint_in_parent(asked: SessionRequest, parent: Parent) -> Host:
+    minter = Remote(parent.api_url, [parent.key])
+    try:
+        session = minter.call(create_child, ChildRequest(**asdict(asked), key_id=parent.session))
+    except BrakeError as error:
+        if error.kind != "not_found":
+            raise
+        cause = "brake: this session's server is too old for child sessions."
+        raise BrakeError("failed", cause, advice="An admin can upgrade it.") from None
+    own = Remote(parent.api_url, [session.token])
+    host = Host(session, minter, own, parent.url, parent.api_url, Settings())
+    host.parent = parent
+    return host
 
 
 def end_on_server(host: Host) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from brake.core.on_cap import OnCap
+from brake.session.parent import Parent
 
 
 class Options(NamedTuple):
@@ -20,5 +21,7 @@ class Options(NamedTuple):
     allow_hosts: Sequence[str] = ()
     on_cap: OnCap = "refuse"
     wrap_up_percent: int | None = None
+    parent: Parent | None = None
+    """The session that this one is started in."""
     flags: Sequence[str] = ()
     """The session's own arguments, as they were typed."""

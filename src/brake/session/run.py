@@ -17,7 +17,19 @@ from brake.agents.connection import Connection
 from brake.agents.registry import AgentCommand
 from brake.core import open_files, paths
 from brake.core.errors import KINDS, BrakeError
-from brake.session import carry_on, child, dotenv, environment, hosts, privacy, refusal_storm, report, shims
+from brake.session import (
+    carry_on,
+    child,
+    dotenv,
+    environment,
+    hosts,
+    limits,
+    parent,
+    privacy,
+    refusal_storm,
+    report,
+    shims,
+)
 from brake.session.always_on import lookup
 from brake.session.hosts import Host
 from brake.session.options import Options
@@ -41,7 +53,9 @@ def run(asked: SessionRequest, options: Options) -> int:
     log = report.DeferredLog()
     serve = _on_server if hosts.wants_server(asked) else _in_process
     agent = registry.started_by(options.command)
-    if agent and options.intercept and not options.isolate:  # An isolated agent can write its own settings.
+    if options.parent:
+        parent.drop_shims(os.environ)
+    elif agent and options.intercept and not options.isolate:  # An isolated agent can write its own settings.
         os.environ.update(agent.profile.network(os.environ))
     started = time.time()
     host, code = serve(asked, options, agent)
@@ -78,7 +92,10 @@ def _in_process(asked: SessionRequest, options: Options, agent: AgentCommand | N
 
 
 def _on_server(asked: SessionRequest, options: Options, agent: AgentCommand | None) -> tuple[Host, int]:
-    host = hosts.mint_on_server(asked, options.program)
+    if options.parent:
+        host = hosts.mint_in_parent(asked, options.parent)
+    else:
+        host = hosts.mint_on_server(asked, options.program)
     child.hold_signals()
     try:
         return host, uvloop.run(_run_command(host, asked, _within_reach(host, options), agent))
@@ -114,13 +131,13 @@ async def _run_command(
             from brake.session.interception import intercepted
 
             interception = await stack.enter_async_context(
-                intercepted(host, options, asked.strict, Path(folder))
+                intercepted(host, options, limits.is_strict(host, asked), Path(folder))
             )
             if options.lock_network:
                 from brake.session.sandbox.lock import locked
 
                 network = await stack.enter_async_context(locked(interception.gate, interception.plan, host))
-        if host.on_server and not network and pauser:
+        if host.on_server and not network and (pauser or host.parent):
             from brake.session.server_relay import on_loopback
 
             await stack.enter_async_context(on_loopback(host))
@@ -165,13 +182,16 @@ def _connect(
     """Points the command at the session, and says what that changed."""
     alone = environment.left_alone(host.providers, options.command)
     keep = {*options.keep_env, *alone}
+    if host.parent:
+        keep |= host.parent.hand_down(environ, connection)
     if host.on_server:
-        keep.update(hosts.follow_on_server(connection, os.environ))
+        keep.update(hosts.follow_on_server(connection, environ))
     secrets = environment.secrets(os.environ, keep)
     privacy.conceal(secrets)
     env = environment.for_child(environ, connection, secrets, keep, alone) | connection.proxy_env
     env |= {"BRAKE_SESSION": host.session.session_id, "BRAKE_API_URL": host.api_url}
     opening = [*report.opening(host, asked, secrets, env), *host.unused_addresses(os.environ, alone)]
+    opening += limits.notes(host, asked, options)
     opening += report.withheld_keys(host, options.unmetered, secrets)
     followed = dotenv.follow(options.command, env, connection, is_agent=agent is not None)
     opening += followed.notes
@@ -203,9 +223,9 @@ def _start(path: str, command: Command, connection: Connection, network: "Networ
 
 def _private_folder() -> tempfile.TemporaryDirectory[str]:
     """Beside the ledger, where no cleaner of /tmp removes it and another session's sandbox cannot see it."""
-    parent = paths.data_dir() / "run"
-    paths.make_private_dir(parent)
-    return tempfile.TemporaryDirectory(prefix="", dir=parent, ignore_cleanup_errors=True)
+    room = parent.room_for_folder()
+    paths.make_private_dir(room)
+    return tempfile.TemporaryDirectory(prefix="", dir=room, ignore_cleanup_errors=True)
 
 
 def _code_for_stops(host: Host) -> int:

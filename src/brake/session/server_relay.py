@@ -38,7 +38,7 @@ async def on_loopback(host: Host) -> AsyncIterator[None]:
     def mark(request: BaseRequest, headers: CIMultiDict[str]) -> None:
         if not is_local(request):
             headers["Via"] = "1.1 brake"  # Or a server on this machine would trust a web page's request.
-        elif getattr(host, "is_child", False):
+        elif host.parent:
             relayed_keys.stamp(headers, host.session.token)  # The parent would take it for its own.
 
     real = host.url

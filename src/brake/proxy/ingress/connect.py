@@ -11,10 +11,11 @@ from yarl import URL
 
 from brake.core.errors import BrakeError, unpriced
 from brake.core.ids import BRAKE_SECRET
+from brake.core.relayed_keys import SESSION_HEADER
 from brake.core.text import printable
 from brake.ledger import messages
 from brake.providers.clouds.bedrock import Bedrock
-from brake.providers.metered_hosts import HOST_MARK, SESSION_HEADER, authority, host_and_port
+from brake.providers.metered_hosts import HOST_MARK, authority, host_and_port
 from brake.proxy.configuration import Configuration
 from brake.proxy.ingress.inbound import Inbound
 from brake.proxy.ingress.routes import Address, Route, read_target, route_to
