@@ -13,7 +13,7 @@ from multidict import CIMultiDict
 
 from brake.intercept.relay import Relay, Unanswered
 from brake.providers.descriptor import MAX_BODY
-from brake.proxy import pause_headers, plan_limits
+from brake.proxy import pause_headers
 from brake.proxy.ingress.bodies import read_raw
 from brake.proxy.parking import Parking
 
@@ -39,17 +39,12 @@ class PausingRelay(Relay):
                     if request.transport is None:
                         raise Unanswered("The client left during a pause.")
                     reply = await stack.enter_async_context(super().exchange(request, target, headers, body))
-                    if (refused := self._refused(reply)) is None:
+                    if (refused := pause_headers.refusal_in(reply.headers)) is None:
                         yield reply
                         return
                 if not await self._pauser.park(refused.error, of_child=refused.key_id != self._key_id):
                     yield reply
                     return
-
-    def _refused(self, reply: aiohttp.ClientResponse) -> pause_headers.Refused | None:
-        if self._pauser.waits and (full := plan_limits.refusal_in(reply.headers)):
-            return pause_headers.Refused(full, self._key_id)
-        return pause_headers.refusal_in(reply.headers)
 
 
 def to_server(environ: Mapping[str, str], pauser: Parking | None, key_id: str) -> Relay:

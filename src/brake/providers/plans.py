@@ -22,6 +22,8 @@ from brake.providers.provider import Provider
 FULL = 10_000
 _MOST_USED = 10 * FULL
 _LONGEST_WINDOW = 40 * DAY
+_CLOCK_SKEW = 10 * MINUTE
+_ASK_AGAIN = 30 * SECOND
 _NUMBER = re.compile(r"[0-9]{1,12}(?:\.[0-9]{1,24})?(?:[eE]-[0-9]{1,2})?")
 
 
@@ -51,17 +53,17 @@ class Subscription(NamedTuple):
         plan, values = self.plan, _after_prefix(self.plan.prefix, headers)
         windows: dict[str, Window] = {}
         is_sure = self.is_direct
+        is_refused = status == 429 and _says(values, plan.refused_if)
         for slot in {found[1] for name in values if (found := re.match(plan.window, name))}:
             if plan.minutes and values.get(f"{slot}-{plan.minutes}") == "0":
                 continue  # The plan has no such window.
-            window = _window(plan, slot, values, now)
+            window = _window(plan, slot, values, now, is_refused)
             is_sure = is_sure and window is not None and window.name not in windows
             if window is not None:
                 windows[window.name] = max(window, windows.get(window.name, window))
         fullest_first = sorted(windows.values(), key=lambda each: (-each.used_basis_points, each.name))
         full = [each for each in fullest_first if each.used_basis_points >= FULL]
         covered = is_sure and status < 300 and bool(windows) and not full and _says(values, plan.covered_if)
-        is_refused = status == 429 and _says(values, plan.refused_if)
         exhausted = max(full, key=lambda each: each.resets_at) if full and is_refused else None
         return Shown(tuple(fullest_first), covered, exhausted)
 
@@ -108,7 +110,7 @@ def _says(values: dict[str, str], patterns: Iterable[tuple[str, str]]) -> bool:
     return all(re.fullmatch(pattern, values.get(name, "")) for name, pattern in patterns)
 
 
-def _window(plan: Plan, slot: str, values: dict[str, str], now: int) -> Window | None:
+def _window(plan: Plan, slot: str, values: dict[str, str], now: int, is_refused: bool) -> Window | None:
     def scaled(suffix: str, unit: int) -> int:
         text = values.get(f"{slot}-{suffix}", "")
         return int(Decimal(text) * unit) if _NUMBER.fullmatch(text) else -1
@@ -118,6 +120,8 @@ def _window(plan: Plan, slot: str, values: dict[str, str], now: int) -> Window |
         resets_at = now - now % SECOND + scaled(plan.resets_after, SECOND)
     else:
         resets_at = scaled(plan.resets_at, SECOND)
+    if is_refused and used >= FULL and now - _CLOCK_SKEW < resets_at <= now:
+        resets_at = now + _ASK_AGAIN  # A run that waited has woken before the provider's clock got there.
     if not (0 <= used <= _MOST_USED and now < resets_at <= now + _LONGEST_WINDOW):
         return None
     if not plan.minutes:

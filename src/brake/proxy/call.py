@@ -66,8 +66,15 @@ class Call:
                     return await self._serve(inbound, caller)
             except BrakeError as refusal:
                 await self._record_refusal(refusal)
+                if self._relay is not None and refusal.kind == "quota_reached":
+                    self._start_over(caller)
                 if self._relay is not None or not await pauser.park(refusal, self._is_childs):
                     raise
+
+    def _start_over(self, caller: Caller) -> None:
+        """The provider refused the call unbilled, and it is settled. To the ledger, a retry is another."""
+        self.id, self._hold, self._relay = ids.new_call_id(), self._state.ledger.hold(), None
+        self._state.ledger.kill_watch.add(self.id, caller.payer, self._barred)
 
     async def _serve(self, inbound: Inbound, caller: Caller) -> StreamResponse:
         state, kill_watch = self._state, self._state.ledger.kill_watch

@@ -13,12 +13,12 @@ from brake.core.charges import MOST_COST, Charge
 from brake.core.errors import BrakeError
 from brake.core.windows import now_ms
 from brake.formats.base import Meter
-from brake.ledger import quotas
+from brake.ledger import messages, quotas
 from brake.ledger.admission import Grant
 from brake.ledger.holds import LiveHold
 from brake.ledger.settlement import Settlement
 from brake.providers.plans import Shown
-from brake.proxy import endings, plan_limits, refusals, replies
+from brake.proxy import endings, pause_headers, refusals, replies
 from brake.proxy.downstream import ClientStream
 from brake.proxy.endings import Cause, Phase, Usage
 from brake.proxy.price import PricedCall
@@ -123,11 +123,9 @@ class Relay:
         """Gives the client what is left of the reply."""
         stream, scrubber = self.stream, self._scrubber
         if stream is None:
+            if refusal := self._plans_refusal():
+                raise refusal
             headers = self._headers(reply)
-            if full := self._plan.exhausted:
-                headers[plan_limits.HEADER] = plan_limits.mark(self.call.provider.id, *full)
-                if self._grant.quota and (refusal := plan_limits.refusal_in(headers)):
-                    raise refusal  # Agents retry a 429, and `--quota` promises a stop.
             return replies.whole(self.call, reply.status, headers, self._kept_back, self._hold.cost, scrubber)
         if cause == "overran":
             raise BrakeError("budget_held", "brake: the reply was cut, as it passed the money held for it.")
@@ -180,6 +178,14 @@ class Relay:
     def _headers(self, reply: Reply) -> CIMultiDict[str]:
         scrubbed = self._scrubber.headers(reply.headers)
         return replies.headers_for(self._id, self.call, self._grant, self._hold.remaining, scrubbed)
+
+    def _plans_refusal(self) -> BrakeError | None:
+        """A plan's own 429 becomes a STOP for a session that has a quota, or that pauses or ends at one."""
+        full, headers = self._plan.exhausted, self.call.inbound.request.headers
+        if full is None or not (self._grant.quota or self._state.pauser or pause_headers.ON_CAP in headers):
+            return None
+        used = quotas.percent(full.used_basis_points)
+        return messages.quota_reached(self.call.provider.id, full.name, used, full.resets_at, limit=0)
 
     def _shrink(self) -> None:
         """A cache hit frees most of a hold, which lets waiting calls go."""
