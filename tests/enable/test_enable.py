@@ -72,6 +72,8 @@ def test_a_plain_claude_stops_at_the_cap_until_disable(brake, provider, shell):
         terminal.run(*new_shell)
         terminal.wait_for("ready>")
         terminal.run("claude", "Do the task.")
+        terminal.wait_for("n to stop:")
+        terminal.run("n")
         terminal.wait_for("brake: STOP. Spend cap reached")
         terminal.type("/exit")
         terminal.wait_for("/exit")
