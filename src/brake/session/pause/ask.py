@@ -23,7 +23,8 @@ No = Literal["refuse", "exit", "interrupt"]
 """An interactive agent only loses its turn. Any other command is ended, as by `exit` or by Ctrl-C."""
 
 _LOOK_SECONDS = 0.2
-_NARROW_SECONDS = 1.0
+_NARROW_SECONDS = 3.0
+"""Nothing tells when the agent has seen the narrower window, so this allows for a busy machine."""
 _STIRRED = "The command ran while you typed, so that was not taken as your answer."
 
 
@@ -33,6 +34,7 @@ class Asker:
         self._standing = standing
         self._tree = tree
         self._screen: Lines | Page | None = None
+        self._redrawing: asyncio.Task[None] | None = None
         self.no: No | None = None
         """The last question's answer, if it was to stop."""
 
@@ -50,20 +52,18 @@ class Asker:
     @asynccontextmanager
     async def asking(self) -> AsyncIterator[None]:
         """The command must be stopped throughout. Afterwards the terminal is as it left it."""
+        await _cancel(self._redrawing)
         self.no = self._screen = None
         task = asyncio.create_task(self._ask_when_possible())
         try:
             yield
         finally:
-            task.cancel()
-            with suppress(asyncio.CancelledError):
-                await task
+            await _cancel(task)
 
-    async def redraw(self) -> None:
+    def redraw(self) -> None:
         """Call once the command is running again."""
         if self._screen and self._screen.needs_redraw:
-            with suppress(OSError), closing(Terminal()) as terminal, terminal.narrowed():
-                await asyncio.sleep(_NARROW_SECONDS)
+            self._redrawing = asyncio.create_task(_narrow_for_a_while())
 
     async def _ask_when_possible(self) -> None:
         """A job in the background only waits, until `fg`."""
@@ -77,6 +77,18 @@ class Asker:
                     self.no = "refuse" if takes_keys else "interrupt" if interrupted else "exit"
             if self.no is None:
                 await asyncio.sleep(_LOOK_SECONDS)
+
+
+async def _cancel(task: asyncio.Task[None] | None) -> None:
+    if task:
+        task.cancel()
+        with suppress(asyncio.CancelledError):
+            await task
+
+
+async def _narrow_for_a_while() -> None:
+    with suppress(OSError), closing(Terminal()) as terminal, terminal.narrowed():
+        await asyncio.sleep(_NARROW_SECONDS)
 
 
 @asynccontextmanager

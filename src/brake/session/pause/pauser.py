@@ -142,14 +142,14 @@ class Pauser:
         await self._standing.record_going_on()
         if is_moot():
             return
+        self._asker.redraw()
         if self._asker.no:
-            await self._asker.redraw()
             self._declined_until = time.monotonic() + DECLINED_SECONDS
             self._release(False)
             return
         if not self._asker.covered_screen:
             report.say(["brake: going on."])
-        await asyncio.gather(self._asker.redraw(), asyncio.sleep(HANG_UP_SECONDS))
+        await asyncio.sleep(HANG_UP_SECONDS)
         self._release(True)
 
     def _stop(self) -> None:
