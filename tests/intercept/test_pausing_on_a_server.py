@@ -1,17 +1,35 @@
 """`--on-cap` where the session's wrapper is not the proxy: on a server, and in a child session."""
 
+import json
+import re
 import signal
+import subprocess
+import sys
+from contextlib import closing
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
 
 from tests.support import release
-from tests.support.client import STANDARD, STANDARD_MICROS
+from tests.support.client import STANDARD, STANDARD_MICROS, call, get
+from tests.support.harness import PROVIDER_KEYS
+from tests.support.waiting import wait_until
+from tests.support.pausing import PAUSED
 from tests.support.minting import minting_env
 from tests.support.pausing import Run
 from tests.support.sessions import caller, summary
 
 WAIT = ("--on-cap", "wait")
+LEAK = 'echo "$BRAKE_URL $BRAKE_KEY"; cat'
+
+AROUND_A_PAUSE = """
+import subprocess, sys, httpx
+client = httpx.Client(timeout=60, limits=httpx.Limits(keepalive_expiry=None))
+print(client.get("https://api.cohere.com/").text, flush=True)
+subprocess.run(sys.argv[1:])
+print(client.get("https://api.cohere.com/").text)
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -65,3 +83,65 @@ def test_a_released_server_cannot_pause_and_says_so(brake, provider, tmp_path):
     result = brake.run("session", "--on-cap", "ask", "--budget", "0.02", "--", *caller(2), env=env)
     assert (result.returncode, result.stdout.split()) == (0, ["200", "402"])
     assert "At a cap, calls are refused" in result.stderr
+
+
+def test_a_paid_tunnel_waits_with_the_command(brake, internet):
+    internet.site("api.cohere.com", lambda exchange: exchange.reply(200, b"%d" % exchange.client_address[1]))
+    command = (sys.executable, "-c", AROUND_A_PAUSE, *caller(2))
+    with Run(brake, *WAIT, "--budget", "0.02", "--", *command, env=minting_env(brake, brake.start())) as run:
+        run.wait_for_pause()
+        run.raise_by(1)
+        found = run.finish()
+    port_before, *statuses, port_after = run.stdout.split()
+    assert (statuses, port_after) == (["200", "200"], port_before)
+    assert (found["unmeteredHosts"], found.get("blockedHosts")) == (["api.cohere.com"], None)
+
+
+def test_a_call_whose_client_left_is_dropped_and_the_port_lends_nothing(brake, provider, server, env):
+    with Run(brake, *WAIT, "--budget", "0", "--", "sh", "-c", LEAK, env=env, stdin=subprocess.PIPE) as run:
+        url, key = wait_until(lambda: run.stdout.endswith("\n") and run.stdout.split(), "the address")
+        assert url != server.url
+        assert call(url, key=None).status == 401
+        page = {"Host": "rebound.example", "Sec-Fetch-Site": "same-origin"}
+        assert (get(url, "/control/status").status, get(url, "/control/status", page).status) == (200, 403)
+        body = json.dumps({"model": "test-model", "max_tokens": 9, "messages": []})
+        with closing(HTTPConnection(urlsplit(url).netloc)) as client:
+            client.putrequest("POST", "/anthropic/v1/messages")
+            client.putheader("Content-Length", str(1 << 30))
+            client.endheaders()
+            assert client.getresponse().status == 413
+        with closing(HTTPConnection(urlsplit(url).netloc)) as client:
+            client.request("POST", "/anthropic/v1/messages", body, {"x-api-key": key})
+            run.wait_for_pause()
+        run.raise_by(1)
+        assert call(url, key=key).status == 200
+        run.process.stdin.close()
+        assert run.finish()["calls"] == len(provider.calls) == 1
+
+
+@pytest.mark.parametrize("where", ["embedded", "server", "locked-on-a-server"])
+def test_only_the_parents_own_budget_pauses_the_parent(brake, provider, where):
+    env = PROVIDER_KEYS if where == "embedded" else minting_env(brake, brake.start())
+    tasks = 'brake session --budget 0.02 -- "$@"; brake session --budget 1 --on-cap exit -- "$@"'
+    flags = (*WAIT, "--budget", "0.04", *(["--lock-network"] if "locked" in where else []))
+    with Run(brake, *flags, "--", "sh", "-c", tasks, "sh", *caller(2), env=env) as run:
+        run.wait_for_pause()
+        assert len(provider.calls) == 2
+        run.raise_by(1)
+        found = run.finish()
+    assert (run.stdout.split(), run.stderr.count(PAUSED)) == (["200", "402", "200", "200"], 1)
+    assert found["spentMicros"] == provider.bill_micros == 3 * STANDARD_MICROS
+
+
+def test_a_child_pauses_at_its_own_budget_and_at_its_parents(brake, provider):
+    child = ("brake", "session", *WAIT, "--budget", "0.02", "--", *caller(3))
+    with Run(brake, "--budget", "0.04", "--", *child, env=PROVIDER_KEYS) as run:
+        for number in (1, 2):
+            wait_until(lambda number=number: run.stderr.count(PAUSED) == number, f"pause {number}")
+            assert len(provider.calls) == number
+            scope = re.findall(r"brake raise (\S+)", run.stderr)[-1]
+            assert (scope == run.scope) == (number == 2)
+            brake.ok("raise", scope, "--by", 1)
+        found = run.finish()
+    assert run.stdout.split() == ["200"] * 3
+    assert found["spentMicros"] == provider.bill_micros == 3 * STANDARD_MICROS
