@@ -101,7 +101,7 @@ def test_a_call_whose_client_left_is_dropped_and_the_port_lends_nothing(brake, p
     with Run(brake, *WAIT, "--budget", "0", "--", "sh", "-c", LEAK, env=env, stdin=subprocess.PIPE) as run:
         url, key = wait_until(lambda: run.stdout.endswith("\n") and run.stdout.split(), "the address")
         assert url != server.url
-        assert call(url, key=None).status == 401
+        assert call(url, key="").status == 401
         page = {"Host": "rebound.example", "Sec-Fetch-Site": "same-origin"}
         assert (get(url, "/control/status").status, get(url, "/control/status", page).status) == (200, 403)
         body = json.dumps({"model": "test-model", "max_tokens": 9, "messages": []})
@@ -116,7 +116,7 @@ def test_a_call_whose_client_left_is_dropped_and_the_port_lends_nothing(brake, p
         run.raise_by(1)
         assert call(url, key=key).status == 200
         run.process.stdin.close()
-        assert run.finish()["calls"] == len(provider.calls) == 1
+        assert run.finish()["calls"] == provider.billed_calls == 1
 
 
 @pytest.mark.parametrize("where", ["embedded", "server", "locked-on-a-server"])
