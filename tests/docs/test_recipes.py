@@ -1,5 +1,6 @@
 """The commands and files of docs/recipes.md, as they stand there, with the real Claude Code and OpenAI's SDK."""
 
+import copy
 import json
 import re
 import subprocess
@@ -30,22 +31,11 @@ def recipe(brake, title):
     return commands
 
 
-class Typed(Run):
-    """A session that a shell starts from a line of the page."""
-
-    def __init__(self, brake, line, env=None):
-        self._brake, self._seen = brake, set()
-        self._out, self._err = brake.root / "out", brake.root / "err"
-        with self._out.open("a") as out, self._err.open("a") as err:
-            streams = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": err}
-            self.process = subprocess.Popen(
-                f"exec {line}", shell=True, env=brake.env | (env or {}), cwd=brake.cwd, **streams
-            )
-
-    def __exit__(self, *exception):
-        super().__exit__(*exception)
-        with self.process:
-            self.process.kill()
+def typed(brake, line, env=None):
+    """The session that a shell starts from a line of the page."""
+    shell = copy.copy(brake)
+    shell.argv = lambda *_: ["sh", "-c", f"exec {line}"]
+    return Run(shell, env=env)
 
 
 @pytest.fixture
@@ -74,7 +64,7 @@ def test_an_overnight_run(brake, provider):
         return Reply(text="Third finished")
 
     provider.script = script
-    with Typed(brake, night, CLAUDE.key) as run:
+    with typed(brake, night, CLAUDE.key) as run:
         run.wait_for_pause()
         assert "Second finished" in run.stdout and "Third finished" not in run.stdout
         shown = subprocess.check_output(["sh", "-ec", morning], env=brake.env, text=True)
@@ -99,7 +89,7 @@ def test_a_subscription(brake, provider):
         return CLAUDE.runs("true", headers=claude_plan(85, resets_in=5, now=came_at[-1]))(call)
 
     provider.script = script
-    with Typed(brake, line) as run:
+    with typed(brake, line) as run:
         found = run.finish()
     assert "All finished" in run.stdout
     assert len(came_at) == 2 and came_at[1] >= resets_at[0]
@@ -119,7 +109,7 @@ def test_a_batch_of_small_calls(brake, provider):
         return Reply(text="positive", gate=together)
 
     provider.script = script
-    with Typed(brake, line, PROVIDER_KEYS) as run:
+    with typed(brake, line, PROVIDER_KEYS) as run:
         found = run.finish()
     assert (brake.cwd / "labels.txt").read_text() == "positive\n" * 150
     assert {call.limit for call in provider.calls} == {200}
@@ -129,7 +119,7 @@ def test_a_batch_of_small_calls(brake, provider):
 def test_ci(brake, provider):
     (line,) = recipe(brake, "CI")
     provider.script = CLAUDE.spends
-    with Typed(brake, line, CLAUDE.key) as run:
+    with typed(brake, line, CLAUDE.key) as run:
         run.finish(3)
     saved = json.loads((brake.cwd / "brake.json").read_text())["brakeSession"]
     assert (saved["exitCode"], saved["stoppedBy"]) == (3, "budget_exceeded")
