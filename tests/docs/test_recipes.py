@@ -69,7 +69,7 @@ def test_an_overnight_run(brake, provider):
         assert "Second finished" in run.stdout and "Third finished" not in run.stdout
         shown = subprocess.check_output(["sh", "-ec", morning], env=brake.env, text=True)
         found = run.finish()
-    assert "paused" in shown and "Third finished" in run.stdout
+    assert f"PAUSED: {run.scope}" in shown and "Third finished" in run.stdout
     assert (brake.cwd / "unfinished.txt").read_text() == "tasks/1-endless.md\n"
     endless = [call for call in turns(provider) if b"task-1-endless" in call.raw]
     assert 1.6e12 <= sum(call.cost_picos for call in endless) <= 2e12

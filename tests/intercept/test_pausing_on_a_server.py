@@ -50,6 +50,7 @@ def env(brake, server):
 def test_a_pause_shows_on_the_server_and_outlasts_its_restart(brake, provider, server, env):
     with Run(brake, *WAIT, "--isolate", "--budget", "0.02", "--", *caller(3), env=env) as run:
         run.wait_for_pause()
+        assert f"PAUSED: {run.scope}" in brake.ok("status")
         server.stop(signal.SIGKILL)
         run.raise_by(1)  # In the ledger itself, while no server can tell of it.
         run.wait_for_pause()
