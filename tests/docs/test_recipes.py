@@ -1,4 +1,4 @@
-"""The commands and files of docs/recipes.md, as they stand there, with the real Claude Code and OpenAI's SDK."""
+"""The commands and files of docs/recipes.md, run as they stand there."""
 
 import copy
 import json
@@ -51,7 +51,7 @@ def test_every_recipe_is_run_here():
 
 
 def test_an_overnight_run(brake, provider):
-    """The first task never ends. The second stands for fourteen more, by billing most of the night's money."""
+    """The first task never ends. The second stands for many, by billing most of the night's money."""
     night, morning = recipe(brake, "An overnight run")
     for name in ("1-endless", "2-dear", "3-last"):
         save(brake.cwd / f"tasks/{name}.md", f"Do task-{name}.")
@@ -112,7 +112,7 @@ def test_a_batch_of_small_calls(brake, provider):
     with typed(brake, line, PROVIDER_KEYS) as run:
         found = run.finish()
     assert (brake.cwd / "labels.txt").read_text() == "positive\n" * 150
-    assert {call.limit for call in provider.calls} == {200}
+    assert provider.billed_calls == 150
     assert (found["spentMicros"], found["refused"]) == (provider.bill_micros, 0)
 
 

@@ -14,11 +14,10 @@ import pytest
 from tests.support import release
 from tests.support.client import STANDARD, STANDARD_MICROS, call, get
 from tests.support.harness import PROVIDER_KEYS
-from tests.support.waiting import wait_until
-from tests.support.pausing import PAUSED
 from tests.support.minting import minting_env
-from tests.support.pausing import Run
+from tests.support.pausing import PAUSED, Run
 from tests.support.sessions import caller, summary
+from tests.support.waiting import wait_until
 
 WAIT = ("--on-cap", "wait")
 LEAK = 'echo "$BRAKE_URL $BRAKE_KEY"; cat'
