@@ -5,7 +5,8 @@ from typing import Any
 
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.scopes import KEY
-from brake.ledger import keys, runs
+from brake.core.windows import FOREVER
+from brake.ledger import keys, messages, rules, runs
 from brake.ledger.keys import Key
 from brake.ledger.store import Tx
 
@@ -30,7 +31,10 @@ def from_parent(tx: Tx, parent: Key, own: Mapping[str, Any]) -> dict[str, Any]:
 
 def _of_a_child(tx: Tx, parent: Key, own: Mapping[str, Any]) -> dict[str, Any]:
     """Its loop rule and its quota are combined with its parent's at each call."""
-    inherited = parent.bequest()
+    inherited, scope = parent.bequest(), parent.session_scope
+    for cap in rules.current(tx).caps(tx, scope):
+        if cap.period == "total" and not cap.limit(0, FOREVER):  # It has nothing to hand down.
+            raise messages.budget_exceeded(scope, cap.period, 0, 0, 0, FOREVER)
     if keys.live_within(tx, parent.sessions()[-1]) >= MOST_AT_ONCE:
         raise invalid_input(f"A session can have only {MOST_AT_ONCE} child sessions running at once.")
     if runs.children(tx, parent.session) >= MOST_IN_ALL:

@@ -95,6 +95,8 @@ class Profile(NamedTuple):
     parent_header: str = ""
     """Is sent by a subagent that has a `session_header` of its own."""
     waiting_tools: Mapping[str, WaitingTool] = {}
+    resends_after: float | None = None
+    """The seconds of silence after which it sends a call again, if its requests do not say."""
     refusals: Refusals = Refusals()
     detours: Mapping[str, str] = {}
     """Variables that send it, and its maker's SDKs, past the base URL, each with the service it names."""

@@ -18,6 +18,8 @@ _SESSION_HEADERS = [
     "x-brake-session",
 ]
 _BY_OWN_HEADER = [(each.own_header, each) for each in PROFILES if each.own_header]
+_TIMEOUT_HEADERS = ("x-stainless-read-timeout", "x-stainless-timeout", "x-server-timeout")
+_SECONDS = re.compile(r"[0-9]{1,9}(\.[0-9]{1,20})?")
 _USUAL_REFUSALS = Refusals()
 
 
@@ -42,6 +44,20 @@ def agent_of(headers: Headers) -> str:
 def client_of(headers: Headers) -> str:
     """The calling program: a profile's name, or the first word of its user agent."""
     return _client(headers)[0]
+
+
+def patience(headers: Headers) -> float | None:
+    """How many seconds a call may be kept waiting, if its client is known to time out.
+
+    It is half of the timeout. A call that went out just as its client gave up and resent it would bill twice.
+    """
+    profile = _client(headers)[1]
+    if profile and profile.resends_after:
+        return profile.resends_after / 2
+    for name in _TIMEOUT_HEADERS:
+        if (stated := headers.get(name)) and _SECONDS.fullmatch(stated):
+            return float(stated) / 2 or None
+    return None
 
 
 def refusals_for(headers: Headers) -> Refusals:

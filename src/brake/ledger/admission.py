@@ -50,6 +50,8 @@ class HoldRequest(Struct, gc=False):
     """Empty for an agent's main thread."""
     subscriber: int | None = None
     """The account, if the call is on a subscription's login."""
+    patience: float | None = None
+    """The seconds that it may wait for held money, if fewer than usual."""
 
     def bound(self) -> None:
         """Brings what came from the caller within what the ledger stores."""

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from brake.ledger import conversations, notices, settlement, stops
+from brake.ledger import conversations, notices, runs, settlement, stops
 from brake.ledger.admission import Admission, HoldRequest, Reprice, Verdict
 from brake.ledger.conversations import Sighting
 from brake.ledger.counters import Counters
@@ -11,8 +11,9 @@ from brake.ledger.rules import Rules
 from brake.ledger.settlement import Hold, Settlement, Shrink
 from brake.ledger.stops import Stop
 from brake.ledger.store import Tx
+from brake.ledger.wait_clock import Waited
 
-Record = Settlement | Shrink | Stop | Sighting
+Record = Settlement | Shrink | Stop | Sighting | Waited
 
 
 class Outcome(Struct):
@@ -45,6 +46,9 @@ def apply(tx: Tx, rules: Rules, owner: str, records: list[Record], requests: lis
             notices.blocked(s.error, s.payer, tx.now) for s in stopped if s.error.kind == "budget_exceeded"
         ]
     conversations.note(tx, [record for record in records if isinstance(record, Sighting)])
+    for record in records:
+        if isinstance(record, Waited):
+            runs.note_waits(tx, record.by_session)
     if settlement.learn(tx, rules, ended):
         outcome.verdicts = [Reprice() for _ in requests]
     elif requests:

@@ -104,5 +104,6 @@ def budget_held(scope: Scope) -> BrakeError:
     return BrakeError(
         "budget_held",
         f"brake: other calls are holding the money left for {scope}. Try again.",
+        advice="More calls fit side by side with a lower output limit, such as `brake session --max-output`.",
         scope=scope.text,
     )

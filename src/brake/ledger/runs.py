@@ -41,6 +41,11 @@ def children(tx: Tx, session: str) -> int:
     return scalar(tx, "SELECT COUNT(*) FROM runs WHERE parent = ? AND parent <> ''", (session,))
 
 
+def note_waits(tx: Tx, by_session: Mapping[str, int]) -> None:
+    rows = [(milliseconds, session) for session, milliseconds in by_session.items()]
+    tx.many("UPDATE runs SET waited_ms = waited_ms + ? WHERE session = ?", rows)
+
+
 def note_exit(tx: Tx, session: str, exit_code: int) -> None:
     tx.run("UPDATE runs SET exit_code = ? WHERE session = ?", (bounds.digest(exit_code), session))
 

@@ -34,10 +34,8 @@ _REASONS = {
 _INSERT = sql.insert("stops", ("id", "at", "reason", "agent", "session", "target", "note", "saved", "calls"))
 _HISTORIES = """SELECT id, last_stop, program, refused, ended_at, paused_at, paused_ms, waited_ms
     FROM keys LEFT JOIN runs ON runs.session = keys.session WHERE id IN"""
-_OF_FAMILY = "session IN (SELECT session FROM family) AND session <> '' AND at > ?"
-_CALLED_SINCE = f"""WITH RECURSIVE family (session) AS (SELECT CAST(? AS TEXT)
-        UNION SELECT runs.session FROM runs JOIN family ON runs.parent = family.session AND runs.parent <> '')
-    SELECT 1 FROM holds WHERE {_OF_FAMILY} AND amount > 0
+_OF_FAMILY = f"session IN {sql.FAMILY} AND session <> '' AND at > ?"
+_CALLED_SINCE = f"""SELECT 1 FROM holds WHERE {_OF_FAMILY} AND amount > 0
     UNION ALL SELECT 1 FROM calls WHERE {_OF_FAMILY} AND hold > 0 LIMIT 1"""
 _FOLD = f"UPDATE stops SET calls = calls + 1, saved = {sql.at_most_ceiling('saved + ?')} WHERE id = ?"
 
@@ -123,7 +121,7 @@ def troubled_sessions(tx: Tx) -> list[Key]:
 
 def called_since(tx: Tx, session: str, at: int) -> bool:
     """Whether a call that needed money was admitted after that time, in the session or one inside it."""
-    return bool(tx.rows(_CALLED_SINCE, (session, at, at)))
+    return bool(tx.rows(_CALLED_SINCE, (session, at) * 2))
 
 
 def record(tx: Tx, stops: Sequence[Stop]) -> None:

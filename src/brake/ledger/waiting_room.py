@@ -82,13 +82,12 @@ class WaitingRoom:
     def tick(self, now: float) -> None:
         """Ends the waits that are over. Each queue's first call looks for money freed by other processes."""
         for scope, queue in list(self._queues.items()):
-            while queue and queue[0].wait_until <= now:
-                first = queue[0]
-                if first.may_hold:  # It is in a transaction, whose verdict counts.
-                    break
-                self.remove(first)
-                if not first.answer.done():
-                    first.answer.set_result(messages.budget_held(scope))
+            for ticket in [each for each in queue if each.wait_until <= now]:
+                if ticket.may_hold:  # It is in a transaction, whose verdict counts.
+                    continue
+                self.remove(ticket)
+                if not ticket.answer.done():
+                    ticket.answer.set_result(messages.budget_held(scope))
         self.call(self._queues, 1)
 
     def take_due(self) -> list[Ticket]:

@@ -23,6 +23,7 @@ from brake.ledger.owners import OwnerInfo
 from brake.ledger.settlement import Settlement
 from brake.ledger.store import Busy, LedgerLost, Unstorable
 from brake.ledger.view import ANSWER_SECONDS, TICK_SECONDS, View, too_slow
+from brake.ledger.wait_clock import WaitClock
 from brake.ledger.waiting_room import Ticket, WaitingRoom
 
 log = logging.getLogger("brake")
@@ -46,6 +47,7 @@ class Writer:
     def __init__(self, view: View, owner: str, info: OwnerInfo, running: Sized) -> None:
         """`running` counts the calls that may be about to add to a batch."""
         self.waiting = WaitingRoom()
+        self._wait_clock = WaitClock()
         self._view = view
         self._owner = owner
         self._info = info
@@ -63,7 +65,7 @@ class Writer:
     async def request(self, request: HoldRequest) -> Verdict:
         """Any verdict but Queued. If this is cancelled or fails, no hold is left behind."""
         now = time.monotonic()
-        wait_until = now + self.waiting.wait_seconds
+        wait_until = now + min(self.waiting.wait_seconds, request.patience or float("inf"))
         ticket = Ticket(request, self._loop.create_future(), wait_until, now + ANSWER_SECONDS)
         self._arrivals.append(ticket)
         if self.waiting:  # It must be decided behind those that came before it.
@@ -122,6 +124,8 @@ class Writer:
             if now - before < ANSWER_SECONDS / 2:
                 self._give_up([*self._tickets_in_flight, *self._arrivals], before, too_slow())
             self.waiting.tick(now)
+            if waited := self._wait_clock.tick(self.waiting, now - before):
+                self.record(waited)
             if self._records or self._arrivals or self._suspects or self.waiting:
                 self._wake.set()
 

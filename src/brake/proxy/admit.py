@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 
 from msgspec.structs import replace
 
+from brake.agents import recognition
 from brake.core.charges import MOST_COST
 from brake.core.errors import BrakeError, invalid_request, unavailable, unpriced
 from brake.core.money import usd
@@ -58,6 +59,13 @@ def _inadmissible(call: PricedCall) -> BrakeError | None:
         return invalid_request(
             f"this call could cost more than {usd(MOST_COST)}, the limit for one call. Check its numbers."
         )
+    least = demand.asked if call.is_sealed else demand.least
+    takes_no_limit = demand.open_ended and demand.least == demand.asked  # Such as a compaction.
+    if 0 < call.max_output < least and not takes_no_limit:
+        return invalid_request(
+            f"this call's output limit cannot be set below {least} tokens, and the session's --max-output is "
+            f"{call.max_output}. The user can start the session with a higher one."
+        )
     if demand.open_ended and _is_strict(call):
         return unpriced(
             "This call's cost has no bound, and strict mode is on",
@@ -72,7 +80,7 @@ def _is_strict(call: PricedCall) -> bool:
 
 
 def _hold_request(state: ProxyState, call_id: str, call: PricedCall, step: int) -> HoldRequest:
-    configuration, payer, quote, demand = call.configuration, call.caller.payer, call.quote, call.quote.demand
+    configuration, payer, quote, demand = call.configuration, call.caller.payer, call.quote, call.demand
     greedy = state.truncated.has(payer, call.conversation)
     if call.is_sealed:
         demand = replace(demand, least=demand.asked, reducible=False, countable=False)
@@ -93,6 +101,7 @@ def _hold_request(state: ProxyState, call_id: str, call: PricedCall, step: int) 
         free=quote.free,
         greedy=greedy,
         step=step,
+        patience=recognition.patience(call.inbound.request.headers),
         cheapest=configuration.ladders.is_cheapest(payer.provider, quote.model),
         subscriber=call.subscription.account if call.subscription else None,
     )

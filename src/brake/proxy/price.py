@@ -2,8 +2,11 @@
 
 from functools import partial
 
+from msgspec.structs import replace
+
 from brake.agents import recognition
 from brake.core import ids
+from brake.core.charges import Demand
 from brake.core.errors import BrakeError
 from brake.core.windows import now_ms
 from brake.formats.base import Outbound, Request
@@ -60,6 +63,17 @@ class PricedCall:
         is_waiting = partial(recognition.is_waiting, presented.headers)
         self.streak = loop_detection.streak(self.quote, is_waiting) if can_loop else None
         self._conversation: int | None = None
+
+    @property
+    def max_output(self) -> int:
+        """The session's `--max-output`, or 0."""
+        return self.caller.key.max_output if self.caller.key else 0
+
+    @property
+    def demand(self) -> Demand:
+        """As if the caller had itself asked for no more output than `max_output`."""
+        demand, most = self.quote.demand, self.max_output
+        return replace(demand, asked=max(most, demand.least)) if 0 < most < demand.asked else demand
 
     @property
     def projected(self) -> int:

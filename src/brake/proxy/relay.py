@@ -10,7 +10,7 @@ from aiohttp.web import StreamResponse
 from multidict import CIMultiDict
 
 from brake.core.charges import MOST_COST, Charge
-from brake.core.errors import BrakeError
+from brake.core.errors import BrakeError, invalid_request
 from brake.core.windows import now_ms
 from brake.formats.base import Meter
 from brake.ledger import messages, quotas
@@ -56,6 +56,11 @@ class Relay:
     def can_estimate(self) -> bool:
         """The stream has reported its input, so reading on would not improve its charge."""
         return self.stream is not None and self._meter.input_known
+
+    @property
+    def _limited_by_a_cap(self) -> bool:
+        """Rather than by the caller, or by the user's `--max-output`."""
+        return self._grant.limit < self.call.demand.asked
 
     async def forward(self) -> Reply:
         call, limit = self.call, self._grant.limit
@@ -104,9 +109,7 @@ class Relay:
                 charge = self._estimate()
             case "hold":
                 charge = None
-        truncated = cause == "overran" or (
-            meter.hit_limit and self._grant.limit < self.call.quote.demand.asked
-        )
+        truncated = (cause == "overran" or meter.hit_limit) and self._limited_by_a_cap
         learned = (self.call.account, meter.learned) if meter.learned else None
         settlement = Settlement(
             self._id, rule.ending, charge, status, truncated, self.call.fingerprint, learned
@@ -127,6 +130,10 @@ class Relay:
                 raise refusal
             headers = self._headers(reply)
             return replies.whole(self.call, reply.status, headers, self._kept_back, self._hold.cost, scrubber)
+        if cause == "overran" and not self._limited_by_a_cap:
+            raise invalid_request(
+                f"the reply was cut at the session's --max-output of {self.call.max_output} tokens."
+            )
         if cause == "overran":
             raise BrakeError("budget_held", "brake: the reply was cut, as it passed the money held for it.")
         while cause == "finished" and not self._at_end and not stream.client_left:

@@ -20,6 +20,7 @@ from brake.ledger.stops import LastStop
 from brake.session.hosts import Host
 from brake.session.options import Options
 
+NOTABLE_WAIT_SECONDS = 3
 REPEATED_REFUSALS = 3
 """An agent that stops as it should may still have had a side call refused beside its turn."""
 _LIFTABLE = ("budget_exceeded", "killed", "loop_detected", "quota_reached")
@@ -144,6 +145,8 @@ def closing(host: Host, options: Options, ran: bool) -> Iterator[str]:
         )
     if cut := outcome.cut_replies:
         yield f"brake: {cut} {'reply was' if cut == 1 else 'replies were'} cut short to stay under a cap."
+    if outcome.waited_seconds >= NOTABLE_WAIT_SECONDS:
+        yield waiting(outcome.waited_seconds)
     if outcome.overrun_micros:
         yield f"brake: providers billed {cost_text(outcome.overrun_micros)} more than Brake had held."
     if estimated := outcome.estimated_calls:
@@ -163,6 +166,13 @@ def _stop_lines(outcome: SessionSummary, stop: LastStop) -> Iterator[str]:
         yield advice
     if stop.type == "budget_exceeded" and Scope(SESSION, outcome.session_id).text in stop.message.split():
         yield "This session has ended. Give the next a larger --budget, or --on-cap wait to pause at it."
+
+
+def waiting(seconds: int) -> str:
+    return (
+        f"brake: calls have waited {seconds} s for money that other calls held. Each holds the cost of its "
+        "longest possible reply, so more run side by side with a low --max-output TOKENS, or a higher cap."
+    )
 
 
 def other_modes(refused: int) -> str:

@@ -24,9 +24,9 @@ from brake.session import (
     environment,
     hosts,
     limits,
+    live_notices,
     parent,
     privacy,
-    refusal_storm,
     report,
     shims,
 )
@@ -163,8 +163,8 @@ async def _run_command(
         open_files.raise_limit()  # After the start, so that the command keeps its own. No call is served yet.
         gc.freeze()  # What is loaded by now lasts, and `brake session` has paused the collector to load it.
         gc.enable()
-        if not pauser and not (agent and os.isatty(2)):  # A line would garble an agent's screen.
-            stack.enter_context(refusal_storm.watched(host))
+        if not (agent and os.isatty(2)):  # A line would garble an agent's screen.
+            stack.enter_context(live_notices.watched(host))
         code = await (pauser.supervise(running) if pauser else running.wait())
         if code > 128 or (pauser and pauser.holds_command):
             terminal.restore()

@@ -218,6 +218,7 @@ PROFILE = Profile(
     provider="gemini",
     url_variable=URL_VARIABLE,
     user_agent="geminicli",
+    resends_after=60,
     refusals=Refusals(never_retried),
     files=files,
     endpoints=endpoints,

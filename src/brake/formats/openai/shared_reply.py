@@ -37,5 +37,5 @@ def usage_of(prompt: int, output: int, details: InputDetails | None, caching: in
 
 def stream_error(error: BrakeError, message: str) -> dict[str, object]:
     """`invalid_prompt` is the one code that Codex neither retries nor rewords."""
-    code = "invalid_prompt" if error.kind in STOPS else "server_error"
+    code = "invalid_prompt" if error.kind in STOPS or error.kind == "invalid_request" else "server_error"
     return {"type": error.kind, "code": code, "message": message, "param": None}
