@@ -161,5 +161,8 @@ def test_a_raise_with_no_scope_takes_only_the_cap_that_refused(books):
     assert "No live session" in refusal_of(raise_for_session, books.context, RaiseBy(1)).message
     for key in (parent, child):
         refuse(books, key)
+    assert [each.session_id for each in status.status(books.context, status.StatusQuery()).sessions] == [
+        "night"
+    ]
     assert raise_for_session(books.context, RaiseBy(7)).session.session_id == "night"
     assert [books.balance("agent:bot", period).hard for period in ("day", "month")] == [57, 5000]

@@ -17,13 +17,14 @@ from brake.admin.operation import (
     operation,
 )
 from brake.admin.status import CapStatus, cap_statuses
-from brake.admin.targets import check_live, check_target, key_of
+from brake.admin.targets import check_live, check_target
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.money import DOLLAR, MAX_AMOUNT, MICRO, dollars
 from brake.core.scopes import ALL_TRAFFIC, PROVIDER, Scope
 from brake.core.text import command
 from brake.core.windows import PUBLIC_PERIODS, PublicPeriod
 from brake.ledger import policy, rules
+from brake.ledger.names import key_of
 from brake.ledger.queries import caps as stored
 from brake.ledger.store import Tx
 from brake.policy.adoption import adopt

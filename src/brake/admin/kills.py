@@ -7,13 +7,14 @@ from msgspec import UNSET, Struct, UnsetType
 from brake.admin.operation import READERS, Context, Input, Output, Reason, operation
 from brake.admin.paging import Paged
 from brake.admin.session_state import state_of
-from brake.admin.targets import check_live, check_target, ending, key_of
+from brake.admin.targets import check_live, check_target, ending
 from brake.core.errors import BrakeError
 from brake.core.money import dollars
 from brake.core.scopes import ALL_TRAFFIC, KEY, ORG, SESSION, Scope
 from brake.core.text import printable
 from brake.core.windows import instant, iso
 from brake.ledger import keys, loops, notices, rules, stops, totals
+from brake.ledger.names import key_of
 from brake.ledger.queries import kills as stored
 from brake.ledger.store import Tx
 

@@ -11,7 +11,7 @@ from typing import Literal
 
 from brake.admin.operation import Output, Role
 from brake.core.money import amount_text, micros_down, micros_up
-from brake.core.scopes import SESSION, Scope
+from brake.core.scopes import SESSION, Scope, unpack
 from brake.core.text import printable
 from brake.core.windows import FOREVER, SECOND, iso
 from brake.ledger import messages, quotas, stops
@@ -84,6 +84,16 @@ def states_of(tx: Tx, rules: Rules, keys: Sequence[Key], role: Role = "admin") -
     """One query serves them all. A session costs more only if it has had a refusal, or a key minted it."""
     histories = stops.histories(tx, [key.id for key in keys])
     return [_state(tx, rules, key, histories[key.id], role) for key in keys]
+
+
+def sharing_a_stop(keys: Sequence[Key], states: Sequence[SessionState]) -> set[str]:
+    """The child sessions among these that are stopped by the same thing as a session around them."""
+    stopped_at = {Scope(SESSION, each.session_id): each.stop.scope for each in states if each.stop}
+    return {
+        key.session
+        for key, each in zip(keys, states, strict=True)
+        if each.stop and each.stop.scope in map(stopped_at.get, unpack(key.inherited))
+    }
 
 
 def _state(tx: Tx, rules: Rules, key: Key, history: stops.History, role: Role) -> SessionState:

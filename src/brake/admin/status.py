@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from brake.admin.operation import READERS, Context, Input, Nothing, Output, Role, operation
 from brake.admin.quotas import QuotaLimit, QuotaStatus, quota_limit, quota_statuses
-from brake.admin.session_state import SessionState, SessionStop, state_of, states_of
+from brake.admin.session_state import SessionState, SessionStop, sharing_a_stop, state_of, states_of
 from brake.core.money import ceil_div, micros_down, micros_up
 from brake.core.scopes import ALL_TRAFFIC, EACH_SESSION, KEY, PROVIDER, Scope
 from brake.core.windows import FOREVER, SECOND, iso
@@ -197,7 +197,11 @@ def _origins(of_apis: Iterable[str], base_urls: Iterable[str]) -> list[str]:
 def _held_up(tx: Tx, now: Rules, scopes: list[Scope] | None, role: Role) -> list[SessionState]:
     wanted = set(scopes or [ALL_TRAFFIC])
     keys = [key for key in stops.troubled_sessions(tx) if wanted.intersection(key.payer().scopes())]
-    return [each for each in states_of(tx, now, keys, role) if each.state in ("paused", "stopped")]
+    states = states_of(tx, now, keys, role)
+    children = sharing_a_stop(keys, states)
+    return [
+        each for each in states if each.state == "paused" or (each.stop and each.session_id not in children)
+    ]
 
 
 def _stops_all(stop: SessionStop | None) -> bool:

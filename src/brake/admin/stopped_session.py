@@ -4,9 +4,8 @@ import msgspec
 
 from brake.admin.caps import Addition, Raised, TopUp, top_up
 from brake.admin.operation import ADMIN, Context, Input, audit, operation
-from brake.admin.session_state import SessionState, SessionStop, states_of
+from brake.admin.session_state import SessionState, SessionStop, sharing_a_stop, states_of
 from brake.core.errors import BrakeError
-from brake.core.scopes import SESSION, Scope, unpack
 from brake.core.text import command
 from brake.ledger import keys, rules
 from brake.ledger.store import Tx
@@ -36,15 +35,10 @@ def raise_for_session(context: Context, asked: RaiseBy) -> RaisedForSession:
 
 
 def _stopped(tx: Tx) -> list[tuple[SessionState, SessionStop]]:
-    """A child session that is stopped by the same thing as one around it is part of that one."""
     live = keys.live_sessions(tx)
     states = states_of(tx, rules.current(tx), live)
-    stopped_at = {Scope(SESSION, each.session_id): each.stop.scope for each in states if each.stop}
-    return [
-        (each, each.stop)
-        for key, each in zip(live, states, strict=True)
-        if each.stop and each.stop.scope not in map(stopped_at.get, unpack(key.inherited))
-    ]
+    children = sharing_a_stop(live, states)
+    return [(each, each.stop) for each in states if each.stop and each.session_id not in children]
 
 
 def _the_one(stopped: list[tuple[SessionState, SessionStop]]) -> tuple[SessionState, SessionStop]:

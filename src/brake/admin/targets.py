@@ -1,16 +1,12 @@
-"""The key or session that a scope names, and whether it can still spend."""
+"""Whether the key or session that a scope names exists, and can still spend."""
 
 from brake.admin.operation import not_found
 from brake.admin.session_state import state_of
 from brake.core.errors import BrakeError
-from brake.core.scopes import KEY, SESSION, Scope
+from brake.core.scopes import KEY, Scope
 from brake.ledger import keys, rules
-from brake.ledger.keys import Key
+from brake.ledger.names import key_of
 from brake.ledger.store import Tx
-
-
-def key_of(tx: Tx, scope: Scope) -> Key | None:
-    return keys.by_id(tx, scope.name) if scope.kind == KEY else keys.by_session(tx, scope.name_if(SESSION))
 
 
 def check_target(tx: Tx, scope: Scope) -> None:

@@ -27,9 +27,11 @@ def resume(context: Context, form: Form) -> str:
     target = Scope.parse(form.get("target", ""), "target")
     if _through_control(context, target):
         control.control_resume.run(context, {"sessionKey": target.name})
-    else:
-        kills.resume.run(context, {"target": target.text})
-    return f"Resumed {target.label}."
+        return f"Resumed {target.label}."
+    resumed = kills.resume.run(context, {"target": target.text})
+    if resumed.note:
+        return resumed.note
+    return f"Resumed {target.label}." if resumed.lifted else f"Nothing was left to lift on {target.label}."
 
 
 def raise_cap(context: Context, form: Form) -> str:
