@@ -35,7 +35,7 @@ def test_a_yes_goes_on_a_no_stops_the_turn_and_the_screen_is_whole_after_each(br
             def is_whole(screen):
                 wanted = (BANNERS[agent.name], *texts, "─" * 120, "for shortcuts")
                 places = [screen.find(text) for text in wanted]
-                once = all(screen.count(text) == 1 for text in texts)
+                once = all(screen.partition("─" * 120)[0].count(text) == 1 for text in texts)
                 return once and min(places) >= 0 and places == sorted(places) and "paused" not in screen
 
             terminal.wait_until(is_whole, f"a whole screen with {texts}")

@@ -16,7 +16,7 @@ from brake.session.pause.pauser import DECLINED_SECONDS
 from tests.support.client import STANDARD
 from tests.support.harness import PROVIDER_KEYS
 from tests.support.needs import require
-from tests.support.pausing import Run
+from tests.support.pausing import Run, is_alive
 from tests.support.sessions import Terminal, caller, script
 from tests.support.waiting import wait_until
 
@@ -155,6 +155,16 @@ def test_on_a_server_only_an_admin_is_offered_a_raise(brake, provider, terminal)
     answer(terminal, "y")
     terminal.wait_for('"exitCode":0')
     assert brake.spent_micros() == provider.bill_micros == 15_030
+
+
+def test_closing_the_terminal_at_the_question_ends_the_run(brake, terminal):
+    terminal.run("brake", *ASK, "--budget", 0, "--", *AGENT)
+    terminal.wait_for("calls=[]")
+    terminal.press("c")
+    terminal.wait_for(PROMPT)
+    started = descendants(terminal)
+    terminal.tmux("new-window", "sh", ";", "kill-window", "-t", "0")
+    wait_until(lambda: not any(map(is_alive, started)), "Brake and the command to end")
 
 
 def test_a_child_session_is_offered_no_raise(brake, provider, terminal):
