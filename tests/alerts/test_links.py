@@ -7,18 +7,12 @@ import pytest
 
 from brake.alerts import links
 from brake.core.windows import now_ms
+from tests.alerts.visits import MASTER_KEY, visit
 from tests.support import agents
 from tests.support.agents import CLAUDE, turns
-from tests.support.client import OK, Request, bearer, call, get, in_parallel
+from tests.support.client import OK, bearer, call, get, in_parallel
 from tests.support.sessions import summary
 from tests.support.waiting import wait_until
-
-MASTER_KEY = {"BRAKE_MASTER_KEY": "a made-up master key"}
-
-
-def visit(url, method="GET", form=None):
-    parts = urlsplit(url)
-    return Request(f"http://{parts.netloc}", parts.path, form, {}, method).send()
 
 
 @pytest.fixture
@@ -44,7 +38,7 @@ def test_a_raise_link_asks_first_works_once_and_is_audited(alerting, blocked):
     assert action["command"] == "brake raise org --by 5 --period day"
     assert url.startswith(f"{server.api_url}/a/")
     page = visit(url)
-    assert "Raise the day cap on org?" in page.text
+    assert "Raise the daily cap on org?" in page.text
     assert page.headers["Referrer-Policy"] == "no-referrer"
     assert [visit(url, method).status for method in ("GET", "HEAD", "PUT")] == [200, 200, 405]
     for amount in (b"501", b"0", b"-1", b"5,50", b"<script>", b"\xff"):
@@ -57,7 +51,7 @@ def test_a_raise_link_asks_first_works_once_and_is_audited(alerting, blocked):
     assert sorted(reply.status for reply in replies) == [200] + [409] * 7
     assert day_cap(server) == 7_500_000
     assert call(server.url).outcome == OK
-    assert action["command"] in visit(url).text
+    assert "Raised the daily cap on org by $7.50." in visit(url).text
     audit = get(server.api_url, "/v1/events?source=audit", server.admin)
     assert [event["action"] for event in audit.json["items"] if event["actor"].startswith("link:")] == [
         "cap.raise"
@@ -145,9 +139,13 @@ def test_claude_code_repeating_a_command_is_stopped_and_the_links_work(alerting,
     assert "/a/" not in (alerting.cwd / "agent.txt").read_text()
 
     alert = receiver.wait_for("loop")
+    assert alert.json["title"] == "Loop detected on the run of sh"
     kill, reset = alert.action("Kill key"), alert.action("Reset circuit")
     target = alert.json["data"]["target"]
-    assert (kill["command"], reset["command"]) == (f"brake kill {target}", f"brake resume {target}")
+    assert (kill["command"], reset["command"]) == (
+        f"brake kill {target}",
+        f"brake resume {target} --loop-only",
+    )
     assert [visit(action["url"]).status for action in (kill, reset)] == [200, 200]
     assert call(server.url, key=key).outcome == (429, "loop_detected")
     assert visit(reset["url"], "POST").status == 200

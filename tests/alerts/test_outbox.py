@@ -2,6 +2,7 @@
 
 import pytest
 
+from brake.admin.alerted import subject_of
 from brake.alerts import destinations
 from brake.alerts.destinations import Destination
 from brake.alerts.sender import AlertSender
@@ -29,7 +30,7 @@ class Ledger:
         if owner:
             with self.store.write() as tx:
                 upkeep.register(tx, owner, OwnerInfo(api_url))
-        return AlertSender(self.store, lambda: Settings(alert_urls=urls), owner, api_url)
+        return AlertSender(self.store, lambda: Settings(alert_urls=urls), subject_of, owner, api_url)
 
 
 @pytest.fixture

@@ -100,9 +100,11 @@ def test_calls_go_on_while_a_receiver_hangs_and_two_servers_send_once(alerting, 
 def test_a_session_sends_what_it_has_queued_before_it_exits(alerting, receiver):
     result = alerting.run("session", "--budget", 0, "--", *caller(1), env={"ANTHROPIC_API_KEY": "made-up"})
     (blocked,) = receiver.alerts("blocked")
-    assert (
-        blocked.action("Raise")["command"] == f"brake raise sess:{summary(result.stderr)['session']} --by 5"
-    )
+    assert blocked.json["data"]["scope"] == f"sess:{summary(result.stderr)['session']}"
+    assert blocked.json["title"].startswith("A call was blocked by the total cap on the run of python")
+    assert "The run ended on " in blocked.json["text"]
+    assert "Start its command again" in blocked.json["text"]
+    assert blocked.json["actions"] == []
 
 
 def test_a_session_with_nothing_to_send_loads_nothing_to_send_it_with(alerting):

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec import UNSET, Struct, UnsetType
 
-from brake.admin.operation import READERS, Context, Input, Output, Reason, operation
+from brake.admin.operation import READERS, Context, Input, Output, Reason, audit, operation
 from brake.admin.paging import Paged
 from brake.admin.session_state import state_of
 from brake.admin.targets import check_live, check_target, ending
@@ -81,6 +81,14 @@ def resume(context: Context, asked: Target) -> Resumed:
     return switch_off(context, asked.target)
 
 
+@operation("POST", "/v1/circuits/reset", ("admin",))
+def reset_loop(context: Context, asked: Target) -> Resumed:
+    """Resets the target's loop circuit, and lifts no kill."""
+    lifted = reset_circuit(context, asked.target)
+    with context.store.read() as tx:
+        return Resumed(stored.targets(tx), lifted, _still_stopped(tx, Scope.of(asked.target)) or UNSET)
+
+
 @operation("GET", "/control/kills", (*READERS, "local"), effect="reads")
 def history(context: Context, query: HistoryQuery) -> History:
     """Every blocked call and manual kill, newest first."""
@@ -108,11 +116,16 @@ def switch_on(context: Context, asked: Target) -> Killed:
         # Killing again changes nothing, unless it makes an anonymous kill harder to lift.
         if (found := stored.find(tx, target)) and found.anonymous <= anonymous:
             return Killed(stored.targets(tx))
-    with context.change("kill", target.text, {"reason": reason}) as tx:
-        stored.put(tx, target, reason, anonymous)
-        stops.record_kill(tx, target, reason)
-        notices.post(tx, notices.kill(target, reason, context.actor.name), context.owner)
+    with context.store.write() as tx:
+        put_kill(tx, context, target, reason)
         return Killed(stored.targets(tx))
+
+
+def put_kill(tx: Tx, context: Context, target: Scope, reason: str) -> None:
+    stored.put(tx, target, reason, anonymous=context.actor.role == "local")
+    stops.record_kill(tx, target, reason)
+    notices.post(tx, notices.kill(target, reason, context.actor.name), context.owner)
+    audit(tx, context.actor, "kill", target.text, {"reason": reason})
 
 
 def switch_off(context: Context, named: str) -> Resumed:
@@ -136,10 +149,15 @@ def switch_off(context: Context, named: str) -> Resumed:
 def reset_circuit(context: Context, named: str) -> bool:
     """Ends a loop pause, and leaves any kill. Returns whether there was a pause."""
     target = Scope.parse(named, "target")
-    with context.change("circuit.reset", target.text) as tx:
+    with context.store.write() as tx:
         check_target(tx, target)
         check_live(tx, target, "reset")
-        return _reset(tx, target)
+        return end_loop_pause(tx, context, target)
+
+
+def end_loop_pause(tx: Tx, context: Context, target: Scope) -> bool:
+    audit(tx, context.actor, "circuit.reset", target.text)
+    return _reset(tx, target)
 
 
 def _still_stopped(tx: Tx, target: Scope) -> str:

@@ -1,5 +1,6 @@
 """A session's own record of being paused, which `status`, alerts and the summary read."""
 
+from brake.admin.alerted import announce_pause
 from brake.admin.operation import Context, Input, Nothing, Output, Reason, operation
 from brake.admin.status import live_key
 from brake.core.errors import BrakeError
@@ -24,6 +25,7 @@ def pause_session(context: Context, asked: PauseRequest) -> Paused:
     with context.store.write() as tx:
         key = _session_key(tx, context)
         runs.pause(tx, key.session, printable(asked.waiting_for, 500))
+        announce_pause(tx, key, context.owner)
     return Paused(key.session, True)
 
 

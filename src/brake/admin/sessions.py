@@ -49,6 +49,8 @@ class SessionRequest(Input):
     parent_key_id: Name | None = None
     name: Label | None = None
     strict: bool = False
+    program: Label | None = None
+    """The command's name, for alerts and lists. Never its arguments."""
     quota_percent: Annotated[int, Meta(ge=1, le=100)] | None = None
     """Stops a subscription when any of its windows is this full."""
     max_output: Count | None = None
@@ -203,7 +205,7 @@ def _mint(context: Context, asked: SessionRequest, find_parent: Callable[[Tx], K
         if parent:
             fields |= inheritance.from_parent(tx, parent, fields)
         key, token = keys.create(tx, printable(asked.name or session), **fields)
-        runs.start(tx, key, parent.session if parent else "")
+        runs.start(tx, key, parent.session if parent else "", asked.program or "")
         stored_caps.put(tx, key.session_scope, "total", asked.budget_micros * MICRO)
         wanted = None if key.inherited else asked.day_budget_micros
         day_budget = _day_cap(tx, context, Scope(AGENT, agent), wanted)

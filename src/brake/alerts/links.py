@@ -13,8 +13,11 @@ from brake.policy import vault
 
 PREFIX = "/a/"
 LIFE = HOUR
+"""A link about a run lasts beyond this, until the run ends."""
+ACTIONS = ("kill", "reset", "raise")
+"""Not `resume`: whoever can read the channel must not lift a kill."""
 
-_PATH = re.compile(rf"{PREFIX}(kill|reset|raise)/([A-Za-z]{{16}})/([0-9]{{1,12}})/([0-9a-f]{{32}})/?")
+_PATH = re.compile(rf"{PREFIX}({'|'.join(ACTIONS)})/([A-Za-z]{{16}})/([0-9]{{1,12}})/([0-9a-f]{{32}})/?")
 
 
 class Link(NamedTuple):

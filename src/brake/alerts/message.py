@@ -7,10 +7,11 @@ import msgspec
 
 from brake.alerts import links
 from brake.core.money import MICRO
-from brake.core.scopes import KEY, Scope
+from brake.core.scopes import KEY, ORG, Scope
 from brake.core.text import command, printable
 from brake.core.windows import iso
-from brake.ledger.messages import offered_raise, raise_command, resume_command
+from brake.ledger.keys import Key
+from brake.ledger.messages import raise_command, reset_command, resume_command
 from brake.ledger.queries.outbox import Alert
 
 _LOOKALIKES = str.maketrans("<>[]*`~|\\", "‹›()∗ˋ∼¦⧵")
@@ -25,25 +26,53 @@ class Action(NamedTuple):
     url: str | None = None
 
 
-def actions(alert: Alert) -> list[Action]:
-    data = alert.data
+class Subject(NamedTuple):
+    """The run or key that an alert is about, as it stands now."""
+
+    key: Key
+    facts: dict[str, str]
+    """What people know it by, under labels."""
+    state: str = "running"
+    sentence: str = ""
+    """Its state in words."""
+    carry_on: str = ""
+    """For an agent's run that has ended: the command that goes back to its conversation."""
+
+    @property
+    def is_live_run(self) -> bool:
+        return bool(self.key.session) and self.state != "ended"
+
+    def is_gone(self, scope: Scope) -> bool:
+        """Whether the scope is its own, and can make no more calls."""
+        return self.state == "ended" and scope in (self.key.scope, self.key.session_scope)
+
+
+def scope_of(alert: Alert) -> Scope:
+    """What is capped, paused or killed."""
+    return Scope.of(alert.data.get("scope") or alert.data.get("target") or ORG)
+
+
+def actions(alert: Alert, subject: Subject | None) -> list[Action]:
+    found = [] if subject and subject.is_gone(scope_of(alert)) else _remedies(alert)
+    if subject and subject.carry_on:
+        found.append(Action("continue", "Carry on", subject.carry_on))
+    return found
+
+
+def _remedies(alert: Alert) -> list[Action]:
+    data, scope = alert.data, scope_of(alert)
     if alert.type == "loop":
-        target = data["target"]
-        label = "Kill key" if Scope.of(target).kind == KEY else "Kill session"
+        label = "Kill key" if scope.kind == KEY else "Kill session"
         return [
-            Action("kill", label, command("kill", target)),
-            Action("reset", "Reset circuit", resume_command(target)),
+            Action("kill", label, command("kill", scope.text)),
+            Action("reset", "Reset circuit", reset_command(scope.text)),
         ]
     if alert.type == "kill":
-        return [Action("resume", "Resume", resume_command(data["target"]))]
+        return [Action("resume", "Resume", resume_command(scope.text))]
     if "scope" in data:
-        return [Action("raise", "Raise", raise_command(data["scope"], data["period"], _shortfall(alert)))]
+        cap, wanted = data["cap"] * MICRO, (data["spent"] + data.get("needed", 0)) * MICRO
+        return [Action("raise", "Raise", raise_command(scope.text, data["period"], wanted - cap, cap))]
     return []
-
-
-def raise_dollars(alert: Alert) -> int:
-    """The top-up that a cap alert's command makes."""
-    return offered_raise(0, _shortfall(alert)) // 10**9
 
 
 def inert(text: str) -> str:
@@ -53,17 +82,27 @@ def inert(text: str) -> str:
 
 
 class Message:
-    def __init__(self, alert: Alert, base_url: str, now: int) -> None:
-        """With no `base_url` there are no links. Links are signed, so the master key must exist by then."""
+    def __init__(
+        self, alert: Alert, base_url: str, now: int, subject: Subject | None = None, note: str = ""
+    ) -> None:
+        """With no `base_url` there are no links. Links are signed, so the master key must exist by then.
+
+        `note` is about the links, and is left out with them.
+        """
         self.alert = alert
-        self.title = inert(alert.title)
-        self.text = inert(alert.text)
         self.actions = [
             action._replace(url=base_url + links.make(alert.id, action.action, now).path)
-            if base_url and action.action != "resume"  # Whoever can read the channel must not lift a kill.
+            if base_url and action.action in links.ACTIONS
             else action
-            for action in actions(alert)
+            for action in actions(alert, subject)
         ]
+        sentences = [alert.text]
+        if subject:
+            sentences += [subject.sentence, *(f"{label}: {value}." for label, value in subject.facts.items())]
+        if any(action.url for action in self.actions):
+            sentences.append(note)
+        self.title = inert(alert.title)
+        self.text = inert(" ".join(filter(None, sentences)))
 
     def as_json(self) -> bytes:
         alert = self.alert
@@ -83,8 +122,3 @@ class Message:
             else:
                 paragraphs.append(f"{action.label} with: {typed}")
         return "\n\n".join(paragraphs)
-
-
-def _shortfall(alert: Alert) -> int:
-    data = alert.data
-    return int(data["spent"] + data.get("needed", 0) - data["cap"]) * MICRO

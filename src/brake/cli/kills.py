@@ -69,23 +69,28 @@ def _warn_of_plain_agents() -> None:
 
 def _send_alerts(context: Context) -> None:
     """There may be no server to do it."""
+    from brake.admin.alerted import subject_of
     from brake.alerts.sender import AlertSender
 
     warnings = logging.StreamHandler()
     warnings.setFormatter(logging.Formatter("brake: warning: %(message)s"))
     logging.getLogger("brake").addHandler(warnings)
-    AlertSender(context.store, lambda: context.settings).flush()
+    AlertSender(context.store, lambda: context.settings, subject_of).flush()
 
 
 @click.command()
 @click.argument("target", default=ORG)
+@click.option("--loop-only", is_flag=True, help="Only end a loop pause, and leave any kill in force.")
 @json_flag
-def resume(target: str, as_json: bool) -> None:
+def resume(target: str, loop_only: bool, as_json: bool) -> None:
     """Lift a kill, and reset the target's loop circuit. `unkill` is the same."""
-    resumed = run(operations.resume, Target(target))
+    resumed = run(operations.reset_loop if loop_only else operations.resume, Target(target))
     if as_json:
         return print_json(resumed)
-    if resumed.note:
+    if loop_only:
+        said = f"Ended the loop pause of {target}." if resumed.lifted else f"{target} had no loop pause."
+        say(f"{said} {resumed.note or 'Any kill stays in force.'}")
+    elif resumed.note:
         say(
             f"Lifted what was on {target}."
             if resumed.lifted

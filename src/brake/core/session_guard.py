@@ -23,8 +23,8 @@ def in_session() -> bool:
     return False
 
 
-def connects_from_session(port: int) -> bool:
-    """Whether a session, or a process that one started, has a TCP connection from this port."""
+def connects_from_session(from_port: int, to_port: int) -> bool:
+    """Whether a session, or a process that one started, has a TCP connection between these ports."""
     import psutil
 
     for session in psutil.process_iter(["cmdline"]):
@@ -34,7 +34,8 @@ def connects_from_session(port: int) -> bool:
                 members += session.children(recursive=True)
             for member in members:
                 with suppress(psutil.Error):
-                    if any(each.raddr and each.laddr.port == port for each in member.net_connections("tcp")):
+                    connected = (each for each in member.net_connections("tcp") if each.raddr)
+                    if any((each.laddr[1], each.raddr[1]) == (from_port, to_port) for each in connected):
                         return True
     return False
 

@@ -16,5 +16,10 @@ def command(*words: str) -> str:
     return shlex.join(["brake", *(printable(word) for word in words)])
 
 
+def capitalized(text: str) -> str:
+    """For a phrase that starts a sentence. Unlike `str.capitalize`, it leaves the names in it alone."""
+    return text[:1].upper() + text[1:]
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -45,6 +45,9 @@ def apply(tx: Tx, rules: Rules, owner: str, records: list[Record], requests: lis
         raised += [
             notices.blocked(s.error, s.payer, tx.now) for s in stopped if s.error.kind == "budget_exceeded"
         ]
+        raised += [
+            notices.quota_reached(s.error, s.payer) for s in stopped if s.error.kind == "quota_reached"
+        ]
     conversations.note(tx, [record for record in records if isinstance(record, Sighting)])
     for record in records:
         if isinstance(record, Waited):

@@ -27,6 +27,11 @@ def resume_command(target: str) -> str:
     return command("resume") if target == ORG else command("resume", target)
 
 
+def reset_command(target: str) -> str:
+    """Ends a loop pause, and lifts no kill."""
+    return command("resume", target, "--loop-only")
+
+
 def budget_exceeded(scope: Scope, period: str, cap: int, spent: int, needed: int, ends: int) -> BrakeError:
     resets_at = None if ends == FOREVER else iso(ends)
     resets = f"The cap resets at {resets_at[:16]}Z" if resets_at else "The cap does not reset"

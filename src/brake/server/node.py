@@ -10,6 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from brake.admin.alerted import subject_of
 from brake.admin.operation import Actor, Context
 from brake.alerts.sender import AlertSender
 from brake.core.errors import BrakeError
@@ -52,7 +53,9 @@ class Node:
         self.ledger = Ledger(store, info)
         self.proxy = Proxy(self.ledger, self._merged(), environ)
         self.proxy.from_file = settings if found else None
-        self.alert_sender = AlertSender(store, lambda: self.proxy.settings, self.ledger.owner, info.api_url)
+        self.alert_sender = AlertSender(
+            store, lambda: self.proxy.settings, subject_of, self.ledger.owner, info.api_url
+        )
         self.api = Api(self.proxy, self.context)
         self._servers: list[Listener] = []
         self._chores: list[asyncio.Task[None]] = []

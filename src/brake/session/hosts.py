@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from brake.admin.client import Client, Remote, saved_token
 from brake.admin.operation import Nothing
@@ -190,7 +190,12 @@ def mint_on_server(asked: SessionRequest, program: str) -> Host:
     api_url = _setting("BRAKE_API_URL").rstrip("/") or f"http://localhost:{api_port}"
     minter = Remote(api_url, [_minting_secret(asked)])
     fetch(url, "GET", "/healthz", {}, timeout=10)  # Agents wait in silence for a proxy that is down.
-    session = minter.call(create_session, asked)
+    try:
+        session = minter.call(create_session, asked)
+    except BrakeError as error:
+        if not (error.kind == "invalid_input" and error.message.startswith("program: ")):
+            raise
+        session = minter.call(create_session, replace(asked, program=None))  # An older server.
     return Host(session, minter, Remote(api_url, [session.token]), url, api_url, Settings())
 
 

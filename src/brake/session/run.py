@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import uvloop
+from msgspec.structs import replace
 
 from brake.admin.sessions import SessionRequest
 from brake.agents import registry
@@ -17,6 +18,7 @@ from brake.agents.connection import Connection
 from brake.agents.registry import AgentCommand
 from brake.core import open_files, paths
 from brake.core.errors import KINDS, BrakeError
+from brake.core.text import printable
 from brake.session import (
     carry_on,
     child,
@@ -53,6 +55,8 @@ def run(asked: SessionRequest, options: Options) -> int:
     log = report.DeferredLog()
     serve = _on_server if hosts.wants_server(asked) else _in_process
     agent = registry.started_by(options.command)
+    program = agent.profile.name if agent else printable(os.path.basename(options.command[0]), 100)
+    asked = replace(asked, program=program or None)
     if options.parent:
         parent.drop_shims(os.environ)
     elif agent and options.intercept and not options.isolate:  # An isolated agent can write its own settings.

@@ -63,15 +63,30 @@ def alert(tx: Tx, alert_id: str) -> Alert | None:
     return None
 
 
-def unrouted(tx: Tx, owner: str, strays: bool) -> list[Row]:
+def unrouted(tx: Tx, owner: str, strays: bool, settling: int = 0) -> list[Row]:
     """A process routes the alerts that it caused, as its settings say where they go.
 
-    `strays` adds those of commands, and of processes that have gone.
+    `strays` adds those of commands, and of processes that have gone. A session's refusal is left until it
+    is `settling` old.
     """
     others = " OR owner NOT IN (SELECT id FROM owners)" if strays else ""
     mine = "owner = ? AND owner <> ''"
     query = f"SELECT id, at, type FROM alerts WHERE routed = 0 AND ({mine}{others}) ORDER BY at LIMIT ?"
-    return tx.rows(query, (owner, _BATCH))
+    rows = tx.rows(query, (owner, _BATCH))
+    return [row for row in rows if not (settling and row[1] > tx.now - settling and _refused_in(tx, row[0]))]
+
+
+def withdraw_refusals(tx: Tx, session: str) -> None:
+    """Those at a cap or a quota that have not been routed yet are never sent."""
+    for (alert_id,) in tx.rows("SELECT id FROM alerts WHERE routed = 0 AND type <> 'loop'"):
+        if _refused_in(tx, alert_id) == session:
+            tx.run("UPDATE alerts SET routed = 1 WHERE id = ?", (alert_id,))
+
+
+def _refused_in(tx: Tx, alert_id: str) -> str | None:
+    """The session whose refused call caused the alert."""
+    found = alert(tx, alert_id)
+    return found.data.get("session") if found and not found.data.get("paused") else None
 
 
 def route(tx: Tx, alerts: Sequence[Row], destinations: Sequence[Destination]) -> None:
