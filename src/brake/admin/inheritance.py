@@ -30,7 +30,7 @@ def from_parent(tx: Tx, parent: Key, own: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _of_a_child(tx: Tx, parent: Key, own: Mapping[str, Any]) -> dict[str, Any]:
-    """Its loop rule and its quota are combined with its parent's at each call."""
+    """Its loop rule is combined with its parent's at each call."""
     inherited, scope = parent.bequest(), parent.session_scope
     for cap in rules.current(tx).caps(tx, scope):
         if cap.period == "total" and not cap.limit(0, FOREVER):  # It has nothing to hand down.
@@ -44,8 +44,14 @@ def _of_a_child(tx: Tx, parent: Key, own: Mapping[str, Any]) -> dict[str, Any]:
         "owner": parent.owner,
         "project": parent.project,
         "strict": max(own["strict"], parent.strict),
-        "max_output": min(filter(None, (own["max_output"], parent.max_output)), default=0),
+        "max_output": _tighter(own["max_output"], parent.max_output),
+        "quota_percent": _tighter(own["quota_percent"], parent.quota_percent),
     }
+
+
+def _tighter(*limits: int) -> int:
+    """0 is no limit."""
+    return min(filter(None, limits), default=0)
 
 
 def _bound_agent(tx: Tx, parent: Key) -> str:
