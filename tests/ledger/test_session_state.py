@@ -59,6 +59,16 @@ def test_every_cap_stops_a_session_until_it_is_raised_or_resets(books, store_clo
         assert state(books, key).state == "running"
 
 
+def test_one_providers_cap_does_not_hide_a_cap_on_the_whole_session(books):
+    key = books.session("s")
+    for scope, micros in (("sess:s", 50), ("prov:openai", 5)):
+        books.cap(scope, total=micros)
+        assert refuse(books, key).fields["scope"] == scope
+    assert state(books, key).stop.scope == "sess:s"
+    books.top_up("sess:s", 100)
+    assert state(books, key).stop.scope == "prov:openai"
+
+
 def test_a_stop_outlasts_the_session_unless_it_was_lifted_and_the_session_went_on(books, store_clock):
     found = {}
     for name in ("raised", "small_call", "raised_and_went_on", "child_went_on"):

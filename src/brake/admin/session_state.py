@@ -11,7 +11,7 @@ from typing import Literal
 
 from brake.admin.operation import Output, Role
 from brake.core.money import amount_text, micros_down, micros_up
-from brake.core.scopes import SESSION, Scope, unpack
+from brake.core.scopes import PROVIDER, SESSION, Scope, unpack
 from brake.core.text import printable
 from brake.core.windows import FOREVER, SECOND, iso
 from brake.ledger import messages, quotas, stops
@@ -116,16 +116,14 @@ def _state(tx: Tx, rules: Rules, key: Key, history: stops.History, role: Role) -
 
 
 def _stops(tx: Tx, rules: Rules, key: Key, causes: list[Cause]) -> Iterator[SessionStop]:
-    """The hardest to lift comes first. Of caps and quotas, it is the one that refused last."""
+    """Kills and loop pauses, then the latest refusals. Those that cover only one provider come last."""
     for scope in reversed(key.payer().scopes()):
         if scope in rules.kills:
             yield _kill(scope)
     if loop := _loop(tx, rules, key):
         yield loop
-    for cause in causes:
-        if stops.called_since(tx, key.session, cause.at):
-            return
-        if stop := _standing(tx, rules, key, cause):
+    for cause in sorted(causes, key=lambda each: Scope.of(each.scope).kind == PROVIDER):
+        if (stop := _standing(tx, rules, key, cause)) and not stops.called_since(tx, key.session, cause.at):
             yield stop
 
 

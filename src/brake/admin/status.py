@@ -180,7 +180,7 @@ def me(context: Context, _: Nothing) -> Me:
                 origins,
                 context.settings.strict,
             ),
-            stopped=bool(killed or paused) or _stops_all(session and session.stop),
+            stopped=bool(killed or paused) or _stops_all(session.stop if session else None),
             session=session,
             quotas=quota_statuses(tx, key),
             quota_limit=quota_limit(tx, key),

@@ -104,7 +104,7 @@ def histories(tx: Tx, key_ids: Sequence[str]) -> dict[str, History]:
             stored = msgspec.json.decode(text, type=_StoredStop) if text else None
             last = stored and LastStop(stored.type, stored.message, stored.advice)
             found[key_id] = History(
-                last, stored.causes if stored else [], program or "", *sql.integers(numbers)
+                last, stored.causes if stored else [], program or "", *sql.integers(tuple(numbers))
             )
     return found
 
