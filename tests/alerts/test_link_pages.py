@@ -137,6 +137,7 @@ def test_links_last_as_long_as_their_run_and_then_say_how_to_carry_on(office):
     assert office.call(run) == (402, "budget_exceeded")
     alert = office.alert("blocked", run)
     assert "The run is stopped, and waits for a raise of its $0.00001 budget." in alert.json["text"]
+    assert alert.action("If it has ended, carry on")["command"].endswith("-- claude --continue")
     url = office.aged(alert, "raise")
     page = visit(url)
     assert "Raise the total cap" in words(page)

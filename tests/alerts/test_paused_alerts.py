@@ -88,7 +88,9 @@ def test_a_run_that_sleeps_at_a_quota_says_so(alerting, provider, receiver):
     assert re.fullmatch(
         r"The run of \S+ is paused at the 5h window of the anthropic subscription", alert["title"]
     )
-    assert re.search(r"The run is paused, and waits for the reset .* It resets on .* \(in \w+", alert["text"])
+    assert re.search(
+        r"The run is paused, and waits for the reset .* It resets on \w+ \d+ \w+ \d\d:\d\d", alert["text"]
+    )
     assert alert["actions"] == []
 
 

@@ -37,9 +37,14 @@ def announce_pause(tx: Tx, key: Key, owner: str) -> None:
 
 def moment(tx: Tx, now: Rules, at: int) -> str:
     """As in `Tue 29 Dec 05:10 CET (3h 2m ago)`."""
-    local, distance = local_time(at, now.policy.zone), rough_duration(abs(tx.now - at))
-    relative = f"{distance} ago" if at <= tx.now else f"in {distance}"
-    return f"{local:%a} {local.day} {local:%b %H:%M %Z} ({relative})"
+    distance = rough_duration(abs(tx.now - at))
+    return f"{_clock(now, at)} ({distance} ago)" if at <= tx.now else f"{_clock(now, at)} (in {distance})"
+
+
+def _clock(now: Rules, at: int) -> str:
+    """An alert may be read hours later, so it doesn't say how long ago something was."""
+    local = local_time(at, now.policy.zone)
+    return f"{local:%a} {local.day} {local:%b %H:%M %Z}"
 
 
 def _refusal_fields(stop: SessionStop) -> dict[str, object]:
@@ -67,19 +72,19 @@ def _run(tx: Tx, now: Rules, key: Key) -> Subject:
             "Agent": key.agent,
             "Project": key.project,
             "Key": minter.name if minter and not minter.session else "",
-            "Started": moment(tx, now, key.created_at),
+            "Started": _clock(now, key.created_at),
             "Session": key.session,
         }
     )
+    carry_on = _carry_on(tx, now, key, state)
     if state.state != "ended":
-        return Subject(key, facts, state.state, _live(tx, now, key, state))
+        return Subject(key, facts, state.state, _live(tx, now, key, state), carry_on)
     ended_at = key.expires_at if state.expired else run and run.ended_at
-    when = f" on {moment(tx, now, ended_at)}" if ended_at else ""
+    when = f" on {_clock(now, ended_at)}" if ended_at else ""
     why = ", when its --ttl ran out" if state.expired else ""
     sentence = f"The run ended{when}{why}, and no raise or reset brings it back."
-    if carry_on := _carry_on(tx, now, key, state):
-        return Subject(key, facts, "ended", sentence, carry_on)
-    return Subject(key, facts, "ended", f"{sentence} Start its command again in a new `brake session`.")
+    again = "" if carry_on else " Start its command again in a new session."
+    return Subject(key, facts, "ended", sentence + again, carry_on)
 
 
 def _live(tx: Tx, now: Rules, key: Key, state: SessionState) -> str:
@@ -90,7 +95,7 @@ def _live(tx: Tx, now: Rules, key: Key, state: SessionState) -> str:
         own = scope in (key.scope, key.session_scope)
         waits_for = waits_for.replace(scope.label, "this run" if own else names.of(tx, scope))
     resets = (
-        f" It resets on {moment(tx, now, instant(datetime.fromisoformat(stop.resets_at)))}."
+        f" It resets on {_clock(now, instant(datetime.fromisoformat(stop.resets_at)))}."
         if stop.resets_at
         else ""
     )

@@ -7,7 +7,7 @@ from brake.admin.status import balances
 from brake.alerts import message
 from brake.alerts.links import Link
 from brake.alerts.message import Subject
-from brake.core.money import DOLLAR, MICRO, micros_down, usd, usd_cost
+from brake.core.money import DOLLAR, MICRO, cost_text, micros_down, usd, usd_cost
 from brake.core.scopes import Scope
 from brake.core.text import capitalized, command
 from brake.core.windows import FOREVER, PERIOD_NAMES, SECOND
@@ -100,9 +100,10 @@ def _ask_raise(tx: Tx, now: Rules, alert: Alert, target: Scope) -> Page:
     amount = min(offered_raise(limit, shortfall), LARGEST_RAISE)
     offer = Offer(amount, limit, f"{limit}-{counter.starts}", changed=bool(text))
     command = raise_command(target.text, balance.cap.period, shortfall, limit)
-    return Page(
-        heading, text, figures=figures(tx, now, balance), button="Raise", offer=offer, command=command
-    )
+    shown = figures(tx, now, balance)
+    if shortfall > 0 and "needed" in alert.data:
+        shown["Next call"] = f"up to {cost_text(alert.data['needed'])}"
+    return Page(heading, text, figures=shown, button="Raise", offer=offer, command=command)
 
 
 def _ask_kill(tx: Tx, now: Rules, alert: Alert, target: Scope) -> Page:

@@ -36,7 +36,7 @@ class Subject(NamedTuple):
     sentence: str = ""
     """Its state in words."""
     carry_on: str = ""
-    """For an agent's run that has ended: the command that goes back to its conversation."""
+    """For an agent's run: the command that goes back to its conversation in a new session."""
 
     @property
     def is_live_run(self) -> bool:
@@ -55,7 +55,10 @@ def scope_of(alert: Alert) -> Scope:
 def actions(alert: Alert, subject: Subject | None) -> list[Action]:
     found = [] if subject and subject.is_gone(scope_of(alert)) else _remedies(alert)
     if subject and subject.carry_on:
-        found.append(Action("continue", "Carry on", subject.carry_on))
+        if subject.state == "ended":
+            found.append(Action("continue", "Carry on", subject.carry_on))
+        elif subject.state == "stopped" and alert.type == "blocked":  # It may end before anyone reads this.
+            found.append(Action("continue", "If it has ended, carry on", subject.carry_on))
     return found
 
 
