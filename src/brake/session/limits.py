@@ -15,10 +15,8 @@ def is_strict(host: Host, asked: SessionRequest) -> bool:
 
 
 def notes(host: Host, asked: SessionRequest, options: Options) -> Iterator[str]:
-    if host.parent:
-        yield f"brake: it is a child of {host.parent.session}, and counts against that session's budget too."
-        if options.keep_env or options.unmetered:
-            yield "brake: in a child session, --unmetered and --keep-env open no more than its parent has."
+    if host.parent and (options.keep_env or options.unmetered):
+        yield "brake: in a child session, --unmetered and --keep-env open no more than its parent has."
     if (limits := host.session.limits) is None:
         return
     flags = (

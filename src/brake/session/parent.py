@@ -47,8 +47,8 @@ def find() -> Parent | None:
     if in_session():
         raise BrakeError(
             "inside_session",
-            "STOP. A session inside a Brake session counts against it, and so needs its variables: "
-            f"{', '.join(names)}. Do not retry without them.",
+            "STOP. A session inside a Brake session counts against it, and so needs its variables "
+            f"({', '.join(names)}). Do not retry; ask the user to run it.",
         )
     return None
 

@@ -54,7 +54,9 @@ def opening(
     replaced = sorted(name for name in withheld if env.get(name) == session.token)
     removed = sorted(name for name in withheld if name not in env)
     line = f"brake: session {session.session_id} may spend {amount_text(session.budget_micros)}."
-    if replaced:
+    if host.parent:
+        line += f" It is a child of {host.parent.session}, whose budget it counts against too."
+    elif replaced:
         line += f" The session key replaces {', '.join(replaced)}."
     if removed:
         line += f" Not passed on: {', '.join(removed)}."
