@@ -10,7 +10,7 @@ from .fake_provider import Reply, Usage
 from .sessions import summary
 from .waiting import wait_until
 
-PATIENCE_SECONDS = 120  # A real agent has to start first.
+PATIENCE_SECONDS = 90  # A real agent has to start first.
 PAUSED = "brake: paused."
 COSTS_15_MILLS = Reply(usage=Usage(input=10, output=1000))
 

@@ -117,8 +117,6 @@ class Call:
         self._let_go()
         if response is None:
             await self._record_refusal(error)
-            if error is not None and self._state.pauser is not None:
-                self._state.pauser.note(error, self._is_childs)
             response = await self._refuse(error)
         self._report(response, error)
         return response

@@ -22,6 +22,3 @@ class Parking(Protocol):
 
     async def park(self, refusal: BrakeError, of_child: bool = False) -> bool:
         """True once the call should be tried again. Call it outside `running`, with the refusal recorded."""
-
-    def note(self, refusal: BrakeError, of_child: bool = False) -> None:
-        """For a refusal that cannot be parked, as its call was under way."""

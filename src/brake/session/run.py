@@ -128,9 +128,10 @@ async def _run_command(
         if options.on_cap != "refuse":
             from brake.session.pause.pauser import Pauser
 
-            pauser = host.pauser = Pauser(host, options.on_cap)
+            pauser = Pauser(host, options.on_cap)
+            host.pauser = pauser.calls
             if host.embedded:
-                host.embedded.node.proxy.pauser = pauser
+                host.embedded.node.proxy.pauser = pauser.calls
         if options.intercept:
             from brake.session.interception import intercepted
 

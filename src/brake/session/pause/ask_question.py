@@ -1,12 +1,12 @@
 """The words of the question, and what an answer means."""
 
-from datetime import datetime
 from typing import NamedTuple
 
 from brake.admin.session_state import SessionStop
 from brake.core.money import MICRO, amount_text, cost_text, parse_usd, usd
 from brake.core.scopes import SESSION, Scope
 from brake.ledger.messages import offered_raise
+from brake.session.pause import wording
 
 LONGEST_ANSWER = 24
 _YES = ("y", "yes")
@@ -38,8 +38,7 @@ class Question(NamedTuple):
         if not self.may_raise:
             lines.append(f"It waits for {stop.waits_for}.")
         if stop.resets_at:
-            when = datetime.fromisoformat(stop.resets_at).astimezone()
-            lines.append(f"It goes on by itself on {when:%a %d %b at %H:%M %Z}.")
+            lines.append(wording.reset(stop.resets_at))
         if stop.command and not self.may_raise:
             lines.append(f"An admin can let it go on with: {stop.command}")
         return lines

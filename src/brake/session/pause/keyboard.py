@@ -12,7 +12,7 @@ from typing import Any
 
 from brake.session.child import terminal
 
-_LOCAL_MODES = 3
+_OUTPUT_MODES, _LOCAL_MODES = 1, 3
 
 
 class Keyboard:
@@ -32,6 +32,7 @@ class Keyboard:
             modes = termios.tcgetattr(tty)
             self._modes = self._modes or list(modes)
             modes[_LOCAL_MODES] |= termios.ISIG
+            modes[_OUTPUT_MODES] |= termios.OPOST | termios.ONLCR  # For Brake's own lines.
             termios.tcsetattr(tty, termios.TCSANOW, modes)
 
     def give_back(self) -> None:

@@ -2,193 +2,160 @@
 
 A pause goes: calls park, running calls finish, the processes stop, the cause goes away, the processes
 continue, clients hang up on calls that they think too old, and the calls that are left are tried again.
-A parked call has no hold. From the first parked call to the last step, no call is admitted.
 """
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from signal import SIGHUP, SIGINT, SIGQUIT, SIGTERM
 
-from brake.core.errors import KINDS, STOPS, BrakeError
+from brake.core.errors import KINDS, BrakeError
 from brake.core.on_cap import OnCap
 from brake.session import report
 from brake.session.child import Child
 from brake.session.hosts import Host
+from brake.session.pause import wording
 from brake.session.pause.ask import Asker
+from brake.session.pause.calls import Calls
 from brake.session.pause.keyboard import Keyboard
 from brake.session.pause.standing import Standing
 from brake.session.pause.tree import Tree
+from brake.session.pause.watchdog import last_act
 
 POLL_SECONDS = 0.5
 READ_SECONDS = 1.0
 """For a client to read a reply that was just sent. Stopped before that, it might time out and pay again."""
 HANG_UP_SECONDS = 2.0
+SLOW_HANG_UP_SECONDS = 5.0
+"""After a long pause, when clients' timeouts have passed and their memory may have been swapped out."""
+LONG_PAUSE_SECONDS = 60.0
 FINISH_SECONDS = 10.0
 """For running calls, when the run is ending."""
-DECLINED_SECONDS = 3.0
-"""After a no, calls that follow each other this closely belong to the same turn, and are refused too."""
 
-_PASSING = ("budget_exceeded", "loop_detected", "quota_reached")
+_TICK_SECONDS = 0.05
 _ENDING_SIGNALS = (SIGHUP, SIGINT, SIGQUIT, SIGTERM)
 
 
 class Pauser:
     def __init__(self, host: Host, mode: OnCap) -> None:
-        self.waits = mode != "exit"
-        self.holds_command = False
-        """A stop of the command is the pauser's doing, and no part of job control."""
-        self.tree = Tree()
         self._host = host
         self._standing = Standing(host)
+        self._tree = Tree(last_act(host))
         self._keyboard = Keyboard()
-        self._asker = Asker(self._standing, self.tree, enabled=mode == "ask")
-        self._declined_until = 0.0
-        self._calls = 0
-        self._cause: BrakeError | None = None
-        self._over: asyncio.Future[bool] | None = None  # During a pause. True if its calls may go again.
-        self._ending: BrakeError | None = None
-        self._exit_code = 0
-        self._news = asyncio.Event()
-
-    @property
-    def is_pausing(self) -> bool:
-        return self._over is not None
-
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        await self.unpaused()
-        if ending := self._ending:
-            raise BrakeError(ending.kind, ending.message, advice=ending.advice, **ending.fields)
-        self._calls += 1
-        try:
-            yield
-        finally:
-            self._calls -= 1
-
-    async def unpaused(self) -> None:
-        while self._over is not None:
-            await asyncio.shield(self._over)
-
-    async def park(self, refusal: BrakeError, of_child: bool = False) -> bool:
-        if self._ending or not self.waits or refusal.kind not in _PASSING:
-            self.note(refusal, of_child)
-            return False
-        if of_child and not self._standing.binds_parent(refusal):
-            return False
-        if time.monotonic() < self._declined_until:
-            self._declined_until = time.monotonic() + DECLINED_SECONDS
-            return False
-        if self._over is None:
-            self._cause, self._over = refusal, asyncio.get_running_loop().create_future()
-            self._news.set()
-        return await asyncio.shield(self._over)
-
-    def note(self, refusal: BrakeError, of_child: bool = False) -> None:
-        ends = refusal.kind == "killed" or (refusal.kind in STOPS and not self.waits)
-        if ends and (not of_child or self._standing.binds_parent(refusal)):
-            self._end_with(refusal)
-
-    def signalled(self, number: int) -> None:
-        """A stopped command cannot answer a signal, so one that asks it to end ends the run."""
-        if self.holds_command and self._cause and number in _ENDING_SIGNALS:
-            self._end_with(self._cause, 128 + number)
+        self._asker = Asker(self._standing, self._tree, enabled=mode == "ask")
+        self._exited: asyncio.Task[int]
+        self._signal = 0
+        self.calls = Calls(mode != "exit", self._standing.binds_parent)
+        self.holds_command = False
+        """A stop of the command is the pauser's doing, and no part of job control."""
 
     async def supervise(self, command: Child) -> int:
         """Returns the session's exit code, once the command has ended."""
-        exited = asyncio.create_task(command.wait(self))
-        exited.add_done_callback(lambda _: self._news.set())
+        calls = self.calls
+        self._exited = asyncio.create_task(command.wait(self))
+        self._exited.add_done_callback(lambda _: calls.news.set())
         try:
-            while not (exited.done() or self._ending):
-                if self._cause:
-                    await self._pause(self._cause, exited)
+            while not self._is_over:
+                if calls.cause:
+                    await self._pause(calls.cause)
                 else:
                     await self._rest()
                     await self._may_go_on()
+            await self._may_go_on()  # A kill may be what the command has just died of.
         finally:
-            self._release(False)
-        if self._ending:
-            await self._end(exited)
-            return self._exit_code
-        return exited.result()
+            calls.close()
+        return await self._end(calls.ending) if calls.ending else self._exited.result()
 
-    async def _pause(self, cause: BrakeError, exited: "asyncio.Task[int]") -> None:
-        def is_moot() -> bool:
-            return exited.done() or self._ending is not None
+    def signalled(self, number: int) -> None:
+        """A stopped command cannot answer a signal, so one that asks it to end ends the run."""
+        if self.holds_command and self.calls.cause and not self.calls.ending and number in _ENDING_SIGNALS:
+            self._signal = number
+            self.calls.end_with(self.calls.cause)
 
-        while self._calls and not is_moot():
-            await self._rest(0.05)
+    @property
+    def _is_over(self) -> bool:
+        return self._exited.done() or self.calls.ending is not None
+
+    async def _pause(self, cause: BrakeError) -> None:
+        while self.calls.under_way and not self._is_over:
+            await self._rest(_TICK_SECONDS)
         await self._rest(READ_SECONDS)
-        if is_moot():
-            return
+        if await self._may_go_on():
+            return self.calls.release(again=True)
+        if self._is_over:
+            return None
+        began = time.time()  # Unlike the monotonic clock, this one counts the machine's own sleep.
         try:
-            await asyncio.to_thread(self._stop)
-            await self._standing.record_pause(cause.cause)
-            await self._may_go_on()  # For the cause as it is now, which the question shows.
-            if not self._asker.can_ask():
-                report.say(["", f"brake: paused. {cause.advice}"])
-            async with self._asker.asking():
-                while not (is_moot() or await self._may_go_on() or self._asker.no):
-                    if self.tree.has_stirred():
-                        await asyncio.to_thread(self._stop)
-                    await self._rest()
-            if self._asker.no in ("exit", "interrupt"):
-                self._end_with(cause, 128 + SIGINT if self._asker.no == "interrupt" else 0)
+            await self._keep_stopped(cause)
         finally:
             self._keyboard.give_back()
-            self.tree.resume()
+            self._tree.resume()
             self.holds_command = False
         await self._standing.record_going_on()
-        if is_moot():
-            return
+        if not self._is_over:
+            await self._wake(is_long=time.time() - began > LONG_PAUSE_SECONDS)
+
+    async def _keep_stopped(self, cause: BrakeError) -> None:
+        """Returns when the run may go on, is to end, or was told no."""
+        await asyncio.to_thread(self._stop)
+        await self._standing.record_pause(cause.cause)
+        if not self._asker.can_ask():
+            report.say(["", *wording.paused(self._standing.stop, cause)])
+        async with self._asker.asking():
+            while not (self._is_over or (goes_on := await self._may_go_on()) or self._asker.no):
+                if self._tree.has_stirred():
+                    await asyncio.to_thread(self._stop)
+                await self._rest()
+        if self._asker.no == "interrupt":
+            self.signalled(SIGINT)
+        elif self._asker.no == "exit":
+            self.calls.end_with(cause)
+        elif not self._is_over and goes_on and not self._asker.covered_screen:
+            report.say(["brake: going on."])
+
+    async def _wake(self, is_long: bool) -> None:
         self._asker.redraw()
         if self._asker.no:
-            self._declined_until = time.monotonic() + DECLINED_SECONDS
-            self._release(False)
-            return
-        if not self._asker.covered_screen:
-            report.say(["brake: going on."])
-        await asyncio.sleep(HANG_UP_SECONDS)
-        self._release(True)
+            return self.calls.decline()
+        await asyncio.sleep(SLOW_HANG_UP_SECONDS if is_long else HANG_UP_SECONDS)
+        self.calls.release(again=True)
 
     def _stop(self) -> None:
         self.holds_command = True
-        # While this process has the ledger's write lock, none that it stops can have it.
         embedded = self._host.embedded
-        with suppress(BrakeError), embedded.node.store.write() if embedded else nullcontext():
-            self.tree.stop()
-        self.tree.stop()
-        self._keyboard.borrow([each.pid for each in self.tree.members()])
+        try:
+            # While this process has the ledger's write lock, none that it stops can have it.
+            with suppress(BrakeError), embedded.node.store.write() if embedded else nullcontext():
+                self._tree.stop()
+            self._tree.stop()  # In case the ledger was out of reach.
+        except OSError as problem:
+            report.say([wording.not_stopped(problem)])
+        self._keyboard.borrow([each.pid for each in self._tree.members()])
 
-    async def _end(self, exited: "asyncio.Task[int]") -> None:
+    async def _end(self, refusal: BrakeError) -> int:
         with suppress(TimeoutError):
             async with asyncio.timeout(FINISH_SECONDS):
-                while self._calls and not exited.done():
-                    await asyncio.sleep(0.05)
-        await asyncio.wait([exited], timeout=READ_SECONDS)
+                while self.calls.under_way and not self._exited.done():
+                    await asyncio.sleep(_TICK_SECONDS)
+        _, still_running = await asyncio.wait([self._exited], timeout=READ_SECONDS)
         self.holds_command = True
-        await asyncio.to_thread(self.tree.end)
-        await exited
+        await asyncio.to_thread(self._tree.end)
+        await self._exited
+        if self._signal:
+            return 128 + self._signal
+        if still_running:
+            report.say(["", wording.ended(refusal)])
+        return KINDS["loop_detected" if refusal.kind == "loop_detected" else "budget_exceeded"].exit_code
 
     async def _may_go_on(self) -> bool:
         verdict = await self._standing.look()
         if isinstance(verdict, BrakeError):
-            self._end_with(verdict)
+            self.calls.end_with(verdict)
         return verdict is True
 
     async def _rest(self, seconds: float = POLL_SECONDS) -> None:
-        self._news.clear()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._news.wait(), seconds)
-
-    def _end_with(self, refusal: BrakeError, exit_code: int = 0) -> None:
-        if self._ending is None:
-            kind = "loop_detected" if refusal.kind == "loop_detected" else "budget_exceeded"
-            self._ending, self._exit_code = refusal, exit_code or KINDS[kind].exit_code
-            self._news.set()
-
-    def _release(self, again: bool) -> None:
-        if self._over is not None:
-            self._over.set_result(again)
-        self._cause = self._over = None
+        """Cut short by news, and when the run is over."""
+        if not self._is_over:
+            self.calls.news.clear()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.calls.news.wait(), seconds)

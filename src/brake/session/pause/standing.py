@@ -15,10 +15,12 @@ from brake.admin.status import me
 from brake.core.errors import BrakeError
 from brake.core.money import micros_down
 from brake.core.scopes import Scope
+from brake.core.windows import iso, now_ms
 from brake.ledger import messages
 from brake.session.hosts import Host
 
 ANSWER_SECONDS = 5.0
+MOST_MISSES = 4
 
 
 class Standing:
@@ -26,6 +28,9 @@ class Standing:
         self.stop: SessionStop | None = None
         """What stopped the session at the last look."""
         self._host = host
+        self._served_by_parent = host.parent is not None and host.url == host.api_url
+        self._misses = 0
+        self._capped = {cap.scope for cap in host.allowed.scopes}
         # A server that hangs must not use up the loop's own threads, which pass signals on.
         self._thread = ThreadPoolExecutor(1, "pauser")
 
@@ -34,15 +39,30 @@ class Standing:
         try:
             now = await self._call(me, Nothing())
         except BrakeError as error:
-            return error if error.kind == "invalid_key" else False
+            return error if error.kind == "invalid_key" else self._unanswered()
         except TimeoutError:
-            return False
+            return self._unanswered()
+        self._misses = 0
+        self._capped = {cap.scope for cap in now.scopes}
         self.stop = now.session.stop if now.session else None
-        return messages.killed(Scope.parse(now.killed[0]), "") if now.killed else not now.stopped
+        if self.stop and self.stop.type == "killed":
+            return messages.killed(Scope.of(self.stop.scope), "")
+        return self.stop is None
 
-    def binds_parent(self, refusal: BrakeError) -> bool:
+    def _unanswered(self) -> BrakeError | bool:
+        """A server may come back, so it is waited for as long as the key lasts. A parent session cannot."""
+        self._misses += 1
+        if self._served_by_parent and self._misses >= MOST_MISSES:
+            return messages.invalid_key("belongs to a session that has ended")
+        return (
+            messages.invalid_key("has expired") if iso(now_ms()) >= self._host.session.expires_at else False
+        )
+
+    async def binds_parent(self, refusal: BrakeError) -> bool:
         """Whether what refused a child session's call stands in this session's way too."""
-        return refusal.fields.get("scope") in {cap.scope for cap in self._host.allowed.scopes}
+        await self.look()
+        is_ours = self.stop is not None and self.stop.type == refusal.kind == "quota_reached"
+        return is_ours or refusal.fields.get("scope") in self._capped
 
     async def record_pause(self, waiting_for: str) -> None:
         with suppress(BrakeError, TimeoutError):

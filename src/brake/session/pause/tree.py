@@ -12,7 +12,7 @@ from signal import SIGCONT, SIGKILL, SIGSTOP, SIGTERM
 
 import psutil
 
-from brake.session.pause.watchdog import Watchdog
+from brake.session.pause.watchdog import Act, Watchdog
 
 STOP_SECONDS = 1.0
 """A process in an uninterruptible wait stops only when that ends, and then before it runs again."""
@@ -25,7 +25,8 @@ _STILL = (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP, *_GONE)
 class Tree:
     """Its methods block, and any thread may call them."""
 
-    def __init__(self) -> None:
+    def __init__(self, last_act: Act | None = None) -> None:
+        self._last_act = last_act
         self._lock = threading.RLock()
         self._stopped: dict[psutil.Process, None] = {}  # In order. One that was found stopped is not here.
         self._watchdog: Watchdog | None = None
@@ -52,7 +53,7 @@ class Tree:
     def stop(self) -> None:
         """May be called again, to stop what has stirred."""
         with self._lock:
-            watchdog = self._watchdog = self._watchdog or Watchdog()
+            watchdog = self._watchdog = self._watchdog or Watchdog(self._last_act)
             told: set[psutil.Process] = set()
             while running := {p for p in self.members() if p not in told and _status(p) not in _STILL}:
                 pids = {each.pid for each in running}
