@@ -8,7 +8,7 @@ import pytest
 from tests.support.fake_provider import Gate, Reply, Usage
 from tests.support.harness import PROVIDER_KEYS
 from tests.support.needs import require
-from tests.support.pausing import COSTS_15_MILLS, PAUSED, Run, calling
+from tests.support.pausing import COSTS_15_MILLS, PAUSED, Run, calling, is_alive
 from tests.support.sessions import caller
 from tests.support.waiting import wait_until
 
@@ -138,3 +138,26 @@ def test_a_server_learns_that_a_paused_session_was_killed(brake):
         run.wait_for_pause()
         run.process.kill()
         wait_until(lambda: not brake.json("status")["sessions"], "the session to end")
+
+
+def test_a_child_pauses_alone_for_its_own_budget_and_with_its_parent_for_the_parents(brake, provider):
+    child = brake.argv("session", *WAIT, "--budget", 0.02, "--", *caller(3))
+    with Run(brake, *WAIT, "--budget", 0.035, "--", *child, env=PROVIDER_KEYS) as run:
+        wait_until(lambda: PAUSED in run.stderr, "the child's pause")
+        (paused,) = brake.json("status")["sessions"]
+        assert f"sess:{paused['sessionId']}" != run.scope
+        brake.ok("raise", f"sess:{paused['sessionId']}", "--by", 1)
+        assert len(run.wait_for_pause(2)) == 2  # The child's own Brake, and its command.
+        run.raise_by(1)
+        found = run.finish()
+    assert run.stdout.split() == ["200"] * 3
+    assert found["spentMicros"] == provider.bill_micros
+
+
+def test_a_paused_child_ends_when_its_parent_has_been_killed(brake):
+    child = brake.argv("session", *WAIT, "--budget", 0.001, "--", *caller(1))
+    with Run(brake, "--", *child, env=PROVIDER_KEYS) as run:
+        wait_until(lambda: PAUSED in run.stderr, "the child's pause")
+        tree = run.processes()
+        run.process.kill()
+        wait_until(lambda: not any(map(is_alive, tree)), "the child to end")

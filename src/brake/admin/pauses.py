@@ -11,7 +11,7 @@ from brake.ledger.store import Tx
 
 
 class PauseRequest(Input):
-    waiting_for: Reason
+    waiting_for: Reason = ""
 
 
 class Paused(Output):

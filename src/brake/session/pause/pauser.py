@@ -62,6 +62,9 @@ class Pauser:
                     await self._rest()
                     await self._may_go_on()
             await self._may_go_on()  # A kill may be what the command has just died of.
+        except Exception:
+            self._tree.end()  # The proxy is about to go, and nothing would wait for the command.
+            raise
         finally:
             calls.close()
         return await self._end(calls.ending) if calls.ending else self._exited.result()
