@@ -56,7 +56,7 @@ def sessions(result):
 @pytest.mark.parametrize("shell", STARTUP)
 def test_a_plain_claude_stops_at_the_cap_until_disable(brake, provider, shell):
     agents.install(brake)
-    brake.configure(session={"budgetUsd": 0.3})
+    brake.configure(session={"budgetUsd": 0.7})
     provider.script = CLAUDE.runs("echo {n}", times=1000, output_tokens=4000)
     trusted = {str(brake.cwd): {"hasTrustDialogAccepted": True}}
     save(brake.home / ".claude.json", {"hasCompletedOnboarding": True, "projects": trusted})
@@ -79,7 +79,7 @@ def test_a_plain_claude_stops_at_the_cap_until_disable(brake, provider, shell):
         terminal.wait_for("/exit")
         terminal.press("Enter")
         terminal.wait_for('"stoppedBy":"budget_exceeded"')
-        assert 0 < brake.spent_micros() == provider.bill_micros <= 300_000
+        assert 0 < brake.spent_micros() == provider.bill_micros <= 700_000
         terminal.wait_until(lambda screen: screen.rstrip().endswith("ready>"), "the shell's prompt")
         terminal.run("brake", "disable")
         terminal.wait_for("the agents start with no cap")
