@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import subprocess
 
 import pytest
 
@@ -11,7 +12,8 @@ from tests.support.client import OK, STANDARD, Request, bearer, get, model_call,
 from tests.support.harness import PROVIDER_KEYS
 from tests.support.needs import require
 from tests.support.pausing import PAUSED, Run, calling
-from tests.support.sessions import PRINT_ENVIRONMENT, caller, summary
+from tests.support.sessions import PRINT_ENVIRONMENT, caller, script, summary
+from tests.support.waiting import wait_until
 
 CALL_MICROS = 15_030
 TWO_CALLS = "0.04"
@@ -163,3 +165,26 @@ def test_children_are_bounded_and_stop_and_end_with_their_parent(brake, provider
     ended = Request(api, f"/v1/sessions/{night['keyId']}", None, bearer(night["token"]), "DELETE").send().json
     assert (ended["calls"], ended["spentMicros"]) == (4, provider.bill_micros)
     assert [outcome(each)[1] for each in (line[1], other)] == ["invalid_key", None]
+
+
+@pytest.mark.parametrize(("where", "mode"), [("embedded", "wait"), ("server", "refuse")])
+def test_a_child_that_is_left_behind_ends_even_if_it_is_paused(brake, session, where, mode):
+    task = calling("say(call('Hi')); signal.pause()")
+    background = f"{child('--budget', 0, '--on-cap', mode, '--', *task)} >task.txt 2>&1 &"
+    night = f"{background} until grep -qs -e ^402 -e '{PAUSED}' task.txt; do sleep 0.05; done"
+    assert session("--", "sh", "-c", night, env=on_server(brake) if where == "server" else {}).returncode == 0
+    said = brake.cwd / "task.txt"
+    wait_until(lambda: said.read_text().endswith("}}\n"), "the child's summary")
+    assert "the parent session has ended" in said.read_text()
+    assert summary(said.read_text())["exitCode"] in (3, 143)
+
+
+def test_an_agent_that_brake_enable_started_can_start_a_child(brake):
+    starts_a_child = f'[ "$INNER" ] || INNER=1 exec {child("--", "claude")}'
+    script(brake.root / "bin/claude", f"#!/bin/sh\n{starts_a_child}\necho $BRAKE_SESSION")
+    brake.env["PATH"] += f":{brake.root / 'bin'}"
+    brake.ok("enable", "claude")
+    ran = subprocess.run(["bash", "-ic", "claude"], env=brake.env, capture_output=True, text=True, input="")
+    inner, outer = summaries(ran.stderr)
+    assert ran.stdout.split()[-1] == inner["session"]
+    assert f"It is a child of {outer['session']}" in ran.stderr

@@ -88,6 +88,8 @@ class Session(Output):
     """The agent's day cap as it now stands."""
     expires_at: str
     limits: SessionLimits | None = None
+    embedded: bool = False
+    """It is served by a `brake session` process, and ends with that."""
 
 
 class SessionId(Input):
@@ -211,9 +213,8 @@ def _mint(context: Context, asked: SessionRequest, find_parent: Callable[[Tx], K
         day_budget = _day_cap(tx, context, Scope(AGENT, agent), wanted)
         loop = rules.current(tx).loop_rule(tx, key.payer())
     limits = SessionLimits(key.max_output or None, loop.per_minute, loop.identical, bool(key.strict))
-    return Session(
-        session, key.id, token, agent, asked.budget_micros, day_budget, iso(key.expires_at), limits
-    )
+    budgets = (asked.budget_micros, day_budget)
+    return Session(session, key.id, token, agent, *budgets, iso(key.expires_at), limits, bool(key.owner))
 
 
 def _parent(tx: Tx, context: Context, asked: SessionRequest) -> Key | None:

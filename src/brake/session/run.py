@@ -170,6 +170,11 @@ async def _run_command(
         gc.enable()
         if not (agent and os.isatty(2)):  # A line would garble an agent's screen.
             stack.enter_context(live_notices.watched(host))
+        if host.parent:
+            from brake.session import orphaning
+            from brake.session.pause.tree import Tree
+
+            stack.enter_context(orphaning.watched(host, host.parent, pauser.tree if pauser else Tree()))
         code = await (pauser.supervise(running) if pauser else running.wait())
         if code > 128 or (pauser and pauser.holds_command):
             terminal.restore()
