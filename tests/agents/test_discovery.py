@@ -8,7 +8,15 @@ import pytest
 
 from brake.agents import gateways, registry
 from brake.agents.connection import Connection
-from brake.agents.profiles import claude, claude_settings, codex, gemini_children, opencode
+from brake.agents.profiles import (
+    claude,
+    claude_clouds,
+    claude_settings,
+    codex_providers,
+    codex_settings,
+    gemini_children,
+    opencode,
+)
 from brake.core.errors import BrakeError
 from brake.providers.builtin import BUILT_IN
 from brake.providers.metered_hosts import MeteredHosts
@@ -30,7 +38,7 @@ def connect(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "project")
     monkeypatch.setattr(claude_settings, "MANAGED_FOLDERS", [str(tmp_path / "managed")])
     monkeypatch.setattr(opencode, "MANAGED_FOLDERS", [str(tmp_path / "managed")])
-    monkeypatch.setattr(codex, "SYSTEM_FOLDER", str(tmp_path / "managed"))
+    monkeypatch.setattr(codex_settings, "SYSTEM_FOLDER", str(tmp_path / "managed"))
     apis = {each.prefix: each for each in BUILT_IN if each.is_model_api and not each.login}
     urls = {prefix: PROXY + each.base_path for prefix, each in apis.items()}
     facts = {
@@ -119,7 +127,7 @@ def test_claude_borrows_a_key_only_when_it_has_none_of_its_own(connect):
 def test_claude_stays_on_the_cloud_in_its_settings(connect, file, cloud, variables, variable, expected):
     args, env = connect("claude", {file: {"env": {f"CLAUDE_CODE_USE_{cloud}": 1, **variables}}})
     assert leads_to(pinned(args)[f"ANTHROPIC_{variable}_BASE_URL"]) == expected
-    assert [name for name in claude.CLOUDS if pinned(args)[name]] == [f"CLAUDE_CODE_USE_{cloud}"]
+    assert [name for name in claude_clouds.CLOUDS if pinned(args)[name]] == [f"CLAUDE_CODE_USE_{cloud}"]
     assert not {"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_FOUNDRY_RESOURCE"} & env.keys()
 
 
@@ -157,7 +165,7 @@ def overrides(args):
 def test_codex_keeps_the_provider_that_wins_and_only_its_address_changes(connect, command, files):
     found = overrides(connect(command, files)[0])
     assert leads_to(json.loads(found["model_providers.a.base_url"])) == (A, "")
-    assert codex.PROVIDER not in str(found)
+    assert codex_providers.PROVIDER not in str(found)
 
 
 def test_codex_borrows_the_key_that_its_provider_names_unless_its_env_file_has_one(connect):
@@ -332,7 +340,7 @@ def test_opencodes_model_may_come_from_a_variable(connect):
 
 def test_codex_can_be_told_to_ignore_the_users_settings(connect):
     found = overrides(connect("codex exec --ignore-user-config", {CODEX: CODEX_ON_A})[0])
-    assert found["model_provider"] == f'"{codex.PROVIDER}"'
+    assert found["model_provider"] == f'"{codex_providers.PROVIDER}"'
 
 
 def test_brakes_settings_outrank_only_an_address_for_their_own_key_and_say_so(connect, capsys):
@@ -392,7 +400,11 @@ def own_address(url):
     ("command", "files", "more"),
     [
         ("claude", {MANAGED: gateway(ZAI)}, {}),
-        ("claude", {MANAGED: {"env": {"CLAUDE_CODE_USE_FOUNDRY": 1, claude.FOUNDRY_RESOURCE: "ours"}}}, {}),
+        (
+            "claude",
+            {MANAGED: {"env": {"CLAUDE_CODE_USE_FOUNDRY": 1, claude_clouds.FOUNDRY_RESOURCE: "ours"}}},
+            {},
+        ),
         ("claude --settings {}", {USER: gateway("https://api.anthropic.com", token="")}, {"lendable": []}),
         ("codex", {MANAGED_CODEX: CODEX_ON_AZURE}, {}),
         ("codex", {MANAGED_CODEX: 'model_provider = "openai"'}, {}),

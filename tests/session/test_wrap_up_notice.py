@@ -32,13 +32,13 @@ def standing(spent, *others, held=0, used=None):
             "only $0.50 is left of the day cap of agent:cli",
         ),
         (standing(200, cap("org", "day", 2000, 2000, "warn")), ""),
-        (standing(200, cap("provider:openai", "day", 100, 90)), ""),
-        (standing(200, cap("provider:openai", "day", 100, 95)), "left of the day cap of provider:openai"),
+        (standing(200, cap("prov:openai", "day", 100, 90)), ""),
+        (standing(200, cap("prov:openai", "day", 100, 95)), "left of the day cap of prov:openai"),
         (standing(0, used=39.9), ""),
         (standing(400, used=45), "5h window is 45% used, and 50% is the limit"),
         (standing(490, used=45), "only $0.10 is left"),
     ],
 )
 def test_names_the_tightest_limit_once_eighty_percent_of_it_is_used(now, says):
-    text = notice_for(standing(0, cap("provider:openai", "day", 100, 90)), now, 80)
+    text = notice_for(standing(0, cap("prov:openai", "day", 100, 90)), now, 80)
     assert (says in text, text.startswith("brake: ")) == (True, bool(says)), text

@@ -26,7 +26,7 @@ class QuotaLimit(Output):
 def quota_limit(tx: Tx, key: Key) -> QuotaLimit | None:
     own = quotas.current(tx, quotas.accounts_of(tx, key.id)) if key.quota_percent else []
     fullest = max(own, key=lambda each: each.reading.used_basis_points, default=None)
-    return fullest and QuotaLimit(key.quota_percent, _status(fullest))
+    return QuotaLimit(key.quota_percent, _status(fullest)) if fullest else None
 
 
 def quota_statuses(tx: Tx, key: Key | None = None) -> list[QuotaStatus]:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from brake.admin.status import CapStatus, Me
-from brake.core.money import cost_text
+from brake.core.money import amount_text
 from brake.core.scopes import PROVIDER, SESSION, Scope
 
+CENT_MICROS = 10_000
 ADVICE = (
     "Calls stop at that limit. Start nothing new: finish the current step, leave the work at a clean "
     "point, and end with a short note of what is done and what remains."
@@ -33,7 +34,7 @@ def _money(at_start: Me, now: Me) -> Iterator[tuple[Fraction, str]]:
             is_budget = (cap.scope, cap.period) == (own, "total")
             name = "this session's budget" if is_budget else f"the {cap.period} cap of {cap.scope}"
             share = Fraction(spent, spent + left) if left else Fraction(1)
-            yield share, f"only {cost_text(left)} is left of {name}"
+            yield share, f"only {amount_text(left - left % CENT_MICROS or left)} is left of {name}"
 
 
 def _is_in_use(cap: CapStatus, at_start: Me) -> bool:

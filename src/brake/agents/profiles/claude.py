@@ -2,16 +2,22 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from brake.agents import interception
 from brake.agents.connection import NO_PROXY_VARIABLES, Connection
 from brake.agents.interception import PRELOADS
-from brake.agents.layers import Layers, Setting, is_own_key
+from brake.agents.layers import Layers, is_own_key
 from brake.agents.profile import THE_ENVIRONMENT, Endpoint, Environment, Headers, Profile, Refusals
-from brake.agents.profiles import claude_hooks, claude_resuming, claude_settings
+from brake.agents.profiles import claude_clouds, claude_hooks, claude_resuming, claude_settings
+from brake.agents.profiles.claude_clouds import (
+    API_KEY,
+    AUTH_TOKEN,
+    BASE_URL,
+    CLOUDS,
+    FOUNDRY_RESOURCE,
+    KEY_VARIABLES,
+)
 from brake.agents.reading import (
     managed_address,
     read_settings,
@@ -24,50 +30,6 @@ from brake.agents.reading import (
 from brake.agents.waiting import WaitingTool
 from brake.core.errors import BrakeError
 
-
-class Cloud(NamedTuple):
-    title: str
-    provider: str
-    url_variable: str
-    path: str
-    """What Claude Code needs in that variable after the provider's prefix."""
-    skip_variable: str
-    """Switches off its own login, for a gateway that does the signing in."""
-    key_variables: tuple[str, ...] = ()
-
-
-BEDROCK_KEY = "AWS_BEARER_TOKEN_BEDROCK"
-_FOUNDRY_KEYS = ("ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN")
-# By the variable that switches each on. Claude Code then ignores ANTHROPIC_BASE_URL.
-CLOUDS = {
-    "CLAUDE_CODE_USE_BEDROCK": Cloud(
-        "Amazon Bedrock",
-        "bedrock",
-        "ANTHROPIC_BEDROCK_BASE_URL",
-        "",
-        "CLAUDE_CODE_SKIP_BEDROCK_AUTH",
-        (BEDROCK_KEY,),
-    ),
-    "CLAUDE_CODE_USE_MANTLE": Cloud(
-        "Amazon Bedrock",
-        "bedrock",
-        "ANTHROPIC_BEDROCK_MANTLE_BASE_URL",
-        "",
-        "CLAUDE_CODE_SKIP_MANTLE_AUTH",
-        (BEDROCK_KEY,),
-    ),
-    "CLAUDE_CODE_USE_VERTEX": Cloud(
-        "Google Vertex AI", "vertex", "ANTHROPIC_VERTEX_BASE_URL", "/v1", "CLAUDE_CODE_SKIP_VERTEX_AUTH"
-    ),
-    "CLAUDE_CODE_USE_FOUNDRY": Cloud(
-        "Microsoft Foundry",
-        "azure",
-        "ANTHROPIC_FOUNDRY_BASE_URL",
-        "/anthropic",
-        "CLAUDE_CODE_SKIP_FOUNDRY_AUTH",
-        _FOUNDRY_KEYS,
-    ),
-}
 # So does each of these, which Brake cannot meter.
 DETOURS = {
     "CLAUDE_CODE_USE_ANTHROPIC_AWS": "Claude Platform on AWS",
@@ -75,11 +37,7 @@ DETOURS = {
     "CLAUDE_CODE_USE_GATEWAY": "a Claude gateway",
     "ANTHROPIC_UNIX_SOCKET": "a Unix socket",
 }
-BASE_URL = "ANTHROPIC_BASE_URL"
 URL_VARIABLES = (BASE_URL, *(cloud.url_variable for cloud in CLOUDS.values()))
-FOUNDRY_RESOURCE = "ANTHROPIC_FOUNDRY_RESOURCE"
-API_KEY, AUTH_TOKEN = KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
-AWS_LOGIN = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_PROFILE")
 PROVIDER_SETTINGS = ("ANTHROPIC_", "AWS_", "CLOUD_ML_", "CLAUDE_CODE_SKIP_")
 REMOTE_FLAGS = ("--cloud", "--environment", "--desktop", "--bg", "--background")
 REMOTE_COMMANDS = ("ultrareview", "attach", "respawn")
@@ -106,24 +64,6 @@ def endpoints(env: Environment) -> Iterator[Endpoint]:
                 yield Endpoint(name, source, cloud=cloud.title)
 
 
-def upstream(env: Environment) -> dict[str, str]:
-    """What the proxy needs to give a call to a cloud the credential that Claude Code would have given it."""
-    try:
-        layers = claude_settings.load([], env)
-    except BrakeError:
-        return {}  # `connect` says why.
-    on_bedrock = [cloud for cloud in _clouds_in_use(layers) if cloud.provider == "bedrock"]
-    if not on_bedrock:
-        return {}
-    login = {name: layers.get("env", name).value for name in AWS_LOGIN}
-    found = {name: value for name, value in login.items() if value != env.get(name, "")}
-    # With its own login off it sends this token to Bedrock's gateway, so it is no key of Anthropic's.
-    skips = any(switched_on(layers.get("env", cloud.skip_variable).value) for cloud in on_bedrock)
-    if skips and env.get(AUTH_TOKEN) and not env.get(BEDROCK_KEY):
-        found[BEDROCK_KEY] = env[AUTH_TOKEN]
-    return found
-
-
 def network(env: Environment) -> dict[str, str]:
     """A project's files are left out: whoever chooses Brake's proxy and its roots can read the real keys."""
     try:
@@ -145,8 +85,12 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
         if switched_on((switch := layers.get("env", name)).value):
             raise unmetered(f"Claude Code on {service}", f"Remove {name} from {switch.source}.")
 
-    clouds = _clouds_in_use(layers)
-    pinned = _on_clouds(clouds, layers, connection) if clouds else _on_messages_api(layers, connection)
+    clouds = claude_clouds.in_use(layers)
+    pinned = (
+        claude_clouds.pinned_variables(clouds, layers, connection)
+        if clouds
+        else _on_messages_api(layers, connection)
+    )
     _refuse_managed(layers, pinned, connection)
     # An edit to a settings file in mid-session would otherwise move the very next call.
     pinned |= {name: "1" if CLOUDS.get(name) in clouds else "" for name in (*CLOUDS, *DETOURS)}
@@ -175,10 +119,6 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
     return [claude_settings.FLAG, path, *args]
 
 
-def _clouds_in_use(layers: Layers) -> list[Cloud]:
-    return [cloud for name, cloud in CLOUDS.items() if switched_on(layers.get("env", name).value)]
-
-
 def _on_messages_api(layers: Layers, connection: Connection) -> dict[str, str]:
     """The variables for Anthropic's API, or for a gateway that speaks it."""
     own = {name: key for name in KEY_VARIABLES if is_own_key(key := layers.get("env", name).value)}
@@ -188,44 +128,6 @@ def _on_messages_api(layers: Layers, connection: Connection) -> dict[str, str]:
         url = gateway.through(connection, "anthropic", API_KEY if borrows else "")
     # The key is pinned with its address, or another would go there if Claude Code dropped the file.
     return {BASE_URL: url, **({AUTH_TOKEN: connection.key} if borrows else own)}
-
-
-def _on_clouds(clouds: list[Cloud], layers: Layers, connection: Connection) -> dict[str, str]:
-    pinned = {BASE_URL: connection.base_urls["anthropic"], FOUNDRY_RESOURCE: ""}
-    for cloud in clouds:
-        gateway, resource = layers.get("env", cloud.url_variable), layers.get("env", FOUNDRY_RESOURCE)
-        if cloud.provider == "azure" and resource.value and gateway.source in ("", THE_ENVIRONMENT):
-            gateway = _foundry_address(resource)
-        if gateway.value and not gateway.value.startswith(f"{connection.url}/"):
-            url = gateway.through(connection, cloud.provider, _borrowed(cloud, layers, connection))
-        else:
-            url = f"{connection.url}/{cloud.provider}{cloud.path}"
-            if cloud.provider == "bedrock":
-                url += _key_and_region(layers, connection)
-        pinned[cloud.url_variable] = url
-    return pinned
-
-
-def _foundry_address(resource: Setting) -> Setting:
-    if not re.fullmatch(r"[\w-]+", resource.value):
-        advice = f"{FOUNDRY_RESOURCE} in {resource.source} must be a resource's name alone."
-        raise unmetered("Claude Code on Microsoft Foundry", advice)
-    return resource._replace(value=f"https://{resource.value}.services.ai.azure.com/anthropic")
-
-
-def _borrowed(cloud: Cloud, layers: Layers, connection: Connection) -> str:
-    """The variable from which a call to a cloud would take a key that only Brake has now."""
-    skips = switched_on(layers.get("env", cloud.skip_variable).value)
-    keys = {name: layers.get("env", name).value for name in (*cloud.key_variables, *[AUTH_TOKEN] * skips)}
-    if any(map(is_own_key, keys.values())):
-        return ""
-    return next((name for name, key in keys.items() if key == connection.key), "")
-
-
-def _key_and_region(layers: Layers, connection: Connection) -> str:
-    """Its first call to Bedrock has no custom headers, and a bearer key names no region."""
-    region = layers.get("env", "AWS_REGION").value or layers.get("env", "AWS_DEFAULT_REGION").value
-    return f"/{connection.key}" + (f"/{region.strip()}" if region.strip() else "")
 
 
 def _behind_the_proxy_port(layers: Layers, env: Environment, connection: Connection) -> dict[str, str]:
@@ -257,7 +159,9 @@ def _managed(layers: Layers) -> Layers:
 def _is_caught(name: str, layers: Layers, connection: Connection) -> bool:
     """Whether calls are metered even if they go where that variable says, with all of `layers` in force."""
     setting = layers.get("env", name)
-    url = (_foundry_address(setting) if name == FOUNDRY_RESOURCE and setting.value else setting).value
+    url = (
+        claude_clouds.foundry_address(setting) if name == FOUNDRY_RESOURCE and setting.value else setting
+    ).value
     is_diverted = interception.diverting(connection, layers.merged("env"))
     return not is_diverted and interception.catches(connection, url)
 
@@ -319,7 +223,7 @@ PROFILE = Profile(
     detours=DETOURS,
     files=claude_settings.files,
     endpoints=endpoints,
-    upstream=upstream,
+    upstream=claude_clouds.upstream,
     network=network,
     saved_variables=claude_settings.saved_variables,
     resuming=claude_resuming.RESUMING,
