@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from brake.session.pause.pauser import DECLINED_SECONDS
+from brake.session.pause.calls import DECLINED_SECONDS
 from tests.support.client import STANDARD
 from tests.support.harness import PROVIDER_KEYS
 from tests.support.needs import require
@@ -57,7 +57,8 @@ def descendants(terminal):
 
 @pytest.mark.parametrize("screen", ["main", "alternate"])
 def test_an_agent_gets_its_screen_and_modes_back_after_each_way_out(brake, provider, terminal, screen):
-    terminal.run("brake", *ASK, "--budget", 0, "--", *AGENT, screen)
+    flags = ["--isolate"] if screen == "alternate" and require("bwrap", "install bubblewrap") else []
+    terminal.run("brake", *ASK, *flags, "--budget", 0, "--", *AGENT, screen)
     terminal.wait_for("calls=[]")
     before, modes = terminal.screen(), state(terminal, " #{cursor_x},#{cursor_y}")
 

@@ -15,6 +15,7 @@ import sys
 import termios
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from signal import Signals
+from tty import LFLAG
 from typing import NamedTuple, Protocol
 
 from brake.core import suspension
@@ -27,7 +28,6 @@ PASSED_ON = {Signals.SIGHUP, Signals.SIGTERM, Signals.SIGUSR1, Signals.SIGUSR2, 
 WATCHED = {Signals.SIGCHLD, *PASSED_ON}
 SI_KERNEL = 0x80
 PR_SET_CHILD_SUBREAPER = 36
-LOCAL_MODES = 3
 # What an agent would have sent, had it lived to tidy up.
 PLAIN_SCREEN = (
     b"\x18\x1b[?2026l"  # Ends a sequence or a frame that was cut off.
@@ -166,7 +166,7 @@ class TerminalModes:
     def restore(self) -> None:
         if self._saved and _in_foreground():
             with contextlib.suppress(OSError, termios.error), terminal() as tty:
-                left_raw = self._saved[LOCAL_MODES] & ~termios.tcgetattr(tty)[LOCAL_MODES] & termios.ICANON
+                left_raw = self._saved[LFLAG] & ~termios.tcgetattr(tty)[LFLAG] & termios.ICANON
                 if left_raw and os.environ.get("TERM", "dumb") != "dumb":
                     os.write(tty, PLAIN_SCREEN)
                 termios.tcsetattr(tty, termios.TCSADRAIN, self._saved)

@@ -13,6 +13,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from tty import CC, IFLAG, LFLAG
 
 from brake.session.pause.ask_keys import CTRL_C, Keys, Report
 
@@ -21,7 +22,6 @@ QUIET_SECONDS = 0.7
 _REPLY_SECONDS = 3.0
 _POLL_SECONDS = 0.03  # macOS cannot watch /dev/tty for input.
 _WHERE_IS_THE_CURSOR = "\x1b[6n"
-_INPUT_MODES, _LOCAL_MODES, _CONTROL_CHARACTERS = 0, 3, 6
 _SIZE = struct.Struct("HHHH")
 
 
@@ -47,13 +47,13 @@ class Terminal:
         self._check_foreground()
         with _as_os_error():
             saved, modes = termios.tcgetattr(self._fd), termios.tcgetattr(self._fd)
-            modes[_INPUT_MODES] &= ~(termios.IXON | termios.IGNCR | termios.ICRNL | termios.ISTRIP)
-            modes[_LOCAL_MODES] &= ~(termios.ICANON | termios.ECHO | termios.ISIG | termios.IEXTEN)
-            modes[_CONTROL_CHARACTERS][termios.VMIN], modes[_CONTROL_CHARACTERS][termios.VTIME] = 1, 0
+            modes[IFLAG] &= ~(termios.IXON | termios.IGNCR | termios.ICRNL | termios.ISTRIP)
+            modes[LFLAG] &= ~(termios.ICANON | termios.ECHO | termios.ISIG | termios.IEXTEN)
+            modes[CC][termios.VMIN], modes[CC][termios.VTIME] = 1, 0
             try:
                 termios.tcsetattr(self._fd, termios.TCSANOW, modes)
                 self._discard_input()
-                yield not saved[_LOCAL_MODES] & termios.ICANON
+                yield not saved[LFLAG] & termios.ICANON
             finally:
                 if self.is_ours():
                     self._discard_input()
