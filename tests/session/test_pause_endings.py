@@ -93,6 +93,18 @@ def test_a_paused_run_ends_with_all_that_it_started(brake, provider, how):
     assert provider.calls == []
 
 
+def test_under_nohup_a_paused_run_outlasts_a_hang_up(brake):
+    def nohup():
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+    with Run(brake, *PAUSES, "--", *calling("say(call('Hi'))"), env=PROVIDER_KEYS, preexec_fn=nohup) as run:
+        run.wait_for_pause()
+        run.process.send_signal(signal.SIGHUP)
+        run.raise_by(1)
+        run.finish()
+    assert run.stdout == "200\n"
+
+
 RAW = calling("""
     import termios, tty
     tty.setraw(0)

@@ -90,7 +90,7 @@ class Child(NamedTuple):
             if number != Signals.SIGCHLD:
                 if not reached_child:
                     self._send(number)
-                if supervisor:
+                if supervisor and signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
                     supervisor.signalled(number)
                     if supervisor.holds_command and number in STOPS:  # The child cannot stop again.
                         _suspend(number)
