@@ -40,9 +40,9 @@ class Pauser:
     def __init__(self, host: Host, mode: OnCap) -> None:
         self._host = host
         self._standing = Standing(host)
-        self._tree = Tree(last_act(host))
+        self.tree = Tree(last_act(host))
         self._keyboard = Keyboard()
-        self._asker = Asker(self._standing, self._tree, enabled=mode == "ask")
+        self._asker = Asker(self._standing, self.tree, enabled=mode == "ask")
         self._exited: asyncio.Task[int]
         self._signal = 0
         self.calls = Calls(mode != "exit", self._standing.binds_parent)
@@ -63,7 +63,7 @@ class Pauser:
                     await self._may_go_on()
             await self._may_go_on()  # A kill may be what the command has just died of.
         except Exception:
-            self._tree.end()  # The proxy is about to go, and nothing would wait for the command.
+            self.tree.end()  # The proxy is about to go, and nothing would wait for the command.
             raise
         finally:
             calls.close()
@@ -92,7 +92,7 @@ class Pauser:
             await self._keep_stopped(cause)
         finally:
             self._keyboard.give_back()
-            self._tree.resume()
+            self.tree.resume()
             self.holds_command = False
         await self._standing.record_going_on()
         if not self._is_over:
@@ -106,7 +106,7 @@ class Pauser:
             report.say(["", *wording.paused(self._standing.stop, cause)])
         async with self._asker.asking():
             while not (self._is_over or (goes_on := await self._may_go_on()) or self._asker.no):
-                if self._tree.has_stirred():
+                if self.tree.has_stirred():
                     await asyncio.to_thread(self._stop)
                 await self._rest()
         if self._asker.no == "interrupt":
@@ -129,11 +129,11 @@ class Pauser:
         try:
             # While this process has the ledger's write lock, none that it stops can have it.
             with suppress(BrakeError), embedded.node.store.write() if embedded else nullcontext():
-                self._tree.stop()
-            self._tree.stop()  # In case the ledger was out of reach.
+                self.tree.stop()
+            self.tree.stop()  # In case the ledger was out of reach.
         except OSError as problem:
             report.say([wording.not_stopped(problem)])
-        self._keyboard.borrow([each.pid for each in self._tree.members()])
+        self._keyboard.borrow([each.pid for each in self.tree.members()])
 
     async def _end(self, refusal: BrakeError) -> int:
         with suppress(TimeoutError):
@@ -142,7 +142,7 @@ class Pauser:
                     await asyncio.sleep(_TICK_SECONDS)
         _, still_running = await asyncio.wait([self._exited], timeout=READ_SECONDS)
         self.holds_command = True
-        await asyncio.to_thread(self._tree.end)
+        await asyncio.to_thread(self.tree.end)
         await self._exited
         if self._signal:
             return 128 + self._signal
