@@ -16,7 +16,8 @@ from tests.support.agents import (
     save,
     turns,
 )
-from tests.support.fake_provider import Reply, ToolCall
+from tests.support.fake_provider import Reply, ToolCall, claude_plan
+from tests.support.logins import log_in_to_claude
 from tests.support.needs import require
 from tests.support.sessions import summary
 
@@ -157,3 +158,11 @@ def test_says_at_the_start_that_an_agent_cannot_be_told(brake, command, cause):
     opening = result.stderr.partition("started")[0]
     assert "cannot be told to wrap up, since " in opening
     assert cause in opening
+
+
+def test_claude_is_told_of_its_quota_even_when_its_command_fails(brake, provider):
+    log_in_to_claude(brake.home)
+    provider.script = CLAUDE.runs(f"{UNTIL_DUE}; exit 1", headers=claude_plan(73, 12))
+    result = brake.run("session", "--quota", 80, "--wrap-up", 90, "--", *CLAUDE.command())
+    notice = b"brake: the subscription's 5h window is 73% used, and 80% is the limit."
+    assert [call.raw.count(notice) for call in turns(provider)] == [0, 1], result.stderr
