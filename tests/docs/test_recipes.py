@@ -112,7 +112,7 @@ def test_a_batch_of_small_calls(brake, provider):
     with typed(brake, line, PROVIDER_KEYS) as run:
         found = run.finish()
     assert (brake.cwd / "labels.txt").read_text() == "positive\n" * 150
-    assert provider.billed_calls == 150
+    assert {call.limit for call in provider.calls} == {200}
     assert (found["spentMicros"], found["refused"]) == (provider.bill_micros, 0)
 
 

@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from contextlib import closing
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
@@ -12,7 +13,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.support import release
-from tests.support.client import STANDARD, STANDARD_MICROS, call, get
+from tests.support.client import STANDARD, STANDARD_MICROS, call, get, standard
+from tests.support.fake_provider import Reply, claude_plan
 from tests.support.harness import PROVIDER_KEYS
 from tests.support.minting import minting_env
 from tests.support.pausing import PAUSED, Run
@@ -21,6 +23,12 @@ from tests.support.waiting import wait_until
 
 WAIT = ("--on-cap", "wait")
 LEAK = 'echo "$BRAKE_URL $BRAKE_KEY"; cat'
+
+SUBSCRIBER = """
+curl -s -o /dev/null -w '%{http_code}' "$ANTHROPIC_BASE_URL/v1/messages" -H "X-Brake-Key: $BRAKE_KEY" \\
+  -H 'Authorization: Bearer sk-ant-oat01-made-up-login' -H 'anthropic-version: 2023-06-01' \\
+  --json '{"model": "test-model", "max_tokens": 1000, "messages": [{"role": "user", "content": "Hi"}]}'
+"""
 
 AROUND_A_PAUSE = """
 import subprocess, sys, httpx
@@ -46,10 +54,14 @@ def env(brake, server):
     return minting_env(brake, server)
 
 
-def test_a_pause_shows_on_the_server_and_outlasts_its_restart(brake, provider, server, env):
+def test_a_pause_shows_on_the_server_and_outlasts_its_restart(brake, provider, receiver):
+    brake.configure(alerts={"urls": [receiver.url]})
+    server = brake.start()
+    env = minting_env(brake, server)
     with Run(brake, *WAIT, "--isolate", "--budget", "0.02", "--", *caller(3), env=env) as run:
         run.wait_for_pause()
         assert f"PAUSED: {run.scope}" in brake.ok("status")
+        wait_until(lambda: any(post.json["data"].get("paused") for post in receiver.posts), "the alert")
         server.stop(signal.SIGKILL)
         run.raise_by(1)  # In the ledger itself, while no server can tell of it.
         run.wait_for_pause()
@@ -71,6 +83,32 @@ def test_exit_and_a_kill_during_a_pause_end_the_run(brake, provider, env):
         brake.ok("kill", run.scope)
         run.finish(3)
     assert brake.spent_micros() == provider.bill_micros == 2 * STANDARD_MICROS
+
+
+def test_a_server_cuts_no_reply_short_for_a_session_that_would_pause(brake, provider, env):
+    """$0.05 would buy a limit of about 3,000 tokens."""
+    env |= {"MORE": json.dumps({"max_tokens": 8000})}
+    with Run(brake, *WAIT, "--budget", "0.05", "--", *caller(1), env=env) as run:
+        run.wait_for_pause()
+        run.raise_by(1)
+        run.finish()
+    assert [each.limit for each in provider.calls] == [8000]
+
+
+@pytest.mark.parametrize("flags", [[], ["--quota", "100"]], ids=["plain", "quota"])
+def test_a_plans_own_refusal_is_slept_through(brake, provider, env, flags):
+    came_at = []
+
+    def script(_):
+        came_at.append(time.time())
+        full = Reply(status=429, headers=claude_plan(100, resets_in=4, now=came_at[0]))
+        return full if len(came_at) == 1 else standard(headers=claude_plan(1))
+
+    provider.script = script
+    with Run(brake, *WAIT, *flags, "--", "sh", "-c", SUBSCRIBER, env=env) as run:
+        run.finish()
+    assert (run.stdout, len(came_at)) == ("200", 2)
+    assert came_at[1] >= int(came_at[0]) + 4
 
 
 def test_a_released_server_cannot_pause_and_says_so(brake, provider, tmp_path):
