@@ -20,7 +20,6 @@ from brake.ledger import messages
 from brake.session.hosts import Host
 
 ANSWER_SECONDS = 5.0
-MOST_MISSES = 4
 
 
 class Standing:
@@ -28,8 +27,6 @@ class Standing:
         self.stop: SessionStop | None = None
         """What stopped the session at the last look."""
         self._host = host
-        self._served_by_parent = host.parent is not None and host.url == host.api_url
-        self._misses = 0
         self._capped = {cap.scope for cap in host.allowed.scopes}
         # A server that hangs must not use up the loop's own threads, which pass signals on.
         self._thread = ThreadPoolExecutor(1, "pauser")
@@ -42,7 +39,6 @@ class Standing:
             return error if error.kind == "invalid_key" else self._unanswered()
         except TimeoutError:
             return self._unanswered()
-        self._misses = 0
         self._capped = {cap.scope for cap in now.scopes}
         self.stop = now.session.stop if now.session else None
         if self.stop and self.stop.type == "killed":
@@ -50,13 +46,10 @@ class Standing:
         return self.stop is None
 
     def _unanswered(self) -> BrakeError | bool:
-        """A server may come back, so it is waited for as long as the key lasts. A parent session cannot."""
-        self._misses += 1
-        if self._served_by_parent and self._misses >= MOST_MISSES:
-            return messages.invalid_key("belongs to a session that has ended")
-        return (
-            messages.invalid_key("has expired") if iso(now_ms()) >= self._host.session.expires_at else False
-        )
+        """A server may come back, so it is waited for as long as the key lasts."""
+        if iso(now_ms()) < self._host.session.expires_at:
+            return False
+        return messages.invalid_key("has expired")
 
     async def binds_parent(self, refusal: BrakeError) -> bool:
         """Whether what refused a child session's call stands in this session's way too."""
