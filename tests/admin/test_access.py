@@ -6,6 +6,7 @@ from tests.support.client import get
 
 FOR_KEYS = {"GET /v1/me"}
 FOR_SESSIONS = {"PUT /v1/me/pause", "DELETE /v1/me/pause"}
+FOR_PARENTS = {"POST /v1/sessions/{keyId}/children"}  # Only for the session that the path names.
 FOR_TICKETS = {"POST /v1/tickets/redeem"}
 OPEN_TO_LOCAL_CALLERS = {"GET /control/status", "GET /control/budget", "GET /control/kills"}
 OPEN_TO_LOCAL_CALLERS |= {"POST /control/kill", "POST /control/resume"}
@@ -41,7 +42,7 @@ def test_each_route_admits_only_the_callers_that_it_should(api):
     assert allowed(api, session["token"]) == FOR_KEYS | FOR_SESSIONS
     assert allowed(api, minter["token"]) == FOR_KEYS | {"POST /v1/sessions"}
     assert allowed(api, viewer["token"]) == reads - FOR_KEYS
-    assert allowed(api, api.token) == routes(api) - FOR_KEYS - FOR_SESSIONS - FOR_TICKETS
+    assert allowed(api, api.token) == routes(api) - FOR_KEYS - FOR_SESSIONS - FOR_PARENTS - FOR_TICKETS
 
 
 def test_a_revoked_token_and_a_revoked_key_get_nowhere(api):
