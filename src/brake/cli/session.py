@@ -39,7 +39,7 @@ def _micros(flag: int | None, setting: int | None) -> int | None:
     return flag if flag is not None or setting is None else setting // MICRO
 
 
-def _number(flag: int | str | None, otherwise: _T) -> int | _T | None:
+def _number(flag: int | str | None, otherwise: int | _T | None) -> int | _T | None:
     """None for a flag that says `none`."""
     if flag is None:
         return otherwise
