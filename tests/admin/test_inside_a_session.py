@@ -14,9 +14,9 @@ from tests.support.sessions import summary
 WAIT = "import json, os; print(json.dumps(dict(os.environ)), flush=True); input()"
 
 
-def test_only_kills_tighten_and_only_gets_read():
+def test_only_kills_and_pauses_tighten_and_only_gets_read():
     tightening = {each.path for each in OPERATIONS if each.effect == "tightens"}
-    assert tightening == {"/v1/kill", "/control/kill"}
+    assert tightening == {"/v1/kill", "/control/kill", "/v1/me/pause"}
     assert [each.path for each in OPERATIONS if (each.effect == "reads") != (each.method == "GET")] == []
 
 
