@@ -32,7 +32,7 @@ def test_the_key_reads_and_stops_only_its_own_session(brake):
         return Request(url, path, None, key, each.method).send().status
 
     served = [each for each in OPERATIONS if each.path.startswith("/v1/")]
-    assert {each.path for each in served if status(each) != 403} == {"/v1/me"}
+    assert {each.path for each in served if status(each) != 403} == {"/v1/me", "/v1/me/pause"}
     assert post(url, "/v1/unkill", None, bearer(brake.json("init")["adminToken"])).status == 403
     assert post(url, "/v1/kill", {"target": f"key:{other['id']}"}, key).status == 403
     own = f"sess:{env['BRAKE_SESSION']}"

@@ -132,7 +132,7 @@ def test_a_paid_tunnel_waits_with_the_command(brake, internet):
         found = run.finish()
     port_before, *statuses, port_after = run.stdout.split()
     assert (statuses, port_after) == (["200", "200"], port_before)
-    assert (found["unmeteredHosts"], found.get("blockedHosts")) == (["api.cohere.com"], None)
+    assert (found["unmeteredHosts"], found["blockedHosts"]) == (["api.cohere.com"], [])
 
 
 def test_a_call_whose_client_left_is_dropped_and_the_port_lends_nothing(brake, provider, server, env):

@@ -132,7 +132,7 @@ def check_tools(brake, session, authority):
     assert (brake.cwd / "clone/README").read_text() == "made up" and zipfile.is_zipfile(brake.cwd / WHEEL)
     version, issuer = stdout.splitlines()
     assert version == "1.2.3" and issuer.endswith(authority.certificate.subject.rfc4514_string())
-    assert summary(stderr)["calls"] == 0 and "unmeteredHosts" not in summary(stderr)
+    assert summary(stderr)["calls"] == 0 and summary(stderr)["unmeteredHosts"] == []
     return stderr
 
 

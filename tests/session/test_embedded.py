@@ -32,6 +32,10 @@ def test_summary_is_the_last_line_and_equals_the_bill(brake, provider, session):
         "cutReplies": 0,
         "overrunMicros": 0,
         "stoppedBy": None,
+        "pausedSeconds": 0,
+        "waitedSeconds": 0,
+        "unmeteredHosts": [],
+        "blockedHosts": [],
     }
     assert provider.bill_micros == 30_060
     assert {call.key for call in provider.calls} == {REAL}

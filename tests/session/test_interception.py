@@ -144,7 +144,7 @@ def test_keep_env_lets_its_provider_by_only_if_there_is_a_key_to_keep(session, k
         "--budget", 0, "--keep-env", "OPENAI_API_KEY", *shell(chat("one")), env={"OPENAI_API_KEY": key}
     )
     assert result.stdout.split() == [status]
-    assert summary(result.stderr).get("unmeteredHosts") == ([OPENAI] if key else None)
+    assert summary(result.stderr)["unmeteredHosts"] == ([OPENAI] if key else [])
 
 
 def test_a_flag_that_needs_interception_is_refused_without_it(session):

@@ -64,7 +64,7 @@ def test_a_kill_ends_a_command_that_makes_no_call_and_ignores_sigterm(brake):
     with Run(brake, "--on-cap", "exit", "--", *command) as run:
         tree = started(brake, run, go=False)
         brake.ok("kill", run.scope)
-        run.finish(3)
+        assert run.finish(3)["stoppedBy"] == "killed"
         assert not any(map(is_alive, tree))
     assert f"all that it started. The kill switch is on for {run.scope}." in run.stderr
 

@@ -125,7 +125,7 @@ def test_a_run_that_waits_for_held_money_is_told_of_max_output_which_ends_the_wa
     with Run(brake, *flags, "--", *calling(FOUR_AT_ONCE), env=PROVIDER_KEYS) as run:
         wait_until(lambda: len(provider.calls) == 4, "all four to run side by side")
         gate.open()
-        assert "waitedSeconds" not in run.finish()
+        assert run.finish()["waitedSeconds"] == 0
         assert summary(run.stderr)["cutReplies"] == 0
 
 

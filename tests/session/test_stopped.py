@@ -49,7 +49,7 @@ def test_status_says_what_a_paused_run_waits_for(brake, provider):
         assert "still waits for a raise" in brake.ok("resume", run.scope)
         assert "goes on by itself" in brake.ok("raise", "--by", 1)
         found = run.finish(0)
-    assert (found["stoppedBy"], found["pausedSeconds"] >= 1, "waitedSeconds" in found) == (None, True, False)
+    assert (found["stoppedBy"], found["pausedSeconds"] >= 1, found["waitedSeconds"]) == (None, True, 0)
 
 
 def test_several_stopped_sessions_are_listed_and_none_is_raised(brake, provider):

@@ -9,6 +9,8 @@ from brake.core.errors import BrakeError
 class Parking(Protocol):
     waits: bool
     """The run pauses at a cap, so no reply need be cut short to fit one."""
+    ending: BrakeError | None
+    """Why the run is to end, once it is."""
 
     @property
     def is_pausing(self) -> bool:

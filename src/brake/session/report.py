@@ -213,12 +213,9 @@ def summary(host: Host, exit_code: int) -> str:
             "cutReplies": outcome.cut_replies,
             "overrunMicros": outcome.overrun_micros,
             "stoppedBy": outcome.stopped_by and outcome.stopped_by.type,
+            "pausedSeconds": outcome.paused_seconds,
+            "waitedSeconds": outcome.waited_seconds,
         }
-        delays = {"pausedSeconds": outcome.paused_seconds, "waitedSeconds": outcome.waited_seconds}
-        fields |= {name: seconds for name, seconds in delays.items() if seconds}
-    hosts = {
-        "unmeteredHosts": host.tally.unmetered,
-        "blockedHosts": [*host.tally.blocked, *host.tally.locked_out],
-    }
-    fields |= {name: listed for name, listed in hosts.items() if listed}
+    fields["unmeteredHosts"] = host.tally.unmetered
+    fields["blockedHosts"] = [*host.tally.blocked, *host.tally.locked_out]
     return json.dumps({"brakeSession": fields}, separators=(",", ":"))
