@@ -22,7 +22,8 @@ from tests.support.needs import require
 from tests.support.sessions import summary
 
 NOTICE = b"is left of this session's budget. Calls stop"
-OVER_ONE_PERCENT = 30_000  # Tokens of output, against the budgets in `session`.
+SESSION = ("session", "--budget", 20, "--wrap-up", 1)
+OVER_ONE_PERCENT = 30_000  # Tokens of output.
 UNTIL_DUE = "sh until-due.sh"
 TASK = "The subagent's own task."
 DELEGATIONS = {
@@ -68,10 +69,6 @@ def add_own_hook(brake, agent):
     return path, ["--dangerously-bypass-hook-trust"]
 
 
-def session(agent):
-    return ["session", "--budget", 5 if agent is CODEX else 20, "--wrap-up", 1]
-
-
 def task(agent):
     model = ["-m", "gemini-3.1-pro-preview"] if agent is GEMINI else []  # Its default is too cheap.
     return [*agent.command(), *model]
@@ -98,7 +95,7 @@ def test_is_told_once_when_a_script_starts_it_isolated_on_a_server(brake, provid
     minter = brake.json("keys", "create", "--name", "minter", "--can-mint-sessions", "--day", 50)
     env = {"BRAKE_KEY": minter["token"], "BRAKE_URL": server.url, "BRAKE_API_URL": server.api_url}
     command = ("sh", "-c", shlex.join([*task(agent), *flags]))
-    result = brake.run(*session(agent), "--isolate", "--", *command, env=env)
+    result = brake.run(*SESSION, "--isolate", "--", *command, env=env)
     assert "All finished" in result.stdout, result.stderr
     assert "sh has no hooks, so it cannot be told to wrap up" in result.stderr
     assert "warning" not in result.stderr.replace("warning: `--dangerously", "")
@@ -129,7 +126,7 @@ def test_a_subagent_does_not_swallow_the_main_threads_notice(brake, provider, ag
     provider.script = script
     # Codex runs no hook of the user's that they have not trusted, whatever Brake does for its own.
     untrusted = add_own_hook(brake, CODEX)[0]
-    result = brake.run(*session(agent), "--", *task(agent), env=agent.key)
+    result = brake.run(*SESSION, "--", *task(agent), env=agent.key)
     assert result.returncode == 0, result.stderr
     assert "cannot be told" not in result.stderr
     assert notices(helper) == [0, 1]

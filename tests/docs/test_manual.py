@@ -19,7 +19,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a real agent or app, the network, root or a value from the reader, or they run until they are
 # stopped. Other tests run their like. Here only their commands and options are checked.
 NOT_RUN = re.compile(
-    r"-- (claude|codex|gemini|opencode|python \w+\.py)|…|PLACE_ID|--watch"
+    r"(--|do) (claude|codex|gemini|opencode|python \w+\.py|sh \w+\.sh)|…|PLACE_ID|--watch"
     r"|^brake (start|dashboard|prices update)|^\./brake demo"
 )
 STOPS_ON_A_PROBLEM = "brake doctor"

@@ -5,6 +5,7 @@ The agent, `wren`, ignores base URL variables and calls the address after `--end
 
 import os
 
+from brake.agents.carrying_on import Flags, Resuming
 from brake.agents.profile import Endpoint, Files, Profile, Refusals
 from brake.agents.reading import folder_of, read_settings
 from brake.providers.builtin.compatible import compatible
@@ -43,6 +44,7 @@ PROFILE = Profile(
     files=files,
     endpoints=endpoints,
     connect=connect,
+    resuming=Resuming(lambda flags, conversation, headless: ["--again"], lambda args: True, Flags(), Flags()),
 )
 
 
