@@ -98,7 +98,7 @@ def test_a_ticket_works_once_and_only_to_be_redeemed(site):
     [
         ("cap", {"scope": "org", "period": "day", "amount": ""}, "not a dollar amount"),
         ("cap", {"scope": "org", "period": "day", "amount": "-1"}, "negative"),
-        ("cap", {"scope": "org", "period": "week", "amount": "1"}, "period"),
+        ("cap", {"scope": "org", "period": "year", "amount": "1"}, "period"),
         ("cap", {"scope": "claude", "period": "day", "amount": "1"}, "agent:NAME"),
         ("cap", {"scope": "key:nope", "period": "day", "amount": "1"}, "no key nope"),
         ("raise", {"scope": "org", "amount": "0"}, "more than $0"),

@@ -22,7 +22,7 @@ from brake.core.errors import BrakeError, invalid_input
 from brake.core.money import DOLLAR, MAX_AMOUNT, MICRO, dollars
 from brake.core.scopes import ALL_TRAFFIC, PROVIDER, Scope
 from brake.core.text import command
-from brake.core.windows import PUBLIC_PERIODS, PublicPeriod
+from brake.core.windows import PERIODS, Period
 from brake.ledger import policy, rules
 from brake.ledger.names import key_of
 from brake.ledger.queries import caps as stored
@@ -30,7 +30,7 @@ from brake.ledger.store import Tx
 from brake.policy.adoption import adopt
 from brake.policy.settings import file
 
-Amounts = dict[PublicPeriod, int | None]
+Amounts = dict[Period, int | None]
 Addition = Annotated[int, Meta(ge=1, le=MAX_AMOUNT // MICRO)]
 _SETTINGS_KEYS = {"day": "dailyUsd", "hour": "hourlyUsd", "session": "sessionCapUsd"}
 
@@ -45,6 +45,7 @@ class CapChange(Input):
     scope: str
     hour: Amount | UnsetType | None = UNSET
     day: Amount | UnsetType | None = UNSET
+    week: Amount | UnsetType | None = UNSET
     month: Amount | UnsetType | None = UNSET
     total: Amount | UnsetType | None = UNSET
     in_settings: bool = False
@@ -53,7 +54,7 @@ class CapChange(Input):
 
 class CapRemoval(Input):
     scope: str
-    period: list[PublicPeriod] = []
+    period: list[Period] = []
     kind: Literal["d", "m"] | None = None
     in_settings: bool = False
 
@@ -61,7 +62,7 @@ class CapRemoval(Input):
 class TopUp(Input):
     scope: str
     by_micros: Addition
-    period: PublicPeriod | None = None
+    period: Period | None = None
 
 
 class Caps(Output):
@@ -92,9 +93,9 @@ def list_caps(context: Context, _: Nothing) -> Caps:
 @operation("PUT", "/v1/caps/{scope}", ADMIN)
 def set_caps(context: Context, change: CapChange) -> Caps:
     """Sets a scope's caps, and returns every cap then in force."""
-    given = {period: value for period in PUBLIC_PERIODS if (value := getattr(change, period)) is not UNSET}
+    given = {period: value for period in PERIODS if (value := getattr(change, period)) is not UNSET}
     if not given:
-        raise invalid_input("give at least one of hour, day, month and total", "day")
+        raise invalid_input("give at least one of hour, day, week, month and total", "day")
     amounts: Amounts = {period: value and value.hard * MICRO for period, value in given.items()}
     store_caps(context, Scope.parse(change.scope), amounts, change.in_settings)
     return list_caps(context, Nothing())
@@ -103,13 +104,13 @@ def set_caps(context: Context, change: CapChange) -> Caps:
 @operation("DELETE", "/v1/caps/{scope}", ADMIN)
 def remove_caps(context: Context, removal: CapRemoval) -> Removed:
     """Removes a scope's caps, or those of some periods."""
-    kinds: dict[str | None, list[PublicPeriod]] = {"d": ["day"], "m": ["month"], None: []}
-    periods = removal.period + kinds[removal.kind] or PUBLIC_PERIODS
+    kinds: dict[str | None, list[Period]] = {"d": ["day"], "m": ["month"], None: []}
+    periods = removal.period + kinds[removal.kind] or PERIODS
     scope = Scope.parse(removal.scope)
     with context.store.read() as tx:
         caps = rules.current(tx).caps(tx, scope)
     removable = [cap.period for cap in caps if cap.source == "ledger" or scope == ALL_TRAFFIC]
-    amounts: Amounts = {each: None for each in PUBLIC_PERIODS if each in removable and each in periods}
+    amounts: Amounts = {each: None for each in PERIODS if each in removable and each in periods}
     if amounts:
         store_caps(context, scope, amounts, removal.in_settings)
     return Removed(removal.scope, list(amounts), list_caps(context, Nothing()).items)
@@ -149,7 +150,7 @@ def _scopes_over(tx: Tx, scope: Scope) -> list[Scope]:
 
 def store_caps(context: Context, scope: Scope, amounts: Amounts, in_settings: bool) -> None:
     """The org's hourly and daily caps are the policy's `budget`. Every other cap is a row of its own."""
-    in_budget: tuple[PublicPeriod, ...] = ("hour", "day") if scope == ALL_TRAFFIC else ()
+    in_budget: tuple[Period, ...] = ("hour", "day") if scope == ALL_TRAFFIC else ()
     budget: dict[str, int | None] = {period: amounts[period] for period in in_budget if period in amounts}
     if budget and in_settings:
         _write_settings(context, budget)

@@ -47,6 +47,7 @@ class KeyRequest(Input):
     day_micros: Micros | None = None
     month_micros: Micros | None = None
     total_micros: Micros | None = None
+    week_micros: Micros | None = None
 
 
 class KeyConfig(Output):
@@ -107,6 +108,7 @@ def create_key(context: Context, asked: KeyRequest) -> NewKey:
         )
         caps: dict[Period, int | None] = {
             "day": asked.day_micros,
+            "week": asked.week_micros,
             "month": asked.month_micros,
             "total": asked.total_micros,
         }

@@ -15,7 +15,7 @@ from brake.cli.output import print_json, say
 from brake.cli.status import print_caps
 from brake.core.money import MICRO, cost_text
 from brake.core.scopes import ORG
-from brake.core.windows import PUBLIC_PERIODS, PublicPeriod
+from brake.core.windows import PERIODS, Period
 from brake.ledger.messages import raise_command, resume_command
 
 
@@ -24,7 +24,8 @@ from brake.ledger.messages import raise_command, resume_command
 def cap(context: click.Context) -> None:
     """Set, list and remove caps.
 
-    A SCOPE is org (all traffic), key:ID, agent:NAME, sess:ID or prov:ID.
+    A SCOPE is org (all traffic), project:NAME, user:NAME, model:PATTERN, agent:NAME, key:ID, sess:ID or
+    prov:ID. In a PATTERN, * stands for any text. Quote it, as in 'model:claude-opus-*'.
     """
     if context.invoked_subcommand is None:
         context.invoke(list_)
@@ -34,6 +35,7 @@ def cap(context: click.Context) -> None:
 @click.argument("scope", required=False)
 @click.option("--hour", type=DOLLARS_OR_NONE, help="For each clock hour, or none.")
 @click.option("--day", "--daily", type=DOLLARS_OR_NONE, help="For each calendar day, or none.")
+@click.option("--week", type=DOLLARS_OR_NONE, help="For each week from Monday, or none.")
 @click.option("--month", type=DOLLARS_OR_NONE, help="For each calendar month, or none.")
 @click.option("--total", type=DOLLARS_OR_NONE, help="For all time, or none.")
 @json_flag
@@ -48,7 +50,7 @@ def set_(scope: str | None, as_json: bool, **periods: Any) -> None:
         if value is not None
     }
     if not given:
-        raise click.UsageError("Give at least one of --hour, --day, --month and --total.")
+        raise click.UsageError("Give at least one of --hour, --day, --week, --month and --total.")
     caps = run(operations.set_caps, CapChange(scope or ORG, **given, in_settings=scope is None))
     if as_json:
         return print_json(caps)
@@ -68,13 +70,14 @@ def list_(as_json: bool = False) -> None:
 @click.argument("scope", required=False)
 @click.option("--hour", is_flag=True, help="Only the hourly cap.")
 @click.option("--day", is_flag=True, help="Only the daily cap.")
+@click.option("--week", is_flag=True, help="Only the weekly cap.")
 @click.option("--month", is_flag=True, help="Only the monthly cap.")
 @click.option("--total", is_flag=True, help="Only the total cap.")
-@click.option("--period", type=click.Choice(PUBLIC_PERIODS), multiple=True, help="Only this period's cap.")
+@click.option("--period", type=click.Choice(PERIODS), multiple=True, help="Only this period's cap.")
 @json_flag
-def remove(scope: str | None, period: tuple[PublicPeriod, ...], as_json: bool, **flags: bool) -> None:
+def remove(scope: str | None, period: tuple[Period, ...], as_json: bool, **flags: bool) -> None:
     """Remove a scope's caps, or only some periods'."""
-    periods = [each for each in PUBLIC_PERIODS if flags[each] or each in period]
+    periods = [each for each in PERIODS if flags[each] or each in period]
     if scope is None and not periods:
         raise click.UsageError("Give a SCOPE or a period. `cap rm org` removes every cap on all traffic.")
     removed = run(operations.remove_caps, CapRemoval(scope or ORG, periods, in_settings=scope in (None, ORG)))
@@ -87,9 +90,9 @@ def remove(scope: str | None, period: tuple[PublicPeriod, ...], as_json: bool, *
 @click.command("raise")
 @click.argument("scope", required=False)
 @click.option("--by", type=DOLLARS, required=True, help="How much to add.")
-@click.option("--period", type=click.Choice(PUBLIC_PERIODS), help="Only this period's cap.")
+@click.option("--period", type=click.Choice(PERIODS), help="Only this period's cap.")
 @json_flag
-def raise_(scope: str | None, by: int, period: PublicPeriod | None, as_json: bool) -> None:
+def raise_(scope: str | None, by: int, period: Period | None, as_json: bool) -> None:
     """Top up a scope's caps, for their current windows only.
 
     With no SCOPE, raises the cap that stopped the one live session that is stopped or paused.

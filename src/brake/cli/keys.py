@@ -25,6 +25,7 @@ def keys() -> None:
 @click.option("--can-mint-sessions", is_flag=True, help="It may be the BRAKE_KEY of `brake session`.")
 @click.option("--expires", type=DURATION, help="How long it lasts.")
 @click.option("--day", type=DOLLARS, help="Its daily cap.")
+@click.option("--week", type=DOLLARS, help="Its weekly cap.")
 @click.option("--month", type=DOLLARS, help="Its monthly cap.")
 @click.option("--total", type=DOLLARS, help="Its cap for all time.")
 @click.option(
@@ -37,6 +38,7 @@ def create(
     can_mint_sessions: bool,
     expires: int | None,
     day: int | None,
+    week: int | None,
     month: int | None,
     total: int | None,
     credential: tuple[str, ...],
@@ -48,7 +50,7 @@ def create(
     chosen = dict(pair.split("=", 1) for pair in credential)
     key = run(
         operations.create_key,
-        KeyRequest(name, agent, can_mint_sessions, from_now(expires), chosen, day, month, total),
+        KeyRequest(name, agent, can_mint_sessions, from_now(expires), chosen, day, month, total, week),
     )
     print_json(key) if as_json else say(f"Made {key.id}. Its token is shown this once: {key.token}")
     for warning in key.warnings:

@@ -26,7 +26,8 @@ from brake.ledger.messages import resume_command
 def kill(target: str, reason: str | None, as_json: bool) -> None:
     """Refuse all calls, and abort those that are running, until `resume`.
 
-    TARGET is org (everything, the default), key:ID, agent:NAME, sess:ID or prov:ID.
+    TARGET is org (everything, the default), project:NAME, user:NAME, model:PATTERN, agent:NAME, key:ID,
+    sess:ID or prov:ID.
     """
     admin = client()
     killed = _kill(admin, Target(target, reason and reason[:500]))

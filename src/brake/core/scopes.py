@@ -29,8 +29,6 @@ class Kind(Struct, frozen=True):
     payer_fields: tuple[str, ...]
     """The fields of a Payer that name a scope of this kind."""
     names: re.Pattern[str] = NAME
-    public: bool = True
-    """Commands and the admin API accept it."""
 
 
 _FREE_TEXT = re.compile(r"[^\x00-\x1f\x7f]{1,128}")
@@ -39,11 +37,11 @@ _FREE_TEXT = re.compile(r"[^\x00-\x1f\x7f]{1,128}")
 KINDS = {
     SESSION: Kind("session", "ID", ("session",)),
     KEY: Kind("key", "ID", ("key_id", "parent_id")),
-    PROJECT: Kind("project", "NAME", ("project",), _FREE_TEXT, public=False),
-    USER: Kind("user", "NAME", ("user_name",), _FREE_TEXT, public=False),
+    PROJECT: Kind("project", "NAME", ("project",), _FREE_TEXT),
+    USER: Kind("user", "NAME", ("user_name",), _FREE_TEXT),
     AGENT: Kind("agent", "NAME", ("agent", "client")),
     PROVIDER: Kind("provider", "ID", ("provider",)),
-    MODEL: Kind("model", "PATTERN", (), re.compile(r"[\w.:/@*-]{1,128}", re.ASCII), public=False),
+    MODEL: Kind("model", "PATTERN", (), re.compile(r"[\w.:/@*-]{1,128}", re.ASCII)),
 }
 
 
@@ -56,7 +54,7 @@ class Scope(Struct, frozen=True, cache_hash=True, gc=False):
         """A scope as a user typed it. Raises `invalid_input`, naming `field`."""
         scope = Scope.of(text)
         kind = KINDS.get(scope.kind)
-        if text != ORG and not (kind and kind.public and kind.names.fullmatch(scope.name)):
+        if text != ORG and not (kind and kind.names.fullmatch(scope.name)):
             raise invalid_input(f"{text[:60]!r} is not one of {_forms()}", field)
         return scope
 
@@ -142,5 +140,5 @@ def unpack(packed: str) -> Scopes:
 
 def _forms() -> str:
     """What a user can type, as in `org, sess:ID and key:ID`."""
-    *others, last = (Scope(prefix, kind.placeholder).text for prefix, kind in KINDS.items() if kind.public)
+    *others, last = (Scope(prefix, kind.placeholder).text for prefix, kind in KINDS.items())
     return f"{', '.join([ORG, *others])} and {last}"

@@ -8,9 +8,6 @@ from typing import Literal, NamedTuple, get_args
 
 Period = Literal["hour", "day", "week", "month", "total"]
 PERIODS: tuple[Period, ...] = get_args(Period)
-PublicPeriod = Literal["hour", "day", "month", "total"]
-"""Those that commands and the admin API accept."""
-PUBLIC_PERIODS: tuple[PublicPeriod, ...] = get_args(PublicPeriod)
 PERIOD_NAMES = {"hour": "hourly", "day": "daily", "week": "weekly", "month": "monthly", "total": "total"}
 
 SECOND = 1000

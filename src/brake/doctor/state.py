@@ -19,7 +19,7 @@ STALE_DAYS = 30
 RECENT_DAYS = 7
 HOSTS_NAMED = 12
 
-_PER = {"hour": "an hour", "day": "a day", "month": "a month", "total": "in all"}
+_PER = {"hour": "an hour", "day": "a day", "week": "a week", "month": "a month", "total": "in all"}
 
 
 def settings(path: Path) -> Iterator[Finding]:

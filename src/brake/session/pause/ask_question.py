@@ -11,7 +11,7 @@ from brake.session.pause import wording
 LONGEST_ANSWER = 24
 _YES = ("y", "yes")
 _NO = ("n", "no", "q", "quit", "stop")
-_CAPS = {"hour": "hourly cap", "day": "daily cap", "month": "monthly cap"}
+_CAPS = {"hour": "hourly cap", "day": "daily cap", "week": "weekly cap", "month": "monthly cap"}
 
 
 class Question(NamedTuple):

@@ -8,7 +8,7 @@ from brake.admin.status import StatusQuery, status
 from brake.core.errors import invalid_input
 from brake.core.money import MICRO, parse_usd
 from brake.core.scopes import ALL_TRAFFIC, SESSION, Scope
-from brake.core.windows import PUBLIC_PERIODS
+from brake.core.windows import PERIODS
 from brake.web.dashboard.wording import cap_name, money, scope_name
 
 Form = Mapping[str, str]
@@ -48,8 +48,8 @@ def raise_cap(context: Context, form: Form) -> str:
 def set_cap(context: Context, form: Form) -> str:
     caps.set_caps.authorize(context.actor)
     scope = Scope.parse(form.get("scope", "").strip())
-    if (period := next((each for each in PUBLIC_PERIODS if each == form.get("period")), None)) is None:
-        raise invalid_input(f"must be one of {', '.join(PUBLIC_PERIODS)}", "period")
+    if (period := next((each for each in PERIODS if each == form.get("period")), None)) is None:
+        raise invalid_input(f"must be one of {', '.join(PERIODS)}", "period")
     removing = form.get("amount", "").strip().lower() == "none"
     micros = None if removing else _micros(form)
     caps.store_caps(context, scope, {period: None if micros is None else micros * MICRO}, in_settings=False)

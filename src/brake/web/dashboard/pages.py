@@ -15,7 +15,7 @@ from brake.core.errors import BrakeError
 from brake.core.money import cost_text
 from brake.core.scopes import ALL_TRAFFIC, KINDS, ORG, Scope
 from brake.core.text import counted
-from brake.core.windows import PERIOD_NAMES, PUBLIC_PERIODS, Period, instant, local_time, rough_duration
+from brake.core.windows import PERIOD_NAMES, PERIODS, Period, instant, local_time, rough_duration
 from brake.ledger.store import Tx
 from brake.web.dashboard import charts, wording
 
@@ -54,8 +54,8 @@ class Pages:
         self._templates.globals.update(
             proxy_url=proxy_url,
             spans=SPANS,
-            periods={period: PERIOD_NAMES[period] for period in PUBLIC_PERIODS},
-            scope_starts={Scope(prefix).text: kind for prefix, kind in KINDS.items() if kind.public},
+            periods={period: PERIOD_NAMES[period] for period in PERIODS},
+            scope_starts={Scope(prefix).text: kind for prefix, kind in KINDS.items()},
             reasons=wording.STOP_REASONS,
         )
         self._drawn: dict[str, tuple[float, dict[str, charts.Chart]]] = {}
