@@ -146,6 +146,12 @@ def switch_off(context: Context, named: str) -> Resumed:
         return Resumed(stored.targets(tx), lifted, _still_stopped(tx, target) or UNSET)
 
 
+def liftable_without_token(tx: Tx) -> set[str]:
+    """The kills that `switch_off` lifts for a caller with no token."""
+    anonymous = {each.target.text for each in stored.latest(tx) if each.anonymous}
+    return set() if anonymous and keys.live_sessions(tx) else anonymous
+
+
 def reset_circuit(context: Context, named: str) -> bool:
     """Ends a loop pause, and leaves any kill. Returns whether there was a pause."""
     target = Scope.parse(named, "target")

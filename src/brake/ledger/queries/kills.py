@@ -45,7 +45,7 @@ def targets(tx: Tx) -> list[str]:
     return [target for (target,) in tx.rows("SELECT target FROM kills ORDER BY target")]
 
 
-def latest(tx: Tx, most: int) -> list[Kill]:
+def latest(tx: Tx, most: int = _NO_LIMIT) -> list[Kill]:
     """The kill of all traffic comes first."""
     return _kills(tx, f"{_KILLS} ORDER BY target <> ?, at DESC LIMIT ?", ALL_TRAFFIC.text, most)
 

@@ -77,6 +77,7 @@ class Pages:
                 "sessions": overview.sessions(MOST_SESSIONS),
                 "quotas": sorted(quota_statuses(tx), key=lambda each: -each.used_percent)[:MOST_ROWS],
                 "charts": self._charts(tx, span, zone),
+                "liftable": kills.liftable_without_token(tx),
                 "used": overview.has_calls(),
             }
         return self._templates.get_template("home.html").render(

@@ -23,7 +23,12 @@ from brake.web.router import Handler, Names, Route
 if TYPE_CHECKING:
     from brake.web.dashboard.pages import Pages
 
-_FILES = {"style.css": "text/css", "live.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_FILES = {
+    "style.css": "text/css",
+    "forms.css": "text/css",
+    "live.js": "text/javascript",
+    "icon.svg": "image/svg+xml",
+}
 _MAX_FORM = 1024 * 1024
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
