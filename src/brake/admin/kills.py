@@ -123,7 +123,7 @@ def switch_on(context: Context, asked: Target) -> Killed:
 
 def put_kill(tx: Tx, context: Context, target: Scope, reason: str) -> None:
     stored.put(tx, target, reason, anonymous=context.actor.role == "local")
-    stops.record_kill(tx, target, reason)
+    stops.record_switch(tx, stops.KILL, target, reason)
     notices.post(tx, notices.kill(target, reason, context.actor.name), context.owner)
     audit(tx, context.actor, "kill", target.text, {"reason": reason})
 
@@ -143,6 +143,8 @@ def switch_off(context: Context, named: str) -> Resumed:
         elif found and keys.live_sessions(tx):
             raise _needs_token("A session is live, and its agent could be the one asking")
         stored.lift(tx, target)
+        if found:
+            stops.record_switch(tx, stops.RESUME, target)
         return Resumed(stored.targets(tx), lifted, _still_stopped(tx, target) or UNSET)
 
 
@@ -184,6 +186,8 @@ def _reset(tx: Tx, target: Scope) -> bool:
     for subject in (target, key.scope) if key else (target,):
         paused |= stored.is_paused(tx, subject)
         loops.reset(tx, subject)
+    if paused:
+        stops.record_switch(tx, stops.RESUME, target, "Its loop pause was ended.")
     return paused
 
 

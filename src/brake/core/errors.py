@@ -32,6 +32,7 @@ KINDS = {
 }
 
 STOPS = frozenset({"budget_exceeded", "quota_reached", "killed", "unpriced_route", "loop_detected"})
+_STOP, _DO_NOT_RETRY = "brake: STOP. ", " Do not retry; ask the user."
 
 
 class BrakeError(Exception):
@@ -73,8 +74,12 @@ def invalid_request(message: str, status: int = 400) -> BrakeError:
 
 def unpriced(cause: str, detail: str) -> BrakeError:
     """A call with no price. `detail` gives the command that adds one, or says why none can."""
-    message = f"brake: STOP. {cause}. Do not retry; ask the user."
-    return BrakeError("unpriced_route", message, advice=detail, detail=detail)
+    return BrakeError("unpriced_route", f"{_STOP}{cause}.{_DO_NOT_RETRY}", advice=detail, detail=detail)
+
+
+def unpriced_cause(refusal: BrakeError) -> str:
+    """The sentence that names what has no price, without the words that are meant for an agent."""
+    return refusal.message.removeprefix(_STOP).removesuffix(_DO_NOT_RETRY)
 
 
 def unavailable(cause: str) -> BrakeError:

@@ -1,7 +1,7 @@
-"""The history of blocked calls and manual kills.
+"""The history of blocked calls, manual kills and resumes.
 
 A retry storm cannot fill the disk: past a number of rows in a minute, blocked calls are added to the count
-of an earlier row, and only so many rows are kept. Manual kills are never folded or dropped.
+of an earlier row, and only so many rows are kept. Kills and resumes are never folded or dropped.
 """
 
 from collections.abc import Sequence
@@ -11,16 +11,20 @@ import msgspec
 from msgspec import Struct
 
 from brake.core import ids
-from brake.core.errors import BrakeError
-from brake.core.money import MICRO
+from brake.core.errors import BrakeError, unpriced_cause
+from brake.core.money import MICRO, amount_text
 from brake.core.scopes import AGENT, KEY, PROVIDER, SESSION, Payer, Scope
-from brake.core.windows import MINUTE
+from brake.core.windows import MINUTE, PERIOD_NAMES, Period
 from brake.ledger import bounds, keys, sql
 from brake.ledger.keys import Key
 from brake.ledger.store import Tx, marks, scalar
 
 OWN_ROWS_PER_MINUTE = 120
 KEPT_ROWS = 100_000
+KILL, RESUME = "manual", "resumed"
+"""The reasons of the rows that people make."""
+CUT = "It was running, and was cut."
+"""The note on a call that was stopped after it had gone out."""
 _CAUSES_KEPT = 8
 _KEYS_PER_QUERY = 500
 
@@ -44,6 +48,7 @@ class Stop(Struct, gc=False):
     payer: Payer
     error: BrakeError
     saved: int
+    cut: bool = False
 
     def bounded(self) -> "Stop":
         error = self.error
@@ -53,7 +58,7 @@ class Stop(Struct, gc=False):
             for name, value in error.fields.items()
         }
         error = BrakeError(error.kind, message, advice=advice, **fields)
-        return Stop(bounds.payer(self.payer), error, bounds.money(self.saved))
+        return Stop(bounds.payer(self.payer), error, bounds.money(self.saved), self.cut)
 
 
 class LastStop(Struct):
@@ -126,7 +131,9 @@ def called_since(tx: Tx, session: str, at: int) -> bool:
 
 def record(tx: Tx, stops: Sequence[Stop]) -> None:
     minute = tx.now - tx.now % MINUTE
-    query = "SELECT id, reason, agent, session FROM stops WHERE at >= ? AND at < ? ORDER BY at, id"
+    query = (
+        "SELECT id, reason, agent, session, target, note FROM stops WHERE at >= ? AND at < ? ORDER BY at, id"
+    )
     earlier = tx.rows(query, (minute, minute + MINUTE))
     rows, latest = len(earlier), {row[1:]: row[0] for row in earlier}
     for stop in stops:
@@ -136,27 +143,42 @@ def record(tx: Tx, stops: Sequence[Stop]) -> None:
             _note_on_parents(tx, stop)
         if (reason := _REASONS.get(error.kind)) is None:
             continue
-        who = (payer.agent, payer.session)
+        target = error.fields.get("scope") or error.fields.get("target") or ""
+        who = (payer.agent, payer.session, target, _note(stop))
         if rows >= OWN_ROWS_PER_MINUTE and _fold(tx, latest, (reason, *who), stop.saved):
             continue
         if rows >= 2 * OWN_ROWS_PER_MINUTE:
-            who = ("many", "many")
+            who = ("many", "many", "", "")
             if _fold(tx, latest, (reason, *who), stop.saved):
                 continue
-        target = error.fields.get("scope") or error.fields.get("target") or ""
         stop_id = latest[reason, *who] = ids.new_call_id()
-        tx.run(_INSERT, (stop_id, tx.now, reason, *who, target, "", stop.saved, 1))
+        tx.run(_INSERT, (stop_id, tx.now, reason, *who, stop.saved, 1))
         rows += 1
 
 
-def record_kill(tx: Tx, target: Scope, reason: str) -> None:
+def record_switch(tx: Tx, reason: str, target: Scope, note: str = "") -> None:
+    """`reason` is KILL or RESUME."""
     agent, session = target.name_if(AGENT) or "all", target.name_if(SESSION) or "all"
-    tx.run(_INSERT, (ids.new_call_id(), tx.now, "manual", agent, session, target.text, reason, 0, 1))
+    tx.run(_INSERT, (ids.new_call_id(), tx.now, reason, agent, session, target.text, note, 0, 1))
+
+
+def cap_note(period: Period, cap_micros: int) -> str:
+    """The note on a call that this cap refused."""
+    return f"The {PERIOD_NAMES[period]} cap was {amount_text(cap_micros)}."
 
 
 def prune(tx: Tx) -> None:
     oldest = scalar(tx, "SELECT at FROM stops ORDER BY at DESC LIMIT 1 OFFSET ?", (KEPT_ROWS,))
-    tx.run("DELETE FROM stops WHERE at < ? AND reason <> 'manual'", (oldest,))
+    tx.run("DELETE FROM stops WHERE at < ? AND reason NOT IN (?, ?)", (oldest, KILL, RESUME))
+
+
+def _note(stop: Stop) -> str:
+    error = stop.error
+    if error.kind == "budget_exceeded" and "period" in error.fields:
+        return cap_note(error.fields["period"], error.fields["cap"])
+    if error.kind == "unpriced_route":
+        return unpriced_cause(error)
+    return CUT if stop.cut and error.kind == "killed" else ""
 
 
 def _note_on_parents(tx: Tx, stop: Stop) -> None:
@@ -198,7 +220,7 @@ def _cause_of(stop: Stop, at: int) -> Cause | None:
 
 
 def _fold(tx: Tx, latest: dict[tuple[str, ...], str], kind: tuple[str, ...], saved: int) -> bool:
-    """Adds a call to this minute's latest row of its reason, agent and session, if there is one."""
+    """Adds a call to this minute's latest row that is like it, if there is one."""
     if kind in latest:
         tx.run(_FOLD, (saved, saved, latest[kind]))
     return kind in latest

@@ -170,7 +170,7 @@ class Call:
         self._recorded = error
         if error.kind in STOPS or (error.kind == "invalid_key" and self._caller.key):
             saved = self._priced.projected if self._priced and not self._relay else 0
-            await self._state.ledger.writer.record(Stop(self._caller.payer, error, saved))
+            await self._state.ledger.writer.record(Stop(self._caller.payer, error, saved, bool(self._relay)))
 
     async def _refuse(self, error: BrakeError | None) -> StreamResponse:
         relay, route = self._relay, self._inbound.route if self._inbound else None

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from brake.core.scopes import ALL_TRAFFIC, Scope
 from brake.ledger.queries.paging import Page, page
+from brake.ledger.stops import RESUME
 from brake.ledger.store import Tx
 
 
@@ -75,7 +76,9 @@ def is_paused(tx: Tx, target: Scope) -> bool:
 
 
 def history(tx: Tx, since: int, asked: Page) -> tuple[list[StopRow], str | None]:
-    rows, cursor = page(tx, ", ".join(StopRow._fields), "stops", "at", [("at >= ?", [since])], asked)
+    """Without the resumes: those who read this list count each row as something that was stopped."""
+    wanted = ("at >= ? AND reason <> ?", (since, RESUME))
+    rows, cursor = page(tx, ", ".join(StopRow._fields), "stops", "at", [wanted], asked)
     return [StopRow(*row) for row in rows], cursor
 
 
