@@ -42,7 +42,7 @@ def _of_a_child(tx: Tx, parent: Key, own: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "inherited": inherited,
         "owner": parent.owner,
-        "project": parent.project,
+        "project": own["project"] or parent.project,
         "strict": max(own["strict"], parent.strict),
         "max_output": _tighter(own["max_output"], parent.max_output),
         "quota_percent": _tighter(own["quota_percent"], parent.quota_percent),

@@ -23,7 +23,7 @@ from brake.admin.operation import (
 )
 from brake.admin.session_state import state_of
 from brake.admin.status import balances, live_key
-from brake.core import ids
+from brake.core import ids, labels
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.money import MICRO, micros_down, micros_up
 from brake.core.scopes import AGENT, SESSION, Scope
@@ -58,6 +58,10 @@ class SessionRequest(Input):
     per_minute: Count | UnsetType | None = UNSET
     identical: Count | UnsetType | None = UNSET
     """The session's loop rules, where null is off. Only an embedded session can loosen the org's."""
+    project: str | None = None
+    """A child has its parent's unless it names one, and counts against its parent's either way."""
+    tags: dict[str, str] = {}
+    """For reports. A child has its parent's too."""
 
     def loop_rule(self) -> dict[str, int | None]:
         named = {"perMinute": self.per_minute, "identical": self.identical}
@@ -92,9 +96,11 @@ class Session(Output):
     """It is served by a `brake session` process, and ends with that."""
 
 
-class SessionId(Input):
+class Ending(Input):
     key_id: Name
     """The session's key id, or its session id."""
+    exit_code: Annotated[int, Meta(ge=0, le=255)] | None = None
+    """How the command ended, for the run's receipt."""
 
 
 class SessionSpend(Output):
@@ -159,7 +165,7 @@ def list_sessions(context: Context, _: Nothing) -> LiveSessions:
 
 
 @operation("DELETE", "/v1/sessions/{keyId}", ("admin", "key"))
-def end_session(context: Context, asked: SessionId) -> SessionSummary:
+def end_session(context: Context, asked: Ending) -> SessionSummary:
     """Revokes a session's key and sums up what it did. Its parent key and its own key can do this too."""
     caller = context.actor.key
     with context.store.write() as tx:
@@ -168,6 +174,8 @@ def end_session(context: Context, asked: SessionId) -> SessionSummary:
             raise BrakeError("forbidden", "A key can end only its own session, or one that it minted.")
         if not (key and key.session):
             raise not_found("session", asked.key_id)
+        if asked.exit_code is not None:
+            runs.note_exit(tx, key.session, asked.exit_code)
         if not key.revoked:
             keys.revoke(tx, key.id)
             audit(tx, context.actor, "session.end", key.session_scope.text)
@@ -190,13 +198,14 @@ def end_session(context: Context, asked: SessionId) -> SessionSummary:
 
 
 def _mint(context: Context, asked: SessionRequest, find_parent: Callable[[Tx], Key | None]) -> Session:
-    session = ids.new_id("sess")
+    session, tags = ids.new_id("sess"), labels.checked_tags(asked.tags, "tags")
     with context.change("session.create", Scope(SESSION, session).text, asked) as tx:
         parent = find_parent(tx)
         agent = asked.agent_id or (parent and parent.agent) or "cli"
         fields: dict[str, Any] = {
             "agent": agent,
             "session": session,
+            "project": "" if asked.project is None else labels.checked(asked.project, "project"),
             "strict": int(asked.strict),
             "quota_percent": asked.quota_percent or 0,
             "max_output": asked.max_output or 0,
@@ -207,7 +216,7 @@ def _mint(context: Context, asked: SessionRequest, find_parent: Callable[[Tx], K
         if parent:
             fields |= inheritance.from_parent(tx, parent, fields)
         key, token = keys.create(tx, printable(asked.name or session), **fields)
-        runs.start(tx, key, parent.session if parent else "", asked.program or "")
+        runs.start(tx, key, parent.session if parent else "", asked.program or "", tags)
         stored_caps.put(tx, key.session_scope, "total", asked.budget_micros * MICRO)
         wanted = None if key.inherited else asked.day_budget_micros
         day_budget = _day_cap(tx, context, Scope(AGENT, agent), wanted)

@@ -8,6 +8,7 @@ from typing import TypeVar
 import click
 
 from brake.cli.options import DOLLARS, DURATION, NONE, PERCENT, WholeOrNone
+from brake.core import labels
 from brake.core.host_patterns import host_pattern
 from brake.core.ids import NAME
 from brake.core.money import MICRO
@@ -33,6 +34,17 @@ def _hosts(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tu
         return tuple(host_pattern(value) for value in values)
     except ValueError as problem:
         raise click.BadParameter(f"it {problem}. Repeat the flag for more.") from None
+
+
+def _project(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+    return None if value is None else labels.checked(value, "--project")
+
+
+def _tags(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    pairs = [value.partition("=") for value in values]
+    if not all(equals for _, equals, _ in pairs):
+        raise click.BadParameter("write it as KEY=VALUE, such as ticket=SHOP-12")
+    return labels.checked_tags({name.strip(): value for name, _, value in pairs}, "--tag")
 
 
 def _micros(flag: int | None, setting: int | None) -> int | None:
@@ -82,6 +94,20 @@ class _KeepsFlags(click.Command):
     help="How many identical requests, or tool steps, make a loop.",
 )
 @click.option("--agent", metavar="NAME", callback=_name, help="[default: the parent key's agent, or cli]")
+@click.option(
+    "--project",
+    metavar="NAME",
+    callback=_project,
+    help="[default: the git repository's name, or the folder's]",
+)
+@click.option(
+    "--tag",
+    "tags",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=_tags,
+    help="A label for reports. Repeatable. `branch` is set from git.",
+)
 @click.option("--ttl", type=DURATION, default="12h", show_default=True, help="When the session key expires.")
 @click.option("--parent-key", metavar="ID", callback=_name, help="Mint on a server, with the admin token.")
 @click.option("--strict", is_flag=True, help="Refuse calls whose cost has no bound, such as web search.")
@@ -121,6 +147,8 @@ def session(
     per_minute: int | str | None,
     identical: int | str | None,
     agent: str | None,
+    project: str | None,
+    tags: dict[str, str],
     ttl: int,
     parent_key: str | None,
     strict: bool,
@@ -193,6 +221,8 @@ def session(
         max_output=_number(max_output, None),
         per_minute=_number(per_minute, UNSET),
         identical=_number(identical, UNSET),
+        project=project,
+        tags=tags,
     )
     options = Options(
         command,

@@ -7,12 +7,12 @@ gets its row with its first call.
 from collections.abc import Iterable, Mapping
 
 from brake.core.errors import invalid_input
+from brake.core.labels import MOST_TAGS
 from brake.core.scopes import Payer
 from brake.ledger import bounds, sql
 from brake.ledger.keys import Key
 from brake.ledger.store import Tx, scalar
 
-MOST_TAGS = 16
 MOST_HOSTS = 100
 
 _KNOWN_FROM_A_CALL = ("session", "started_at", "key_id", "agent", "project", "user_name")
@@ -27,7 +27,12 @@ def start(tx: Tx, key: Key, parent: str = "", program: str = "", tags: Mapping[s
     names = (key.id, key.agent, key.project, key.user_name, parent, bounds.text(program))
     tx.run(_START, (key.session, key.created_at, *names))
     bounded = {bounds.text(name): bounds.text(value) for name, value in tags.items()}
-    rows = [(key.session, *tag) for tag in bounded.items()]
+    if parent:
+        for name, value in tx.rows(
+            "SELECT name, value FROM run_tags WHERE session = ? ORDER BY 1", (parent,)
+        ):
+            bounded.setdefault(name, value)
+    rows = [(key.session, *tag) for tag in bounded.items()][:MOST_TAGS]
     tx.many(sql.insert("run_tags", ("session", "name", "value")), rows)
 
 

@@ -8,8 +8,8 @@ from contextlib import asynccontextmanager
 from brake.admin.client import Local, cli_actor, open_ledger
 from brake.admin.operation import Actor
 from brake.admin.sessions import (
+    Ending,
     Session,
-    SessionId,
     SessionRequest,
     SessionSummary,
     create_session,
@@ -95,7 +95,7 @@ async def embedded(
         finally:
             listener.close()
             await host.drain()
-            host.summary = host.admin.call(end_session, SessionId(host.session.key_id))
+            host.summary = host.admin.call(end_session, Ending(host.session.key_id))
     finally:
         port.close()
         await node.proxy.close(0)

@@ -6,14 +6,14 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from brake.admin.client import Client, Remote, saved_token
-from brake.admin.operation import Nothing
+from brake.admin.operation import In, Nothing, Operation, Out
 from brake.admin.sessions import (
     ChildRequest,
+    Ending,
     Session,
-    SessionId,
     SessionRequest,
     SessionSummary,
     create_child,
@@ -38,6 +38,14 @@ if TYPE_CHECKING:
     from brake.server.gateways import Gateways
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_NEWER_FLAGS = {
+    "project": "--project",
+    "tags": "--tag",
+    "quotaPercent": "--quota",
+    "maxOutput": "--max-output",
+    "perMinute": "--per-minute",
+    "identical": "--identical",
+}
 
 
 class Host:
@@ -184,18 +192,22 @@ async def in_process(
             host.outcome = error
 
 
-def mint_on_server(asked: SessionRequest, program: str) -> Host:
+def mint_on_server(asked: SessionRequest, typed: SessionRequest, program: str) -> Host:
+    """`typed` lacks the labels that were found by default, which a server of the first release refuses."""
     proxy_port, api_port = DEFAULT_PORTS[program]
     url = _setting("BRAKE_URL").rstrip("/") or f"http://localhost:{proxy_port}"
     api_url = _setting("BRAKE_API_URL").rstrip("/") or f"http://localhost:{api_port}"
     minter = Remote(api_url, [_minting_secret(asked)])
     fetch(url, "GET", "/healthz", {}, timeout=10)  # Agents wait in silence for a proxy that is down.
     try:
-        session = minter.call(create_session, asked)
+        session = _call(minter, create_session, asked, or_else=typed)
     except BrakeError as error:
-        if not (error.kind == "invalid_input" and error.message.startswith("program: ")):
+        if not (flag := _NEWER_FLAGS.get(_unknown_field(error))):
             raise
-        session = minter.call(create_session, replace(asked, program=None))  # An older server.
+        advice = f"The command was not run. Upgrade the server, or leave out {flag}."
+        raise BrakeError(
+            "failed", f"brake: the server at {url} is too old for {flag}.", advice=advice
+        ) from None
     return Host(session, minter, Remote(api_url, [session.token]), url, api_url, Settings())
 
 
@@ -216,9 +228,24 @@ def mint_in_parent(asked: SessionRequest, parent: Parent) -> Host:
 
 def end_on_server(host: Host) -> None:
     try:
-        host.outcome = host.own.call(end_session, SessionId(host.session.key_id))
+        host.outcome = host.own.call(end_session, Ending(host.session.key_id))
     except BrakeError as error:
         host.outcome = error
+
+
+def _call(server: Client, operation: Operation[In, Out], value: In, or_else: In) -> Out:
+    """`or_else` is for a server that does not know one of the fields of `value`."""
+    try:
+        return server.call(operation, value)
+    except BrakeError as error:
+        if not _unknown_field(error):
+            raise
+    return server.call(operation, or_else)
+
+
+def _unknown_field(error: BrakeError) -> str:
+    is_unknown = error.kind == "invalid_input" and "unknown field" in error.message
+    return error.message.partition(":")[0] if is_unknown else ""
 
 
 def _minting_secret(asked: SessionRequest) -> str:

@@ -4,19 +4,18 @@ import os
 import time
 
 import uvloop
-from msgspec.structs import replace
 
 from brake.admin.sessions import SessionRequest
 from brake.agents import registry
 from brake.agents.registry import AgentCommand
 from brake.core.errors import KINDS, BrakeError
-from brake.core.text import printable
 from brake.ledger.stops import LastStop
 from brake.session import (
     carry_on,
     child,
     environment,
     hosts,
+    labels,
     parent,
     report,
 )
@@ -30,16 +29,17 @@ def run(asked: SessionRequest, options: Options) -> int:
     """Returns the exit code. Raises if the session, its connection or its sandbox cannot be set up."""
     lookup.drop_wrappers(os.environ)
     log = report.DeferredLog()
-    serve = _on_server if hosts.wants_server(asked) else _in_process
     agent = registry.started_by(options.command)
-    program = agent.profile.name if agent else printable(os.path.basename(options.command[0]), 100)
-    asked = replace(asked, program=program or None)
+    labelled = labels.with_defaults(asked, agent.profile.name if agent else options.command[0])
     if options.parent:
         parent.drop_shims(os.environ)
     elif agent and options.intercept and not options.isolate:  # An isolated agent can write its own settings.
         os.environ.update(agent.profile.network(os.environ))
     started = time.time()
-    host, code = serve(asked, options, agent)
+    if hosts.wants_server(asked):
+        host, code = _on_server(labelled, asked, options, agent)
+    else:
+        host, code = _in_process(labelled, options, agent)
     _note_ending(host)
     lines = [
         *log.lines,
@@ -73,11 +73,13 @@ def _in_process(asked: SessionRequest, options: Options, agent: AgentCommand | N
     return uvloop.run(serve())
 
 
-def _on_server(asked: SessionRequest, options: Options, agent: AgentCommand | None) -> tuple[Host, int]:
+def _on_server(
+    asked: SessionRequest, typed: SessionRequest, options: Options, agent: AgentCommand | None
+) -> tuple[Host, int]:
     if options.parent:
         host = hosts.mint_in_parent(asked, options.parent)
     else:
-        host = hosts.mint_on_server(asked, options.program)
+        host = hosts.mint_on_server(asked, typed, options.program)
     child.hold_signals()
     try:
         return host, uvloop.run(run_command(host, asked, _within_reach(host, options), agent))

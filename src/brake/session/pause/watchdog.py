@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from brake.admin.client import Remote
-from brake.admin.sessions import SessionId, end_session
+from brake.admin.sessions import Ending, end_session
 from brake.core.errors import BrakeError
 from brake.core.trust_roots import CA_FILE_VARIABLES, CA_FOLDERS_VARIABLE
 from brake.session import shims
@@ -44,7 +44,7 @@ def last_act(host: Host) -> Act | None:
 def end_on_server() -> None:
     api_url, key_id = sys.argv[1:]
     with suppress(BrakeError):
-        Remote(api_url, [os.environ["BRAKE_KEY"]]).call(end_session, SessionId(key_id))
+        Remote(api_url, [os.environ["BRAKE_KEY"]]).call(end_session, Ending(key_id))
 
 
 class Watchdog:
