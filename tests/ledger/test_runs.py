@@ -7,39 +7,17 @@ import pytest
 from brake.core.errors import BrakeError
 from brake.core.scopes import Payer
 from brake.core.windows import HOUR, MINUTE
-from brake.ledger import quotas, runs, totals
+from brake.ledger import quotas, runs
 from brake.ledger.queries import runs as queries
 from brake.ledger.quotas import Reading
-from tests.ledger.books import MICRO
 
 
 def listed(books, limit=100, cursor=None, **filters):
     with books.store.read() as tx:
-        found, cursor = queries.newest(tx, SimpleNamespace(limit=limit, cursor=cursor), **filters)
+        found, cursor = queries.newest(
+            tx, SimpleNamespace(limit=limit, cursor=cursor), queries.Wanted(**filters)
+        )
     return [run.session for run in found], cursor
-
-
-def test_a_receipts_parts_add_up_to_the_run(books):
-    night = books.session("night", tags={"branch": "main"})
-    task = books.session("task", night)
-    payer = night.payer("anthropic", client="claude")
-    books.spend(50, payer, model="opus", conversation=1)
-    books.spend(20, payer, model="haiku", conversation=2, subagent="search")
-    books.spend(5, payer, model="haiku", conversation=1)
-    books.spend(7, task.payer("openai"))
-    with books.store.read() as tx:
-        receipt = queries.receipt(tx, "night")
-        assert totals.lifetime(tx, night.session_scope) == (82 * MICRO, 4)
-        assert queries.tags(tx, "night") == {"branch": "main"}
-    parts = (receipt.by_model, receipt.by_subagent, receipt.by_client)
-    assert [[(name, sums.cost // MICRO) for name, sums in part.items()] for part in parts] == [
-        [("opus", 50), ("haiku", 25)],
-        [("", 55), ("search", 20)],
-        [("claude", 75)],
-    ]
-    assert receipt.by_conversation == {1: 55 * MICRO, 2: 20 * MICRO}
-    assert [call.cost // MICRO for call in receipt.dearest_calls] == [50, 20, 5]
-    assert [child.session for child in receipt.children] == ["task"]
 
 
 def test_runs_are_listed_newest_first_with_those_that_a_client_only_named(books, store_clock):

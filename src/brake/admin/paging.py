@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from brake.admin.operation import Input, PageSize
 
-Cursor = Annotated[str, Meta(pattern=r"^[0-9]{1,15}\.[A-Za-z0-9_]{1,40}$(?!\n)")]
+Cursor = Annotated[str, Meta(pattern=r"^[0-9]{1,15}\.[A-Za-z0-9_.-]{1,128}$(?!\n)")]
 
 
 class Paged(Input):

@@ -14,6 +14,8 @@ from brake.admin import (
     pauses,
     prices,
     reports,
+    runs,
+    runs_receipt,
     sessions,
     status,
     stopped_session,
@@ -26,7 +28,7 @@ from brake.admin.operation import Operation
 
 _MODULES = (
     *(status, caps, kills, sessions, keys, tokens, credentials, org, reports, events, prices, control),
-    *(webhooks, custom_apis, verify, unmetered, stopped_session, pauses),
+    *(webhooks, custom_apis, verify, unmetered, stopped_session, pauses, runs, runs_receipt),
 )
 
 OPERATIONS: list[Operation[Any, Any]] = list(

@@ -4,6 +4,7 @@
 - A kill or a loop pause stops it until it is lifted or runs out, whether or not a call has met it.
 - A cap or a quota stops it from a refusal until it is raised or resets, or a later call goes through.
 - It is paused while its own `brake session` says that it has suspended the command.
+- A session that a client only names has no key. It has ended once it has made no call for a while.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,15 +12,18 @@ from typing import Literal
 
 from brake.admin.operation import Output, Role
 from brake.core.money import amount_text, micros_down, micros_up
-from brake.core.scopes import PROVIDER, SESSION, Scope, unpack
+from brake.core.scopes import PROVIDER, SESSION, Payer, Scope, unpack
 from brake.core.text import printable
-from brake.core.windows import FOREVER, SECOND, iso
+from brake.core.windows import FOREVER, SECOND, SLOT, iso
 from brake.ledger import messages, quotas, stops
 from brake.ledger.counters import Counters
 from brake.ledger.keys import Key
+from brake.ledger.queries.runs import Activity, Run
 from brake.ledger.rules import Rules
 from brake.ledger.stops import Cause, LastStop
 from brake.ledger.store import Tx
+
+State = Literal["running", "paused", "stopped", "ended"]
 
 
 class SessionStop(Output):
@@ -55,7 +59,7 @@ class SessionState(Output):
     agent_id: str
     program: str
     project: str
-    state: Literal["running", "paused", "stopped", "ended"]
+    state: State
     refused: int
     """How many calls, in all."""
     paused_seconds: int
@@ -84,6 +88,22 @@ def states_of(tx: Tx, rules: Rules, keys: Sequence[Key], role: Role = "admin") -
     """One query serves them all. A session costs more only if it has had a refusal, or a key minted it."""
     histories = stops.histories(tx, [key.id for key in keys])
     return [_state(tx, rules, key, histories[key.id], role) for key in keys]
+
+
+def active_since(now: int) -> int:
+    """A session with no key is live if it has made a call in this quarter hour or the one before."""
+    return now - now % SLOT - SLOT
+
+
+def state_of_named(tx: Tx, rules: Rules, run: Run, activity: Activity, role: Role = "admin") -> SessionState:
+    """Of a session that a client only named."""
+    found = SessionState(run.session, run.key_id, run.agent, "", run.project, "running", 0, 0, 0)
+    payer = Payer("", run.agent, run.session, run.key_id, "", activity.client, run.project, run.user_name)
+    if not activity.calling and activity.last_call_at < active_since(tx.now):
+        found.state = "ended"
+    elif killed := next((scope for scope in reversed(payer.scopes()) if scope in rules.kills), None):
+        found.state, found.stop = "stopped", _kill(killed)
+    return found
 
 
 def sharing_a_stop(keys: Sequence[Key], states: Sequence[SessionState]) -> set[str]:

@@ -1,6 +1,7 @@
 """Money is integer nano-dollars. Rates are pico-dollars per token, and JSON shows micro-dollars."""
 
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 
 MICRO = 1_000
@@ -44,6 +45,15 @@ def micros_up(nanos: int) -> int:
 def micros_down(nanos: int) -> int:
     """For caps and headroom, which round down."""
     return nanos // MICRO
+
+
+def micros_of_parts(nanos: Sequence[int]) -> list[int]:
+    """Costs that add up to `micros_up` of their sum. Those with the largest fractions round up."""
+    micros = [micros_down(each) for each in nanos]
+    by_fraction = sorted(range(len(nanos)), key=lambda place: -(nanos[place] % MICRO))
+    for place in by_fraction[: micros_up(sum(nanos)) - sum(micros)]:
+        micros[place] += 1
+    return micros
 
 
 def dollars(nanos: int) -> float:

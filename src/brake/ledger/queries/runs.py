@@ -1,17 +1,16 @@
-"""Lists of runs, and a run's receipt. Each query reads only the rows of the runs that it returns."""
+"""Lists of runs. Each query reads only the rows of the runs that it returns."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from brake.ledger.queries.paging import Condition, Page, page
-from brake.ledger.queries.spend import CALL_COLUMNS, SUM_COLUMNS, Call, Sums
+from brake.core.scopes import SESSION, Scope
+from brake.ledger import keys
+from brake.ledger.keys import Key
+from brake.ledger.queries.paging import Condition, Page, all_of, page
 from brake.ledger.sql import FAMILY, integers, money_sum
-from brake.ledger.store import Tx
-
-MOST_ITEMS = 100
-"""In each part of a receipt."""
-DEAREST_CALLS = 5
+from brake.ledger.store import Tx, marks
 
 
 class Run(NamedTuple):
@@ -31,17 +30,36 @@ class Run(NamedTuple):
     paused_ms: int
 
 
-class Receipt(Struct):
-    """Of a run's own calls, dearest first. With its children's, they make `totals.lifetime` of its scope."""
+class Wanted(Struct, frozen=True):
+    """Which runs. An empty field lets all through."""
 
-    by_model: dict[str, Sums]
-    by_subagent: dict[str, Sums]
-    """The main thread's name is empty."""
-    by_client: dict[str, Sums]
-    by_conversation: dict[int, int]
-    """Costs. This and `dearest_calls` come from the call rows, so they leave out what has been pruned."""
-    dearest_calls: list[Call]
-    children: list[Run]
+    viewer: Key | None = None
+    """Only the runs that this key may see."""
+    session: str = ""
+    since: int = 0
+    project: str = ""
+    user_name: str = ""
+    agent: str = ""
+    """The name that the run goes by, or the coding agent that was recognised in it."""
+    parent: str = ""
+    tags: Sequence[tuple[str, str]] = ()
+    outermost: bool = False
+    """Not inside another session that the viewer can see."""
+    active_since: int | None = None
+    """Only the runs that have a live key, or have none and have made a call since this slot."""
+
+
+class Activity(NamedTuple):
+    """What a run's calls show. The sums include its child sessions'."""
+
+    cost: int = 0
+    covered: int = 0
+    calls: int = 0
+    client: str = ""
+    """The one that spent the most."""
+    last_call_at: int = 0
+    """When its latest call ended. If that has been pruned, the start of its quarter hour."""
+    calling: int = 0
 
 
 class Oddities(NamedTuple):
@@ -65,17 +83,31 @@ class PaidHost(NamedTuple):
 
 
 _COLUMNS = ", ".join(Run._fields)
-_OWN_CALLS = "FROM calls WHERE session = ? AND session <> ''"
+
 
 # A session with no key has no end, so it counts as live while it makes calls. Joining the empty string
 # to a column keeps the planner on the recent slots, rather than on that column's index of all history.
-_LIVE = """SELECT session, MAX(agent), MAX(key_id), COUNT(*) OVER () FROM (
-    SELECT session, agent, id AS key_id, created_at AS since FROM keys
+_LIVE_ROWS = """(SELECT session, agent, id AS key_id, created_at AS since FROM keys
         WHERE revoked = 0 AND expires_at > ? AND session <> ''
     UNION ALL SELECT session, agent, '', 0 FROM payer_totals WHERE slot >= ? AND session || '' <> ''
-        AND key_id || '' = ''
-    UNION ALL SELECT session, agent, '', 0 FROM holds WHERE session <> '' AND key_id = ''
-) AS live GROUP BY 1 ORDER BY MAX(since) DESC, 1 LIMIT ?"""
+        AND NOT EXISTS (SELECT 1 FROM keys WHERE keys.session = payer_totals.session)
+    UNION ALL SELECT session, agent, '', 0 FROM holds WHERE session <> ''
+        AND NOT EXISTS (SELECT 1 FROM keys WHERE keys.session = holds.session)
+) AS live"""
+_LIVE = f"""SELECT session, MAX(agent), MAX(key_id), COUNT(*) OVER () FROM {_LIVE_ROWS}
+    GROUP BY 1 ORDER BY MAX(since) DESC, 1 LIMIT ?"""
+
+_MINTED = """(WITH RECURSIVE minted (id) AS (SELECT CAST(? AS TEXT) UNION ALL
+    SELECT keys.id FROM keys JOIN minted ON keys.parent_id = minted.id AND keys.parent_id <> '')
+    SELECT id FROM minted)"""
+_HAS_CLIENT = "EXISTS (SELECT 1 FROM payer_totals WHERE payer_totals.session = runs.session AND client = ?)"
+_ACTIVITY = f"""SELECT session, {money_sum("cost")}, {money_sum("covered")}, SUM(requests),
+    (SELECT client FROM payer_totals WHERE payer_totals.session = runs.session AND client <> ''
+        GROUP BY 1 ORDER BY {money_sum("payer_totals.cost")} DESC, 1 LIMIT 1),
+    COALESCE((SELECT at + duration FROM calls WHERE calls.session = runs.session AND calls.session <> ''
+        ORDER BY at DESC LIMIT 1), MAX(slot)),
+    CASE WHEN session IN (SELECT session FROM holds) THEN 1 ELSE 0 END
+    FROM runs LEFT JOIN scope_totals ON scope = '{Scope(SESSION).text}' || session"""
 
 
 def find(tx: Tx, session: str) -> Run | None:
@@ -83,15 +115,26 @@ def find(tx: Tx, session: str) -> Run | None:
     return Run(*rows[0]) if rows else None
 
 
-def newest(
-    tx: Tx, asked: Page, since: int = 0, project: str = "", user_name: str = "", parent: str = ""
-) -> tuple[list[Run], str | None]:
-    conditions: list[Condition] = [("started_at >= ?", [since])]
-    wanted = {"project": project, "user_name": user_name, "parent": parent}
-    # The second comparison lets the planner use the index of the runs that have such a name.
-    conditions += [(f"{column} = ? AND {column} <> ''", [name]) for column, name in wanted.items() if name]
-    rows, cursor = page(tx, _COLUMNS, "runs", "started_at", conditions, asked, key="session")
+def find_all(tx: Tx, sessions: Sequence[str]) -> list[Run]:
+    """In the order given."""
+    rows = tx.rows(f"SELECT {_COLUMNS} FROM runs WHERE {_among(sessions)}", sessions)
+    return sorted((Run(*row) for row in rows), key=lambda run: sessions.index(run.session))
+
+
+def newest(tx: Tx, asked: Page, wanted: Wanted) -> tuple[list[Run], str | None]:
+    rows, cursor = page(tx, _COLUMNS, "runs", "started_at", _conditions(tx, wanted), asked, key="session")
     return [Run(*row) for row in rows], cursor
+
+
+def cursor_after(run: Run) -> str:
+    return f"{run.started_at}.{run.session}"
+
+
+def latest(tx: Tx, wanted: Wanted) -> Run | None:
+    where, parameters = all_of(_conditions(tx, wanted))
+    order = "ORDER BY started_at DESC, session DESC LIMIT 1"
+    rows = tx.rows(f"SELECT {_COLUMNS} FROM runs WHERE {where} {order}", parameters)
+    return Run(*rows[0]) if rows else None
 
 
 def live(tx: Tx, active_since: int, most: int) -> tuple[list[LiveSession], int]:
@@ -100,8 +143,28 @@ def live(tx: Tx, active_since: int, most: int) -> tuple[list[LiveSession], int]:
     return [LiveSession(*row[:3]) for row in rows], rows[0][3] if rows else 0
 
 
-def tags(tx: Tx, session: str) -> dict[str, str]:
-    return dict(tx.rows("SELECT name, value FROM run_tags WHERE session = ? ORDER BY name", (session,)))
+def tags(tx: Tx, sessions: Sequence[str]) -> dict[str, dict[str, str]]:
+    found: dict[str, dict[str, str]] = {session: {} for session in sessions}
+    query = f"SELECT session, name, value FROM run_tags WHERE {_among(sessions)} ORDER BY name"
+    for session, name, value in tx.rows(query, sessions):
+        found[session][name] = value
+    return found
+
+
+def own_keys(tx: Tx, sessions: Sequence[str]) -> list[Key]:
+    """A session that a client only named has none."""
+    rows = tx.rows(f"SELECT {keys.COLUMNS} FROM keys WHERE {_among(sessions)}", sessions)
+    return [Key(*row) for row in rows]
+
+
+def activity(tx: Tx, sessions: Sequence[str]) -> dict[str, Activity]:
+    rows = tx.rows(f"{_ACTIVITY} WHERE {_among(sessions)} GROUP BY session", sessions)
+    return {
+        session: Activity(
+            int(cost or 0), int(covered or 0), int(calls or 0), client or "", last or 0, calling
+        )
+        for session, cost, covered, calls, client, last, calling in rows
+    }
 
 
 def paid_hosts(tx: Tx, since: int, most: int) -> tuple[list[PaidHost], int]:
@@ -114,22 +177,6 @@ def paid_hosts(tx: Tx, since: int, most: int) -> tuple[list[PaidHost], int]:
     return [PaidHost(row[0], *integers(row[1:4])) for row in rows], rows[0][4] if rows else 0
 
 
-def receipt(tx: Tx, session: str) -> Receipt:
-    conversations = (
-        f"SELECT conversation, {money_sum('cost')} {_OWN_CALLS} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ?"
-    )
-    dearest = f"SELECT {CALL_COLUMNS} {_OWN_CALLS} ORDER BY cost DESC, id LIMIT ?"
-    children = f"SELECT {_COLUMNS} FROM runs WHERE parent = ? AND parent <> '' ORDER BY started_at LIMIT ?"
-    return Receipt(
-        _own_sums(tx, session, "model"),
-        _own_sums(tx, session, "subagent"),
-        _own_sums(tx, session, "client"),
-        dict(tx.rows(conversations, (session, MOST_ITEMS))),
-        [Call(*row) for row in tx.rows(dearest, (session, DEAREST_CALLS))],
-        [Run(*row) for row in tx.rows(children, (session, MOST_ITEMS))],
-    )
-
-
 def oddities(tx: Tx, session: str) -> Oddities:
     """With its child sessions, apart from the replies that were cut: a child is cut at its own budget."""
     overrun = money_sum("CASE WHEN cost > hold THEN cost - hold ELSE 0 END")
@@ -139,9 +186,34 @@ def oddities(tx: Tx, session: str) -> Oddities:
     return Oddities(*integers(tx.rows(query, (session, session))[0]))
 
 
-def _own_sums(tx: Tx, session: str, by: str) -> dict[str, Sums]:
-    query = (
-        f"SELECT {by}, {SUM_COLUMNS} FROM payer_totals WHERE session = ? GROUP BY 1 HAVING SUM(requests) > 0"
-    )
-    rows = tx.rows(f"{query} ORDER BY 3 DESC, 1 LIMIT ?", (session, MOST_ITEMS))
-    return {row[0]: Sums(*integers(row[1:])) for row in rows}
+def _among(sessions: Sequence[str]) -> str:
+    return f"session IN ({marks(len(sessions)) or 'NULL'})"
+
+
+def _conditions(tx: Tx, wanted: Wanted) -> list[Condition]:
+    conditions: list[Condition] = [("started_at >= ?", [wanted.since])] if wanted.since else []
+    for column in ("session", "project", "user_name", "parent"):
+        if name := getattr(wanted, column):
+            conditions.append(_named(column, name))
+    if wanted.agent:
+        conditions.append((f"agent = ? OR {_HAS_CLIENT}", [wanted.agent] * 2))
+    for tag in wanted.tags:
+        conditions.append(("session IN (SELECT session FROM run_tags WHERE name = ? AND value = ?)", tag))
+    if wanted.outermost:
+        conditions.append(("parent = '' OR session = ?", [wanted.viewer.session if wanted.viewer else ""]))
+    if wanted.active_since is not None:
+        conditions.append((f"session IN (SELECT session FROM {_LIVE_ROWS})", [tx.now, wanted.active_since]))
+    if wanted.viewer:
+        conditions.append(_visible_to(wanted.viewer))
+    return conditions
+
+
+def _visible_to(key: Key) -> Condition:
+    if key.user_name and not key.session:
+        return _named("user_name", key.user_name)
+    return f"key_id IN {_MINTED} AND key_id <> ''", [key.id]
+
+
+def _named(column: str, name: str) -> Condition:
+    """The second comparison lets the planner use the index of the runs that have such a name."""
+    return f"{column} = ? AND {column} <> ''", [name]
