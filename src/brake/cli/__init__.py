@@ -26,6 +26,7 @@ COMMANDS = {
     "kill": "kills:kill",
     "resume": "kills:resume",
     "kills": "kills:kills",
+    "sessions": "sessions:sessions",
     "spend": "reports:spend",
     "calls": "reports:calls",
     "prices": "prices:prices",
