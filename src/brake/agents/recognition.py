@@ -18,6 +18,7 @@ _SESSION_HEADERS = [
     "x-brake-session",
 ]
 _BY_OWN_HEADER = [(each.own_header, each) for each in PROFILES if each.own_header]
+_WITH_VENDORS_HEADER = [each for each in PROFILES if each.session_header.startswith("x-")]
 _TIMEOUT_HEADERS = ("x-stainless-read-timeout", "x-stainless-timeout", "x-server-timeout")
 _SECONDS = re.compile(r"[0-9]{1,9}(\.[0-9]{1,20})?")
 _USUAL_REFUSALS = Refusals()
@@ -44,6 +45,23 @@ def agent_of(headers: Headers) -> str:
 def client_of(headers: Headers) -> str:
     """The calling program: a profile's name, or the first word of its user agent."""
     return _client(headers)[0]
+
+
+def coding_agent_of(headers: Headers) -> str:
+    """A known agent's name, or nothing. A User-Agent that was set for a gateway does not hide one."""
+    profile = _coding_agent(headers)
+    return profile.name if profile else ""
+
+
+def subagent_of(headers: Headers) -> str:
+    """Its id, or nothing for a main thread. The names that agents give subagents come from the prompt."""
+    if (profile := _coding_agent(headers)) is None or not profile.session_header:
+        return ""
+    session = headers.get(profile.session_header, "")
+    if profile.parent_header and profile.parent_header in headers:
+        return _as_name(session)
+    thread = headers.get(profile.thread_header, "") if profile.thread_header else ""
+    return "" if thread == session else _as_name(thread)
 
 
 def patience(headers: Headers) -> float | None:
@@ -79,6 +97,11 @@ def is_waiting(headers: Headers, step: "ToolStep") -> bool:
     profile, (name, arguments) = _client(headers)[1], step.call
     tool = profile.waiting_tools.get(name) if profile else None
     return tool is not None and tool.only_waits(arguments) and not tool.has_failed(step.result)
+
+
+def _coding_agent(headers: Headers) -> Profile | None:
+    by_header = (each for each in _WITH_VENDORS_HEADER if each.session_header in headers)
+    return _client(headers)[1] or next(by_header, None)
 
 
 def _client(headers: Headers) -> tuple[str, Profile | None]:

@@ -6,15 +6,15 @@ from contextlib import suppress
 from brake.core import ids
 from brake.core.charges import Demand
 from brake.core.errors import BrakeError
-from brake.core.scopes import Payer
-from brake.ledger import upkeep
+from brake.core.scopes import Payer, Scope
+from brake.ledger import totals, upkeep
 from brake.ledger.admission import HoldRequest
 from brake.ledger.holds import LiveHold
 from brake.ledger.keys import Key
 from brake.ledger.kill_watch import KillWatch
 from brake.ledger.owners import OwnerInfo
 from brake.ledger.rules import Rules
-from brake.ledger.store import Store
+from brake.ledger.store import Store, Tx
 from brake.ledger.view import View
 from brake.ledger.writer import Writer
 
@@ -54,6 +54,15 @@ class Ledger:
         """Raises if the payer is killed or its key is dead. It brings `rules` up to date."""
         if refusal := await self.view.look(lambda tx: self.rules.bar(tx, payer, payer.scopes())):
             raise refusal
+
+    async def knows(self, scope: Scope) -> bool:
+        """Whether it has a kill, a cap of its own, or calls."""
+
+        def look(tx: Tx) -> bool:
+            is_capped = any(cap.source == "ledger" for cap in self.rules.caps(tx, scope))
+            return is_capped or scope in self.rules.kills or totals.has_calls(tx, scope)
+
+        return await self.view.look(look)
 
     async def probe(self) -> None:
         """Raises unless a call could be put to the ledger now."""

@@ -81,12 +81,13 @@ def _is_strict(call: PricedCall) -> bool:
 
 def _hold_request(state: ProxyState, call_id: str, call: PricedCall, step: int) -> HoldRequest:
     configuration, payer, quote, demand = call.configuration, call.caller.payer, call.quote, call.demand
+    headers = call.inbound.request.headers
     greedy = state.truncated.has(payer, call.conversation)
     if call.is_sealed:
         demand = replace(demand, least=demand.asked, reducible=False, countable=False)
     elif not configuration.settings.fit_output:
         demand = replace(demand, least=demand.asked, reducible=demand.reducible and demand.unseen)
-    elif (state.pauser and state.pauser.waits) or pause_headers.would_wait(call.inbound.request.headers):
+    elif (state.pauser and state.pauser.waits) or pause_headers.would_wait(headers):
         # It is better to pause than to get a reply that is cut short.
         least = demand.asked if greedy else max(demand.least, min(demand.asked, COMFORTABLE_LIMIT))
         demand = replace(demand, least=least, reducible=demand.reducible and demand.unseen)
@@ -101,7 +102,9 @@ def _hold_request(state: ProxyState, call_id: str, call: PricedCall, step: int) 
         free=quote.free,
         greedy=greedy,
         step=step,
-        patience=recognition.patience(call.inbound.request.headers),
+        conversation=call.conversation(),
+        subagent=state.names.subagent(payer.key_id, recognition.subagent_of(headers)),
+        patience=recognition.patience(headers),
         cheapest=configuration.ladders.is_cheapest(payer.provider, quote.model),
         subscriber=call.subscription.account if call.subscription else None,
     )

@@ -31,18 +31,22 @@ async def identify(state: ProxyState, inbound: Inbound) -> Caller:
         if named := [*relayed_keys.inner(headers), *others]:
             key = keys.innermost(key, [await state.ledger.key(each) for each in named])
             borrows = not presented.own and (borrows or ids.digest(presented.token) == key.digest)
+    client = recognition.coding_agent_of(headers)
     if (session := state.session) is not None:
         if key is not None and key.is_within(session):
-            return Caller(key.payer(provider.id), key, borrows)
+            return Caller(key.payer(provider.id, client=client), key, borrows)
         has_session_key = key is not None and key.id == session.id
         is_known = has_session_key or inbound.is_vouched_for
         if not is_known and not ((presented.own or not provider.needs_key) and inbound.is_local):
             raise messages.invalid_key("is not this session's, and the call has no credential of its own")
-        return Caller(session.payer(provider.id), session, has_session_key and borrows)
+        return Caller(session.payer(provider.id, client=client), session, has_session_key and borrows)
     if key is not None:
-        return Caller(key.payer(provider.id, recognition.session_of(headers)), key, borrows)
+        run = key.session or await state.names.session(key.id, recognition.session_of(headers))
+        return Caller(key.payer(provider.id, run, client), key, borrows)
     if token:
         raise messages.invalid_key("is unknown")
     if state.is_open() and (presented.own or provider.is_model_api) and inbound.is_local:
-        return Caller(Payer(provider.id, recognition.agent_of(headers), recognition.session_of(headers)))
+        agent = await state.names.agent(recognition.agent_of(headers))
+        run = await state.names.session("", recognition.session_of(headers))
+        return Caller(Payer(provider.id, agent, run, client=client))
     raise messages.invalid_key("is missing")

@@ -7,6 +7,7 @@ from brake.ledger.keys import Key
 from brake.policy.settings.model import Settings
 from brake.proxy.configuration import Configuration
 from brake.proxy.conversations import ConversationLog
+from brake.proxy.named import CallersNames
 from brake.proxy.parking import Parking
 from brake.proxy.reports import CallReport
 from brake.proxy.truncation import TruncatedConversations
@@ -27,6 +28,7 @@ class ProxyState:
         self.upstream = Upstream()
         self.truncated = TruncatedConversations()
         self.conversations = ConversationLog(ledger)
+        self.names = CallersNames(ledger)
         self.listeners: list[Callable[[CallReport], None]] = []
         self._environ = environ
         self._configuration: Configuration | None = None
