@@ -29,7 +29,11 @@ class Client(Protocol):
 def connect(program: str = "brake", key: str = "", api_url: str = "", tolerant: bool = False) -> Client:
     """Acts as the admin, or with `key` as that virtual key. See `open_ledger` for `tolerant`."""
     if api_url := api_url or os.environ.get("BRAKE_API_URL", ""):
-        return Remote(api_url, [key] if key else admin_secrets())
+        return (
+            Remote(api_url, [key])
+            if key
+            else Remote(api_url, admin_secrets(), os.environ.get("BRAKE_KEY", ""))
+        )
     path = paths.settings_file(program)
     try:
         store, settings = open_ledger(path, tolerant)
@@ -92,9 +96,16 @@ class Local:
 
 
 class Remote:
-    def __init__(self, url: str, secrets: list[str]) -> None:
+    def __init__(self, url: str, secrets: list[str], own_key: str = "") -> None:
         self._url = url
         self._secrets = secrets
+        self._own_key = own_key
+
+    def _secrets_for(self, operation: Operation[In, Out]) -> list[str]:
+        """A report that a key may read shows more to a token, so there the key is tried last."""
+        if self._own_key and operation.is_open_report:
+            return [*(each for each in self._secrets if each not in ("", self._own_key)), self._own_key]
+        return self._secrets
 
     def call(self, operation: Operation[In, Out], value: In) -> Out:
         from brake.core.http_client import fetch
@@ -106,7 +117,7 @@ class Remote:
         body = msgspec.json.encode(values) if operation.has_body else None
         if values and body is None:
             path += f"?{urlencode(values, doseq=True)}"
-        for secret in self._secrets:
+        for secret in self._secrets_for(operation):
             headers = {"Content-Type": "application/json"} | (
                 {"Authorization": f"Bearer {secret.strip()}"} if secret else {}
             )

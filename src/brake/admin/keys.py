@@ -22,6 +22,7 @@ from brake.admin.operation import (
 )
 from brake.admin.paging import Paged
 from brake.admin.status import optional_time
+from brake.core import labels
 from brake.core.errors import invalid_input
 from brake.core.money import MICRO
 from brake.core.scopes import KEY, Scope
@@ -48,6 +49,8 @@ class KeyRequest(Input):
     month_micros: Micros | None = None
     total_micros: Micros | None = None
     week_micros: Micros | None = None
+    user: str | None = None
+    """Whose it is. Its calls and its sessions' count against `user:NAME`."""
 
 
 class KeyConfig(Output):
@@ -67,9 +70,10 @@ class KeyView(Output):
     created_at: str
     expires_at: str | None
     config: KeyConfig
+    user: str | None = None
 
 
-class NewKey(KeyView):
+class NewKey(KeyView, kw_only=True):
     token: str
     warnings: list[str]
 
@@ -102,6 +106,7 @@ def create_key(context: Context, asked: KeyRequest) -> NewKey:
             tx,
             printable(asked.name),
             agent=asked.agent_id or "",
+            user_name="" if asked.user is None else labels.checked(asked.user, "user"),
             can_mint=int(asked.can_mint_sessions),
             credentials=msgspec.json.encode(asked.credentials).decode(),
             expires_at=expiry(tx, asked.expires_at),
@@ -164,6 +169,7 @@ def _view(tx: Tx, key: Key) -> dict[str, Any]:
     return {
         "id": key.id,
         "name": key.name,
+        "user": key.user_name or None,
         "prefix": key.prefix,
         "status": "revoked" if key.revoked else "expired" if key.expires_at <= tx.now else "active",
         "created_at": iso(key.created_at),

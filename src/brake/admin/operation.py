@@ -119,6 +119,11 @@ class Operation(Generic[In, Out]):
     def has_body(self) -> bool:
         return self.method in ("POST", "PUT")
 
+    @property
+    def is_open_report(self) -> bool:
+        """A token reads all of it, and a key its own part."""
+        return self.effect == "reads" and "key" in self.roles and "viewer" in self.roles
+
     def only_for(self, *roles: Role) -> "Operation[In, Out]":
         """The same route, refused to every other caller."""
         return Operation(
@@ -130,9 +135,8 @@ class Operation(Generic[In, Out]):
             if actor.role == "local":
                 raise BrakeError("unauthorized", "This needs an admin token, which `brake init` makes.")
             holder = {"viewer": "A viewer token", "admin": "A token"}.get(actor.role, "A key")
-            advice = (
-                "`brake status` shows what the key has spent." if actor.key and self.method == "GET" else ""
-            )
+            own = "`brake status` and `brake spend` show what the key has spent."
+            advice = own if actor.key and self.method == "GET" else ""
             raise BrakeError(
                 "forbidden", f"{holder} cannot be used for {self.method} {self.path}.", advice=advice
             )

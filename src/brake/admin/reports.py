@@ -2,35 +2,53 @@
 
 from datetime import datetime
 from functools import cache, reduce
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
-from msgspec import UNSET, UnsetType, field
+from msgspec import UNSET, Meta, UnsetType, field
 
-from brake.admin.operation import READERS, Context, Input, Label, Name, Output, operation
-from brake.admin.paging import Paged
+from brake.admin.operation import Context, Input, Label, Name, Output, PageSize, operation
+from brake.admin.paging import Cursor
+from brake.admin.visibility import READERS_AND_KEYS, visible
 from brake.core.errors import invalid_input
+from brake.core.labels import MOST_TAGS, fitted
 from brake.core.money import cost_text, micros_down, micros_up
 from brake.core.windows import DAY, FOREVER, Window, instant, iso, local_time
 from brake.ledger import rules
+from brake.ledger.queries import keys as stored_keys
 from brake.ledger.queries import spend as stored
-from brake.ledger.queries.spend import Call, Sums
+from brake.ledger.queries.keys import Names
+from brake.ledger.queries.spend import TAG, Call, Sums
 
-Group = Literal["day", "hour", "agent", "model", "session", "key", "provider"]
+Group = Literal[
+    "day", "hour", "agent", "model", "session", "key", "provider", "project", "user", "client", "subagent"
+]
 
 _TIME_FORMATS = {"day": "%Y-%m-%d", "hour": "%Y-%m-%dT%H:00%z"}
+FILTERS: list[str] = [group for group in get_args(Group) if group not in _TIME_FORMATS]
 
 
-class SpendQuery(Input):
-    group_by: str = ""
-    """Any of day, hour, agent, model, session, key and provider, with commas between."""
-    start: datetime | None = field(default=None, name="from")
-    """30 days ago, unless given."""
+class Selection(Input, kw_only=True):
+    """The calls that meet all of these."""
+
     to: datetime | None = None
-    agent: Name | None = None
+    agent: Label | None = None
     model: Label | None = None
     session: Name | None = None
     key: Name | None = None
     provider: Name | None = None
+    project: Label | None = None
+    user: Label | None = None
+    client: Label | None = None
+    subagent: Label | None = None
+    tag: Annotated[list[Annotated[str, Meta(max_length=400)]], Meta(max_length=MOST_TAGS)] = []
+    """Each is KEY=VALUE."""
+
+
+class SpendQuery(Selection):
+    group_by: Annotated[str, Meta(max_length=4000)] = ""
+    """Any of day, hour, a filter's name and tag:KEY, with commas between."""
+    start: datetime | None = field(default=None, name="from")
+    """30 days ago, unless given."""
 
 
 class SpendItem(Output):
@@ -49,6 +67,14 @@ class SpendItem(Output):
     session: str | UnsetType | None = UNSET
     key: str | UnsetType | None = UNSET
     provider: str | UnsetType | None = UNSET
+    project: str | UnsetType | None = UNSET
+    user: str | UnsetType | None = UNSET
+    """Given with `key` too."""
+    client: str | UnsetType | None = UNSET
+    subagent: str | UnsetType | None = UNSET
+    key_name: str | UnsetType | None = UNSET
+    tags: dict[str, str | None] | UnsetType = UNSET
+    """The value of each tag that is grouped by."""
 
 
 class Spend(Output):
@@ -59,14 +85,11 @@ class Spend(Output):
     """In order of time if grouped by it, else dearest first."""
 
 
-class CallsQuery(Paged):
+class CallsQuery(Selection):
+    limit: PageSize = 100
+    cursor: Cursor | None = None
+    """The `nextCursor` of the page before."""
     start: datetime | None = field(default=None, name="from")
-    to: datetime | None = None
-    agent: Name | None = None
-    model: Label | None = None
-    session: Name | None = None
-    key: Name | None = None
-    provider: Name | None = None
 
 
 class CallView(Output):
@@ -91,6 +114,12 @@ class CallView(Output):
     cache_read_tokens: int
     cache_write_tokens: int
     output_tokens: int
+    key_name: str | None = None
+    """For a session's call, the name of the key that minted the session."""
+    user: str | None = None
+    project: str | None = None
+    client: str | None = None
+    subagent: str | None = None
 
 
 class Calls(Output):
@@ -98,38 +127,49 @@ class Calls(Output):
     next_cursor: str | None
 
 
-@operation("GET", "/v1/spend", READERS, effect="reads")
+@operation("GET", "/v1/spend", READERS_AND_KEYS, effect="reads")
 def spend(context: Context, query: SpendQuery) -> Spend:
     """Spend over a span of time, in all and by group."""
-    groups = list(dict.fromkeys(name.strip() for name in query.group_by.split(",") if name.strip()))
-    if not set(groups) <= set(get_args(Group)):
-        raise invalid_input(f"takes {', '.join(get_args(Group))}", "groupBy")
+    groups = groups_in(query.group_by)
     found: dict[tuple[str, ...], Sums] = {}
     with context.store.read() as tx:
         zone = rules.current(tx).policy.zone
         time_name = cache(lambda group, slot: format(local_time(slot, zone), _TIME_FORMATS[group]))
         dimensions = ["slot" if group in _TIME_FORMATS else group for group in groups]
-        for values, sums in stored.grouped(tx, dimensions, _filters(query), _span(query, tx.now - 30 * DAY)):
+        span = _span(query, tx.now - 30 * DAY)
+        for values, sums in stored.grouped(tx, dimensions, _filters(query), span, visible(tx, context)):
             names = tuple(
                 time_name(group, value) if group in _TIME_FORMATS else value
                 for group, value in zip(groups, values, strict=True)
             )
             found[names] = found[names].plus(sums) if names in found else sums
+        keys = stored_keys.names(tx, (names[groups.index("key")] for names in found if "key" in groups))
     ordered = sorted(found.items(), key=lambda item: (-item[1].cost, item[0]))
     if groups and groups[0] in _TIME_FORMATS:
         # By the moment and not its name, for the hour that a clock change repeats.
         ordered.sort(key=lambda item: datetime.fromisoformat(item[0][0]))
-    items = [_item(groups, names, sums) for names, sums in ordered if groups and sums.requests]
+    items = [_item(groups, names, sums, keys) for names, sums in ordered if groups and sums.requests]
     whole = reduce(Sums.plus, found.values(), Sums())
     return Spend(micros_up(whole.cost), whole.requests, micros_down(whole.saved), items)
 
 
-@operation("GET", "/v1/calls", READERS, effect="reads")
+@operation("GET", "/v1/calls", READERS_AND_KEYS, effect="reads")
 def calls(context: Context, query: CallsQuery) -> Calls:
     """The calls that were forwarded and have ended, newest first."""
     with context.store.read() as tx:
-        found, cursor = stored.calls(tx, _filters(query), _span(query, 0), query)
-    return Calls([_view(call) for call in found], cursor)
+        found, cursor = stored.calls(tx, _filters(query), _span(query, 0), query, visible(tx, context))
+        keys = stored_keys.names(tx, (call.listed_key for call in found))
+    return Calls([_view(call, keys.get(call.listed_key, Names()).key) for call in found], cursor)
+
+
+def groups_in(text: str) -> list[str]:
+    groups = list(dict.fromkeys(name.strip() for name in text.split(",") if name.strip()))
+    tags = [name for name in groups if name.startswith(TAG) and name != TAG]
+    if not set(groups) <= {*get_args(Group), *tags}:
+        raise invalid_input(f"takes {', '.join(get_args(Group))} and {TAG}KEY", "groupBy")
+    if len(tags) > MOST_TAGS:
+        raise invalid_input(f"takes at most {MOST_TAGS} tags", "groupBy")
+    return groups
 
 
 def notes(call: CallView) -> list[str]:
@@ -145,9 +185,17 @@ def notes(call: CallView) -> list[str]:
     return [note for note, applies in found.items() if applies]
 
 
-def _filters(query: SpendQuery | CallsQuery) -> dict[str, str]:
-    names = ("agent", "model", "session", "key", "provider")
-    return {name: value for name in names if (value := getattr(query, name))}
+def _filters(query: Selection) -> dict[str, str]:
+    filters = {
+        name: value if name == "model" else fitted(value)
+        for name in FILTERS
+        if (value := getattr(query, name))
+    }
+    for pair in query.tag:
+        name, equals, value = map(fitted, pair.partition("="))
+        if not (name and equals) or filters.setdefault(TAG + name, value) != value:
+            raise invalid_input("write it as KEY=VALUE, with one value for each key", "tag")
+    return filters
 
 
 def _span(query: SpendQuery | CallsQuery, default_start: int) -> Window:
@@ -155,8 +203,13 @@ def _span(query: SpendQuery | CallsQuery, default_start: int) -> Window:
     return Window(start, instant(query.to) if query.to else FOREVER)
 
 
-def _item(groups: list[str], names: tuple[str, ...], sums: Sums) -> SpendItem:
+def _item(groups: list[str], names: tuple[str, ...], sums: Sums, keys: dict[str, Names]) -> SpendItem:
     labels: dict[str, Any] = {group: name or None for group, name in zip(groups, names, strict=True)}
+    if tags := {group.removeprefix(TAG): labels.pop(group) for group in groups if group.startswith(TAG)}:
+        labels["tags"] = tags
+    if "key" in labels:
+        named = keys.get(labels["key"], Names())
+        labels = {"key_name": named.key, "user": named.user} | labels
     return SpendItem(micros_up(sums.cost), sums.requests, micros_down(sums.saved), *_tokens(sums), **labels)
 
 
@@ -164,7 +217,7 @@ def _tokens(usage: Sums | Call) -> tuple[int, int, int, int]:
     return usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens, usage.output_tokens
 
 
-def _view(call: Call) -> CallView:
+def _view(call: Call, key_name: str | None = None) -> CallView:
     return CallView(
         call.id,
         iso(call.at),
@@ -183,4 +236,6 @@ def _view(call: Call) -> CallView:
         call.duration,
         micros_down(call.saved),
         *_tokens(call),
+        key_name,
+        *(name or None for name in (call.user_name, call.project, call.client, call.subagent)),
     )

@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 
 import click
 
-from brake.admin.client import Client, Local, connect, open_ledger
+from brake.admin.client import Client, Local, admin_secrets, connect, open_ledger
 from brake.admin.operation import Actor, Context, In, Operation, Out
 from brake.core import paths
 from brake.core.errors import BrakeError
@@ -28,7 +28,7 @@ def refuse_inside_session() -> None:
 
 
 def client(key: str = "") -> Client:
-    """A session's key gets no reports, so inside a local session commands use the ledger, as they do outside.
+    """Inside a local session commands use the ledger, as they do outside, and so read more than its key can.
 
     That gives an agent nothing new, since it can open the file itself. A sandbox hides the file.
     """
@@ -42,7 +42,8 @@ def client(key: str = "") -> Client:
 def run(operation: Operation[In, Out], value: In) -> Out:
     if operation.effect == "loosens":
         refuse_inside_session()
-    return client().call(operation, value)
+    only_a_key = operation.is_open_report and not any(admin_secrets())
+    return client(os.environ.get("BRAKE_KEY", "") if only_a_key else "").call(operation, value)
 
 
 def _local_session() -> keys.Key | None:

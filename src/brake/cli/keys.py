@@ -21,6 +21,7 @@ def keys() -> None:
 
 @keys.command()
 @click.option("--name", required=True, help="What it is for.")
+@click.option("--user", help="Whose it is. Its spend counts against user:NAME, which it can read.")
 @click.option("--agent", help="Its calls count against this agent, and it mints sessions for no other.")
 @click.option("--can-mint-sessions", is_flag=True, help="It may be the BRAKE_KEY of `brake session`.")
 @click.option("--expires", type=DURATION, help="How long it lasts.")
@@ -34,6 +35,7 @@ def keys() -> None:
 @json_flag
 def create(
     name: str,
+    user: str | None,
     agent: str | None,
     can_mint_sessions: bool,
     expires: int | None,
@@ -50,7 +52,7 @@ def create(
     chosen = dict(pair.split("=", 1) for pair in credential)
     key = run(
         operations.create_key,
-        KeyRequest(name, agent, can_mint_sessions, from_now(expires), chosen, day, month, total, week),
+        KeyRequest(name, agent, can_mint_sessions, from_now(expires), chosen, day, month, total, week, user),
     )
     print_json(key) if as_json else say(f"Made {key.id}. Its token is shown this once: {key.token}")
     for warning in key.warnings:
@@ -89,10 +91,10 @@ def revoke(key_id: str, as_json: bool) -> None:
 
 def _print_keys(found: list[KeyView]) -> None:
     print_table(
-        ("Id", "Name", "Token", "Status", "Agent", "Mints", "Expires"),
+        ("Id", "Name", "User", "Token", "Status", "Agent", "Mints", "Expires"),
         (
             (
-                *(key.id, key.name, f"{key.prefix}...", key.status, key.config.agent_id),
+                *(key.id, key.name, key.user, f"{key.prefix}...", key.status, key.config.agent_id),
                 *("yes" if key.config.can_mint_sessions else "no", when(key.expires_at)),
             )
             for key in found

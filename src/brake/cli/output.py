@@ -41,7 +41,7 @@ def print_table(
 
 def print_csv(columns: Sequence[str], items: Iterable[object]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(columns)
+    writer.writerow(map(_cell, columns))
     for item in items:
         values = msgspec.to_builtins(item)
         writer.writerow(_cell(values[column]) for column in columns)

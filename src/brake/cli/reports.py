@@ -7,43 +7,57 @@ import click
 import msgspec
 
 from brake.admin import reports as operations
-from brake.admin.reports import CallsQuery, CallView, Group, Spend, SpendItem, SpendQuery
+from brake.admin.reports import FILTERS, CallsQuery, CallView, Group, Spend, SpendItem, SpendQuery
 from brake.cli.access import run
 from brake.cli.options import DURATION, ago, csv_flag, json_flag
 from brake.cli.output import bar, print_csv, print_json, print_table, say, when
+from brake.core.errors import BrakeError
 from brake.core.money import cost_text
 from brake.core.text import counted
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_FILTERS = ("agent", "model", "session", "key", "provider")
+_HEADINGS = {"keyName": "Name"}
 
 
 def _filters(command: F) -> F:
-    for name in reversed(_FILTERS):
+    tagged = "Only sessions with this tag. Repeatable."
+    command = click.option("--tag", multiple=True, metavar="KEY=VALUE", help=tagged)(command)
+    for name in reversed(FILTERS):
         command = click.option(f"--{name}", help=f"Only this {name}.")(command)
     return command
 
 
 @click.command()
 @click.option(
-    "--by", "--group-by", type=click.Choice(get_args(Group)), multiple=True, help="Group by this. Repeatable."
+    "--by",
+    "--group-by",
+    metavar="GROUP",
+    multiple=True,
+    help=f"Group by {', '.join(get_args(Group))} or tag:KEY. Repeatable.",
 )
 @click.option("--last", type=DURATION, default="30d", show_default=True, help="How far back.")
 @_filters
 @csv_flag
 @json_flag
-def spend(by: tuple[str, ...], last: int, as_csv: bool, as_json: bool, **filters: Any) -> None:
+def spend(
+    by: tuple[str, ...], last: int, tag: tuple[str, ...], as_csv: bool, as_json: bool, **filters: Any
+) -> None:
     """Show what was spent, in all and by day or another group."""
-    groups = tuple(dict.fromkeys(by)) or ("day",)
-    report = run(operations.spend, SpendQuery(",".join(groups), ago(last), **filters))
+    try:
+        groups = operations.groups_in(",".join(by)) or ["day"]
+    except BrakeError as error:
+        raise click.BadParameter(error.message.removeprefix("groupBy: "), param_hint="--by") from None
+    report = run(operations.spend, SpendQuery(",".join(groups), ago(last), tag=list(tag), **filters))
+    rows = [_flat(item) for item in report.items]
+    names = [name for name in ("keyName", "user") if "key" in groups and name not in groups]
     if as_json:
-        print_json(report)
+        print_json(msgspec.to_builtins(report) | {"items": rows})
     elif as_csv:
         sums = [field.encode_name for field in msgspec.structs.fields(SpendItem) if field.required]
-        print_csv([*groups, *sums], report.items)
+        print_csv([*groups, *sums, *names], rows)
     else:
-        _print_spend(report, groups)
+        _print_spend(report, [*groups, *names])
 
 
 @click.command()
@@ -54,9 +68,11 @@ def spend(by: tuple[str, ...], last: int, as_csv: bool, as_json: bool, **filters
 @_filters
 @csv_flag
 @json_flag
-def calls(last: int | None, limit: int | None, as_csv: bool, as_json: bool, **filters: Any) -> None:
+def calls(
+    last: int | None, limit: int | None, tag: tuple[str, ...], as_csv: bool, as_json: bool, **filters: Any
+) -> None:
     """List the calls that were forwarded, newest first."""
-    query = CallsQuery(limit or (10_000 if as_csv else 50), start=ago(last), **filters)
+    query = CallsQuery(limit or (10_000 if as_csv else 50), start=ago(last), tag=list(tag), **filters)
     if as_csv and not as_json:
         print_csv(CallView.__struct_encode_fields__, _every_call(query, whole=limit is None))
         return None
@@ -65,11 +81,14 @@ def calls(last: int | None, limit: int | None, as_csv: bool, as_json: bool, **fi
         return print_json(found)
     if not found.items:
         return say("No calls.")
+    named = {"Key": "key_name", "User": "user", "Project": "project"}
+    named = {title: name for title, name in named.items() if any(getattr(call, name) for call in found.items)}
     print_table(
-        ("Time", "Provider", "Model", "Agent", "Session", "In", "Cached", "Out", "Cost", "Notes"),
+        ("Time", "Provider", "Model", "Agent", "Session", *named, "In", "Cached", "Out", "Cost", "Notes"),
         (
             (
                 *(when(call.at), call.provider, call.model, call.agent, call.session),
+                *(getattr(call, name) for name in named.values()),
                 *(f"{call.input_tokens + call.cache_write_tokens:,}", f"{call.cache_read_tokens:,}"),
                 *(f"{call.output_tokens:,}", cost_text(call.cost_micros), ", ".join(operations.notes(call))),
             )
@@ -90,14 +109,26 @@ def _every_call(query: CallsQuery, whole: bool) -> Iterator[CallView]:
             return
 
 
-def _print_spend(report: Spend, groups: tuple[str, ...]) -> None:
+def _flat(item: SpendItem) -> dict[str, Any]:
+    """With a field for each group, under the name that was typed."""
+    fields: dict[str, Any] = msgspec.to_builtins(item)
+    return fields | {f"tag:{name}": value for name, value in fields.get("tags", {}).items()}
+
+
+def _print_spend(report: Spend, groups: list[str]) -> None:
     if report.items:
         most = max(item.cost_micros for item in report.items)
         print_table(
-            (*(group.capitalize() for group in groups), "Cost", "Calls", "Cache saved", ""),
+            (
+                *(_HEADINGS.get(group, group[0].upper() + group[1:]) for group in groups),
+                "Cost",
+                "Calls",
+                "Cache saved",
+                "",
+            ),
             (
                 (
-                    *(getattr(item, group) for group in groups),
+                    *map(_flat(item).get, groups),
                     *(
                         cost_text(item.cost_micros),
                         f"{item.requests:,}",

@@ -1,10 +1,30 @@
 """Lists of keys."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 from brake.ledger.keys import COLUMNS, Key
 from brake.ledger.queries.paging import Page, page
-from brake.ledger.store import Tx
+from brake.ledger.store import Tx, marks
+
+_IDS_AT_ONCE = 500
+
+
+class Names(NamedTuple):
+    key: str | None = None
+    user: str | None = None
 
 
 def without_sessions(tx: Tx, asked: Page) -> tuple[list[Key], str | None]:
     rows, cursor = page(tx, COLUMNS, "keys", "created_at", [("session = ''", ())], asked)
     return [Key(*row) for row in rows], cursor
+
+
+def names(tx: Tx, key_ids: Iterable[str]) -> dict[str, Names]:
+    """What each of these keys is called, and whose it is."""
+    wanted, found = list(set(key_ids) - {""}), {}
+    for start in range(0, len(wanted), _IDS_AT_ONCE):
+        some = wanted[start : start + _IDS_AT_ONCE]
+        rows = tx.rows(f"SELECT id, name, user_name FROM keys WHERE id IN ({marks(len(some))})", some)
+        found |= {key_id: Names(name, user or None) for key_id, name, user in rows}
+    return found
