@@ -57,6 +57,12 @@ def test_a_cap_alone_is_not_said_to_cap_a_plain_agent(brake, installed):
     ]
 
 
+def test_with_no_agent_installed_a_cap_is_not_said_to_cover_one(brake):
+    brake.ok("cap", "set", "--day", 50)
+    shown = brake.ok("doctor", env={"PATH": str(brake.cwd)})
+    assert re.search("A plain `claude`.* is not capped.*`brake enable`", shown)
+
+
 def test_an_agent_is_judged_as_it_would_start_from_this_shell(brake, installed):
     brake.configure(session={"budgetUsd": 2.5, "unmetered": ["api.groq.com"]})
     save(brake.home / ".claude/settings.json", {"env": {"ANTHROPIC_BASE_URL": GATEWAY}})

@@ -13,6 +13,7 @@ from brake.admin import (
     org,
     pauses,
     prices,
+    reconcile,
     reports,
     runs,
     runs_receipt,
@@ -28,7 +29,7 @@ from brake.admin.operation import Operation
 
 _MODULES = (
     *(status, caps, kills, sessions, keys, tokens, credentials, org, reports, events, prices, control),
-    *(webhooks, custom_apis, verify, unmetered, stopped_session, pauses, runs, runs_receipt),
+    *(webhooks, custom_apis, verify, unmetered, stopped_session, pauses, reconcile, runs, runs_receipt),
 )
 
 OPERATIONS: list[Operation[Any, Any]] = list(

@@ -29,6 +29,7 @@ COMMANDS = {
     "sessions": "sessions:sessions",
     "spend": "reports:spend",
     "calls": "reports:calls",
+    "reconcile": "reconcile:reconcile",
     "prices": "prices:prices",
     "init": "tokens:init",
     "tokens": "tokens:tokens",

@@ -1,4 +1,4 @@
-"""One HTTP request from a command to a Brake server, without aiohttp, which is slow to import."""
+"""One HTTP request to a Brake server or a provider, without aiohttp, which is slow to import."""
 
 import re
 import ssl
@@ -20,6 +20,7 @@ HEALTH = b'{"ok":true,"service":"brake"}'
 DEFAULT_PORTS = {"brake": (8080, 8081), "relayplane": (4100, 4100)}
 """For each command, the proxy's and the admin API's."""
 
+_BRAKE = "Brake"
 # http.client gives the status of a refused CONNECT only in the text of an OSError.
 _TUNNEL_REFUSED = re.compile(r"Tunnel connection failed: (\d+)")
 
@@ -45,12 +46,14 @@ def fetch(
     headers: Mapping[str, str],
     body: bytes | None = None,
     timeout: float = TIMEOUT_SECONDS,
+    server: str = _BRAKE,
+    most_bytes: int | None = None,
 ) -> Reply:
-    """`path` is already escaped. Redirects are not followed."""
+    """`path` is already escaped. Redirects are not followed. `server` is what messages call the other end."""
     try:
         url = urlsplit(check_base_url(base_url))
     except ValueError as error:
-        raise invalid_input(f"Brake's address {error}") from None
+        raise invalid_input(f"{server}'s address {error}") from None
     proxy = plain_proxy_for(url.geturl())
     connection = _connection(url, proxy, timeout)
     target, headers = url.path + path, dict(headers)
@@ -60,16 +63,16 @@ def fetch(
         connection.request(method, target, body, headers)
         response = connection.getresponse()
         if proxy and response.status == 407:
-            raise _unreachable(url, ".", proxy.explain_refusal(response.status))
-        return Reply(response.status, response.headers, response.read())
+            raise _unreachable(server, url, ".", proxy.explain_refusal(response.status))
+        return Reply(response.status, response.headers, response.read(most_bytes))
     except (OSError, HTTPException) as error:
         if advice := explain_failure(error, proxy):
-            raise _unreachable(url, ".", advice) from None
+            raise _unreachable(server, url, ".", advice) from None
         cause = getattr(error, "strerror", None) or type(error).__name__
-        advice = "Is `brake start` running there?"
+        advice = "Is `brake start` running there?" if server == _BRAKE else "Check the network."
         if proxy:
             advice += f" To go around the proxy in {proxy.variable}, add {url.hostname} to NO_PROXY."
-        raise _unreachable(url, f": {cause}.", advice) from None
+        raise _unreachable(server, url, f": {cause}.", advice) from None
     except ValueError:
         raise invalid_input("A header or key has a character that HTTP does not allow.") from None
     finally:
@@ -106,6 +109,6 @@ def _connection(url: SplitResult, proxy: OuterProxy | None, timeout: float) -> H
     return connection
 
 
-def _unreachable(url: SplitResult, ending: str, advice: str) -> BrakeError:
-    message = f"Brake cannot be reached at {url.scheme}://{url.netloc}{ending}"
+def _unreachable(server: str, url: SplitResult, ending: str, advice: str) -> BrakeError:
+    message = f"{server} cannot be reached at {url.scheme}://{url.netloc}{ending}"
     return BrakeError("upstream_unavailable", message, advice=advice)

@@ -31,7 +31,10 @@ def check(environ: Mapping[str, str], settings_path: Path) -> Iterator[Finding]:
             yield _in_a_session(profile, defaults)
     if not installed:
         names = ", ".join(profile.name for profile in PROFILES)
-        message = f"None of {names} is on PATH. Run any other program with `brake session -- COMMAND`."
+        message = (
+            f"None of {names} is on PATH. A plain `claude`, or any other agent, is not capped until you run "
+            "`brake enable`. Run any other program with `brake session -- COMMAND`."
+        )
         yield Finding("agents", "ok", message)
     if defaults:
         yield from _ways_around(defaults, settings_path)

@@ -7,6 +7,7 @@ from brake.agents.connection import Connection
 from brake.providers.builtin import BUILT_IN
 from brake.providers.clouds import variables as clouds
 from brake.providers.descriptor import Descriptor
+from brake.reconcile import ADMIN_KEY_VARIABLES
 
 BRAKE_SECRETS = ("BRAKE_KEY", "BRAKE_ADMIN_TOKEN", "BRAKE_MASTER_KEY", "BRAKE_DATABASE_URL")
 # Anything shorter is a placeholder, such as "ollama", and may be a part of an unrelated value.
@@ -51,7 +52,7 @@ def with_usual_names(env: Mapping[str, str]) -> dict[str, str]:
 
 def secrets(env: Mapping[str, str], keep: Collection[str]) -> dict[str, str]:
     """The variables that the child must not see, with any others that hold a copy of one."""
-    names = (*BRAKE_SECRETS, *key_variables())
+    names = (*BRAKE_SECRETS, *ADMIN_KEY_VARIABLES.values(), *key_variables())
     found = {name: env[name].strip() for name in names if env.get(name, "").strip() and name not in keep}
     values = [value for value in found.values() if len(value) >= SHORTEST_SECRET]
     for name, text in env.items():
