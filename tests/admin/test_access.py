@@ -7,6 +7,7 @@ from tests.support.client import get
 FOR_KEYS = {"GET /v1/me"}
 FOR_SESSIONS = {"PUT /v1/me/pause", "DELETE /v1/me/pause"}
 FOR_PARENTS = {"POST /v1/sessions/{keyId}/children"}  # Only for the session that the path names.
+OWN_REPORTS = {"GET /v1/spend", "GET /v1/calls", "GET /v1/runs", "GET /v1/runs/{session}"}
 FOR_TICKETS = {"POST /v1/tickets/redeem"}
 OPEN_TO_LOCAL_CALLERS = {"GET /control/status", "GET /control/budget", "GET /control/kills"}
 OPEN_TO_LOCAL_CALLERS |= {"POST /control/kill", "POST /control/resume"}
@@ -38,9 +39,9 @@ def test_each_route_admits_only_the_callers_that_it_should(api):
     assert len(routes(api)) > 30
     assert allowed(api, "") == OPEN_TO_LOCAL_CALLERS
     assert allowed(api, "sbt_unknown") == allowed(api, "sb_live_unknown") == set()
-    assert allowed(api, api.key()["token"]) == FOR_KEYS
-    assert allowed(api, session["token"]) == FOR_KEYS | FOR_SESSIONS
-    assert allowed(api, minter["token"]) == FOR_KEYS | {"POST /v1/sessions"}
+    assert allowed(api, api.key()["token"]) == OWN_REPORTS | FOR_KEYS
+    assert allowed(api, session["token"]) == OWN_REPORTS | FOR_KEYS | FOR_SESSIONS
+    assert allowed(api, minter["token"]) == OWN_REPORTS | FOR_KEYS | {"POST /v1/sessions"}
     assert allowed(api, viewer["token"]) == reads - FOR_KEYS
     assert allowed(api, api.token) == routes(api) - FOR_KEYS - FOR_SESSIONS - FOR_PARENTS - FOR_TICKETS
 

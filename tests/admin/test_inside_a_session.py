@@ -32,7 +32,8 @@ def test_the_key_reads_and_stops_only_its_own_session(brake):
         return Request(url, path, None, key, each.method).send().status
 
     served = [each for each in OPERATIONS if each.path.startswith("/v1/")]
-    assert {each.path for each in served if status(each) != 403} == {"/v1/me", "/v1/me/pause"}
+    reports = {"/v1/spend", "/v1/calls", "/v1/runs", "/v1/runs/{session}"}
+    assert {each.path for each in served if status(each) != 403} == {"/v1/me", "/v1/me/pause", *reports}
     assert post(url, "/v1/unkill", None, bearer(brake.json("init")["adminToken"])).status == 403
     assert post(url, "/v1/kill", {"target": f"key:{other['id']}"}, key).status == 403
     own = f"sess:{env['BRAKE_SESSION']}"
@@ -57,6 +58,6 @@ def test_in_the_sandbox_commands_have_only_the_keys_rights(brake):
     commands = 'for it in status spend kill "kill sess:$BRAKE_SESSION"; do brake $it >&2 && echo $it; done'
     result = brake.run("session", "--isolate", "--", "sh", "-c", commands)
     own = f"sess:{summary(result.stderr)['session']}"
-    assert result.stdout == f"status\nkill {own}\n", result.stderr
+    assert result.stdout == f"status\nspend\nkill {own}\n", result.stderr
     assert f"It can kill its own session: brake kill {own}" in result.stderr
     assert brake.json("status")["killed"] == [own]

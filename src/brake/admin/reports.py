@@ -40,7 +40,7 @@ class Selection(Input, kw_only=True):
     user: Label | None = None
     client: Label | None = None
     subagent: Label | None = None
-    tag: Annotated[list[Annotated[str, Meta(max_length=400)]], Meta(max_length=MOST_TAGS)] = []
+    tag: list[Annotated[str, Meta(max_length=400)]] = []
     """Each is KEY=VALUE."""
 
 
@@ -191,6 +191,8 @@ def _filters(query: Selection) -> dict[str, str]:
         for name in FILTERS
         if (value := getattr(query, name))
     }
+    if len(query.tag) > MOST_TAGS:
+        raise invalid_input(f"takes at most {MOST_TAGS} tags", "tag")
     for pair in query.tag:
         name, equals, value = map(fitted, pair.partition("="))
         if not (name and equals) or filters.setdefault(TAG + name, value) != value:
