@@ -1,97 +1,132 @@
-// Keeps the page current: fetches it again, and changes only what differs, so that focus, open menus and
-// half-typed forms stay. The token lives in this tab's sessionStorage, which no other port can read.
-"use strict";
+// Keeps the page current, and sends its forms. The token lives in this tab's sessionStorage, which no other port
+// can read.
+import { guardClicks, shifting } from "./aim.js";
+import { redraw } from "./redraw.js";
 
 const POLL_MS = 2000;
+const LATE_ACTION_MS = 1000;
+const LATE_PAGE_MS = 3000;
 const PATIENCE_MS = 30000;
 const notice = document.getElementById("notice");
 const offline = document.getElementById("offline");
-let latest = 0;
-let pollTimer, noticeTimer;
+const lateForms = new Set();
+let pageIsLate = false;
+let poll, pollTimer, noticeTimer;
 
-function send(url, options = {}, token = sessionStorage.token) {
+function send(url, { token = sessionStorage.token, abort = new AbortController(), ...options } = {}) {
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
-  return fetch(url, { ...options, headers, signal: AbortSignal.timeout(PATIENCE_MS) });
+  setTimeout(() => abort.abort(), PATIENCE_MS);
+  return fetch(url, { ...options, headers, signal: abort.signal });
 }
 
-function tell(message, failed = false) {
-  notice.textContent = message;
-  notice.className = failed ? "failed" : "";
+/** `tone` is "", "warning" or "failed". What is between backticks is shown as code, and all of it stays text. */
+function tell(message, tone = "", { stays = false } = {}) {
+  const code = (text) => Object.assign(document.createElement("code"), { textContent: text });
+  notice.replaceChildren(...message.split(/`([^`]+)`/).map((text, place) => (place % 2 ? code(text) : text)));
+  notice.className = tone;
   clearTimeout(noticeTimer);
-  noticeTimer = setTimeout(() => notice.replaceChildren(), failed ? 15000 : 6000);
+  if (!stays) noticeTimer = setTimeout(() => notice.replaceChildren(), tone ? 15000 : 6000);
 }
 
-// By attribute, since a form's fields shadow its properties.
-const idOf = (node) => node.getAttribute?.("id") ?? null;
+function showIfLost() {
+  offline.hidden = !pageIsLate && !lateForms.size;
+  const state = document.querySelector("#top .state");
+  if (offline.hidden || !state) return;
+  state.textContent = "Not answering";
+  state.className = "state lost";
+}
 
-function morph(node, fresh) {
-  if (node.nodeType !== Node.ELEMENT_NODE) {
-    if (node.nodeValue !== fresh.nodeValue) node.nodeValue = fresh.nodeValue;
-    return;
-  }
-  for (const name of node.getAttributeNames()) {
-    if (name !== "open" && !fresh.hasAttribute(name)) node.removeAttribute(name);
-  }
-  for (const { name, value } of fresh.attributes) {
-    if (node.getAttribute(name) !== value) node.setAttribute(name, value);
-  }
-  const unused = [...node.childNodes];
-  const children = [...fresh.childNodes].map((wanted) => {
-    const place = unused.findIndex((old) => old.nodeName === wanted.nodeName && idOf(old) === idOf(wanted));
-    if (place < 0) return wanted;
-    const [old] = unused.splice(place, 1);
-    morph(old, wanted);
-    return old;
-  });
-  unused.forEach((old) => old.remove());
-  // Moving an element takes its focus, so the others move around the one that has it.
-  let next = null;
-  for (const child of children.reverse()) {
-    const stays = child.parentNode === node && (child.contains(document.activeElement) || child.nextSibling === next);
-    if (stays) while (child.nextSibling !== next && child.nextSibling) child.nextSibling.remove();
-    else node.insertBefore(child, next);
-    next = child;
-  }
+function setPageLate(late) {
+  pageIsLate = late;
+  showIfLost();
 }
 
 async function refresh() {
-  const turn = ++latest;
   clearTimeout(pollTimer);
+  poll?.abort();
+  const abort = (poll = new AbortController());
+  const lateTimer = setTimeout(setPageLate, LATE_PAGE_MS, true);
   try {
-    const response = await send(location.pathname + location.search);
+    const response = await send(location.pathname + location.search, { abort });
     const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
-    if (turn !== latest) return;
     if (sessionStorage.token && [401, 403].includes(response.status)) {
       delete sessionStorage.token;
-      tell("You were signed out: the token has expired or was revoked.", true);
-      return refresh();
+      tell("You were signed out: the token has expired or was revoked.", "failed");
+      return void refresh();
     }
-    morph(document.getElementById("page"), fresh.getElementById("page"));
+    shifting(() => redraw(document.getElementById("page"), fresh.getElementById("page")));
     document.title = fresh.title;
-    offline.hidden = true;
+    setPageLate(false);
   } catch {
-    if (turn !== latest) return;
-    offline.hidden = false;
+    if (abort !== poll) return;
+    setPageLate(true);
+  } finally {
+    clearTimeout(lateTimer);
   }
   if (!document.hidden) pollTimer = setTimeout(refresh, POLL_MS);
 }
 
+const post = (form, button, token) =>
+  send(form.action, { method: "POST", body: new URLSearchParams(new FormData(form, button)), token });
+
 async function signIn(form) {
   const token = form.elements.token.value.trim();
-  if (!/^[\w-]+$/.test(token) || !(await send("/v1/org", {}, token)).ok) {
-    return tell("That is not an admin or viewer token, or it has expired.", true);
+  if (!/^[\w-]+$/.test(token) || !(await send("/v1/org", { token })).ok) {
+    return tell("That is not an admin or viewer token, or it has expired.", "failed");
   }
   sessionStorage.token = token;
   form.reset();
   tell("Signed in.");
 }
 
-async function act(form) {
-  const response = await send(form.action, { method: "POST", body: new URLSearchParams(new FormData(form)) });
-  tell((await response.json()).message, !response.ok);
-  if (!response.ok) return;
-  form.reset();
-  close(form.closest("details"));
+async function signOut(form) {
+  const { token } = sessionStorage;
+  delete sessionStorage.token; // First, so that the tab is signed out even if no answer comes.
+  const response = await post(form, null, token);
+  if (response.status >= 500) return tell(unanswered(form), "failed", { stays: true });
+  tell(response.ok ? (await response.json()).message : "Signed out.");
+}
+
+async function act(form, button) {
+  const response = await post(form, button);
+  const { message, warning } = await response.json();
+  if (response.ok) tell(warning ? `${message} ${warning}` : message, warning ? "warning" : "");
+  else tell(isKill(form) ? `The kill has not taken effect. ${message}` : message, "failed");
+  if (response.ok) for (const field of form.querySelectorAll("input[name=amount]")) field.value = "";
+  if (response.ok || response.status === 409) shifting(() => close(form.closest("details")));
+}
+
+const isKill = (form) => form.action.endsWith("/kill");
+
+function unanswered(form) {
+  if ("signOut" in form.dataset) {
+    return "This tab is signed out, but Brake has not revoked its token. Use `brake tokens revoke`.";
+  }
+  if (!isKill(form)) return "Brake has not answered, so that may not have been done. Check with `brake status`.";
+  const target = form.elements.target.value;
+  const command = target === "org" ? "brake kill" : `brake kill '${target.replaceAll("'", "'\\''")}'`;
+  return `The kill has not taken effect, as far as this page knows: Brake is not answering. Run \`${command}\` in a terminal.`;
+}
+
+async function submit(form, button) {
+  const giveWarning = () => tell(unanswered(form), "failed", { stays: true });
+  const lateTimer = setTimeout(() => {
+    lateForms.add(form);
+    showIfLost();
+    giveWarning();
+  }, LATE_ACTION_MS);
+  form.classList.add("sending");
+  if (isKill(form)) tell("Sending the kill. It has not taken effect yet.", "warning", { stays: true });
+  try {
+    await ("signIn" in form.dataset ? signIn : "signOut" in form.dataset ? signOut : act)(form, button);
+  } catch {
+    setPageLate(true);
+    giveWarning();
+  }
+  clearTimeout(lateTimer);
+  lateForms.delete(form);
+  form.classList.remove("sending");
+  refresh();
 }
 
 function close(menu) {
@@ -101,42 +136,32 @@ function close(menu) {
 }
 
 async function redeemTicket() {
-  const ticket = /^#ticket=(\w+)$/.exec(location.hash)?.[1];
-  if (!ticket) return;
+  const token = /^#ticket=(\w+)$/.exec(location.hash)?.[1];
+  if (!token) return;
   history.replaceState(null, "", location.pathname + location.search);
-  const response = await send("/v1/tickets/redeem", { method: "POST" }, ticket);
+  const response = await send("/v1/tickets/redeem", { method: "POST", token });
   if (response.ok) sessionStorage.token = (await response.json()).token;
-  else tell("That sign-in link has been used or has expired. Run `brake dashboard` again.", true);
+  else tell("That sign-in link has been used or has expired. Run `brake dashboard` again.", "failed");
 }
 
-const sending = new WeakSet(); // A double click must not raise a cap twice.
+guardClicks(() => tell("The page moved under that click, so nothing was done. Check the row, and click again.", "warning"));
 
-document.addEventListener("submit", async (event) => {
+document.addEventListener("submit", (event) => {
   const form = event.target;
+  if (form.method !== "post") return;
   event.preventDefault();
-  if (sending.has(form)) return;
-  sending.add(form);
-  try {
-    await ("signIn" in form.dataset ? signIn(form) : act(form));
-  } catch {
-    tell("Brake did not answer, so that may not have been done. The `brake` command works without a server.", true);
-  }
-  sending.delete(form);
-  refresh();
+  if (!form.classList.contains("sending")) submit(form, event.submitter);
 });
 
 document.addEventListener("click", (event) => {
-  for (const menu of document.querySelectorAll("details[open]")) {
+  for (const menu of document.querySelectorAll("details.menu[open]")) {
     if (!menu.contains(event.target)) menu.open = false;
   }
-  if (event.target.matches("[data-sign-out]")) {
-    delete sessionStorage.token;
-    refresh();
-  } else if (event.target.matches("[data-span]")) {
+  if (event.target.matches("[data-span]")) {
     event.preventDefault();
     history.replaceState(null, "", event.target.href);
     refresh();
-  } else if (event.target.matches("details:not([open]) > summary")) {
+  } else if (event.target.matches("details.menu:not([open]) > summary")) {
     event.preventDefault();
     event.target.parentNode.open = true;
     event.target.parentNode.querySelector("input:not([type=hidden])").focus();
@@ -144,7 +169,7 @@ document.addEventListener("click", (event) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape") close(document.querySelector("details[open]"));
+  if (event.key === "Escape") close(document.querySelector("details.menu[open]"));
 });
 
 const begin = () => redeemTicket().finally(refresh);
