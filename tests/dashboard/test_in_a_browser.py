@@ -97,7 +97,7 @@ def test_an_update_keeps_focus_and_a_half_typed_form(page, site):
     expect(page.get_by_role("status")).to_contain_text("'5,50' is ambiguous")
     page.get_by_label("Amount").fill(" $1,000 ")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("status")).to_have_text("Set the monthly cap of agent typed to $1,000.00.")
+    expect(page.get_by_role("status")).to_contain_text("Set the monthly cap of agent typed to $1,000.00.")
     site.api("/v1/unkill", {"target": "agent:other"})
 
 
@@ -106,7 +106,7 @@ def test_a_session_is_raised_and_killed_while_others_come(page, site):
     session = site.api("/v1/sessions", {"parentKeyId": parent})
     sign_in(page, site)
     row = page.locator(f"#session-{session['sessionId']}")
-    row.locator("summary").click()
+    row.locator("summary").first.click()
     page.keyboard.type("2")
     newer = site.api("/v1/sessions", {"parentKeyId": parent})
     look_now(page)

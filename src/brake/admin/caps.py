@@ -17,14 +17,13 @@ from brake.admin.operation import (
     operation,
 )
 from brake.admin.status import CapStatus, cap_statuses
-from brake.admin.targets import check_live, check_target
+from brake.admin.targets import check_live, check_target, scopes_over
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.money import DOLLAR, MAX_AMOUNT, MICRO, dollars
 from brake.core.scopes import ALL_TRAFFIC, PROVIDER, Scope
 from brake.core.text import command
 from brake.core.windows import PERIODS, Period
 from brake.ledger import policy, rules
-from brake.ledger.names import key_of
 from brake.ledger.queries import caps as stored
 from brake.ledger.store import Tx
 from brake.policy.adoption import adopt
@@ -135,17 +134,12 @@ def top_up(tx: Tx, asked: TopUp) -> Raised:
     if any(cap.limit(0, tx.now + 1) + asked.by_micros * MICRO > 2 * MAX_AMOUNT for cap in caps):
         raise invalid_input("would take the cap past the largest amount", "byMicros")
     stored.top_up(tx, caps, asked.by_micros * MICRO)
-    now, scopes = rules.current(tx), _scopes_over(tx, scope)
+    now, scopes = rules.current(tx), scopes_over(tx, scope)
     statuses = cap_statuses(tx, now, scopes)
     raised = [each for each in statuses if each.scope == scope.text and asked.period in (None, each.period)]
     least = min(each.remaining for each in raised)
     binding = [each for each in statuses if each.remaining < least]
     return Raised(raised, binding, [each.text for each in scopes if each in now.kills])
-
-
-def _scopes_over(tx: Tx, scope: Scope) -> list[Scope]:
-    key = key_of(tx, scope)
-    return list(key.payer().scopes() if key else dict.fromkeys([scope, ALL_TRAFFIC]))
 
 
 def store_caps(context: Context, scope: Scope, amounts: Amounts, in_settings: bool) -> None:

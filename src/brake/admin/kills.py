@@ -7,13 +7,13 @@ from msgspec import UNSET, Struct, UnsetType
 from brake.admin.operation import READERS, Context, Input, Output, Reason, audit, operation
 from brake.admin.paging import Paged
 from brake.admin.session_state import state_of
-from brake.admin.targets import check_live, check_target, ending
+from brake.admin.targets import check_live, check_target, ending, misspelling
 from brake.core.errors import BrakeError
 from brake.core.money import dollars
-from brake.core.scopes import ALL_TRAFFIC, KEY, ORG, SESSION, Scope
+from brake.core.scopes import ORG, SESSION, Scope
 from brake.core.text import printable
 from brake.core.windows import instant, iso
-from brake.ledger import keys, loops, notices, rules, stops, totals
+from brake.ledger import keys, loops, notices, rules, stops
 from brake.ledger.names import key_of
 from brake.ledger.queries import kills as stored
 from brake.ledger.store import Tx
@@ -70,9 +70,8 @@ def kill(context: Context, asked: Target) -> KillResult:
         raise BrakeError("forbidden", f"A key cannot kill that target.{own}")
     killed, target = switch_on(context, asked).killed, Scope.of(asked.target)
     with context.store.read() as tx:
-        live = {scope for each in keys.live_sessions(tx) for scope in each.payer().scopes()}
-        known = target == ALL_TRAFFIC or target.kind == KEY or target in live or totals.has_calls(tx, target)
-    return KillResult(killed, [] if known else [f"No call has come under {target} yet. Check its spelling."])
+        warning = misspelling(tx, target)
+    return KillResult(killed, [warning] if warning else [])
 
 
 @operation("POST", "/v1/unkill", ("admin",))

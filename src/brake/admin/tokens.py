@@ -88,6 +88,16 @@ def redeem_ticket(context: Context, _: Nothing) -> NewToken:
         return _issue(tx, token_id, _DASHBOARD, "admin", tx.now + SIGN_IN_LIFE)
 
 
+def end_sign_in(context: Context) -> bool:
+    """Revokes the caller's token if a ticket made it. Any other is also in use outside the dashboard."""
+    with context.store.read() as tx:
+        if tokens.name_of(tx, context.actor.name) != _DASHBOARD:
+            return False
+    with context.change("token.revoke", context.actor.name) as tx:
+        tokens.remove(tx, context.actor.name)
+    return True
+
+
 @operation("GET", "/v1/tokens", ADMIN, effect="reads")
 def list_tokens(context: Context, query: Paged) -> Tokens:
     """The tokens, newest first."""

@@ -28,6 +28,10 @@ def by_secret(tx: Tx, secret: str) -> Token | None:
     return next((Token(*row) for row in tx.rows(query, (ids.digest(secret), tx.now))), None)
 
 
+def name_of(tx: Tx, token_id: str) -> str | None:
+    return next((name for (name,) in tx.rows("SELECT name FROM tokens WHERE id = ?", (token_id,))), None)
+
+
 def newest(tx: Tx, asked: Page) -> tuple[list[Token], str | None]:
     rows, cursor = page(tx, _COLUMNS, "tokens", "created_at", [], asked)
     return [Token(*row) for row in rows], cursor

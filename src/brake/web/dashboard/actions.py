@@ -81,7 +81,8 @@ def set_cap(context: Context, form: Form) -> Done:
     if cap is None:
         return Done(f"There is now no {PERIOD_NAMES[period]} cap on {scope.label}.")
     if cap.hard != micros:
-        return Done("Saved.", f"{capitalized(cap_name(cap))} stays at {money(cap.hard)}, from the server's {cap.source}.")
+        kept = f"But {cap_name(cap)} is {money(cap.hard)}, from the server's {cap.source}."
+        return Done("Saved.", kept)
     return Done(f"Set {cap_name(cap)} to {money(cap.hard)}.", warning)
 
 

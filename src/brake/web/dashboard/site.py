@@ -4,6 +4,7 @@ There is no cookie, as a browser sends a host's cookies to all of its ports, and
 of them. The page's script keeps its token in the tab and sends it as a header, which no other site can do.
 """
 
+import re
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +17,7 @@ from brake.admin.operation import Actor
 from brake.core.errors import BrakeError
 from brake.proxy.ingress.bodies import read_raw
 from brake.web.api import Api, error_response, json_response
-from brake.web.dashboard.actions import ACTIONS
+from brake.web.dashboard.actions import ACTIONS, Done
 from brake.web.dashboard.metrics import CONTENT_TYPE, Metrics
 from brake.web.router import Handler, Names, Route
 
@@ -27,8 +28,11 @@ _FILES = {
     "style.css": "text/css",
     "forms.css": "text/css",
     "live.js": "text/javascript",
+    "aim.js": "text/javascript",
+    "redraw.js": "text/javascript",
     "icon.svg": "image/svg+xml",
 }
+_OWN_PAGE = re.compile(r"https?://[^/]+(/(?:dashboard|\?)[!-~]*)")
 _MAX_FORM = 1024 * 1024
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -88,15 +92,33 @@ class Site:
         return Response(body=body, headers={"Content-Type": CONTENT_TYPE})
 
     async def _act(self, name: str, request: BaseRequest, names: Names) -> Response:
+        if "text/html" not in request.headers.get("Accept", ""):
+            return json_response(msgspec.json.encode(await self._run_form(name, request)))
+        # A browser with no script sent the form itself.
+        back = _sent_from(request)
+        try:
+            done = await self._run_form(name, request)
+            if not done.warning:
+                return Response(status=303, headers={"Location": back})
+            status, heading, text = 200, done.message, done.warning
+        except BrakeError as error:
+            status, heading, text = error.status, "That was not done", f"{error.message} {error.advice}"
+        html = await self._api.lanes.run("pages", lambda: self._pages.outcome(heading, text, back))
+        return Response(status=status, text=html, content_type="text/html")
+
+    async def _run_form(self, name: str, request: BaseRequest) -> Done:
         context = self._api.context_for(await self._reader(request))
         body = await read_raw(request, _MAX_FORM)
-        message = await self._api.lanes.run(
+        return await self._api.lanes.run(
             "tightens" if name == "kill" else "loosens",
             lambda: ACTIONS[name](context, dict(parse_qsl(body.decode(errors="replace")))),
         )
-        if "text/html" in request.headers.get("Accept", ""):  # A browser with no script sent the form itself.
-            return Response(status=303, headers={"Location": "/"})
-        return json_response(msgspec.json.encode({"message": message}))
+
+
+def _sent_from(request: BaseRequest) -> str:
+    """The path and query of the page that had the form, which can lead only to this site."""
+    found = _OWN_PAGE.fullmatch(request.headers.get("Referer", ""))
+    return found[1] if found else "/"
 
 
 async def _guarded(handler: Handler, request: BaseRequest, names: Names) -> StreamResponse:
