@@ -13,20 +13,20 @@ from brake.admin.session_state import (
     SessionStop,
     State,
     active_since,
-    state_of_named,
     states_of,
+    states_of_named,
 )
 from brake.admin.status import live_key
+from brake.core import labels
 from brake.core.errors import invalid_input
 from brake.core.money import micros_down, micros_up
 from brake.core.scopes import SESSION, Scope
 from brake.core.windows import FOREVER, instant, iso
-from brake.ledger import bounds, rules
+from brake.ledger import rules
 from brake.ledger.keys import Key
 from brake.ledger.queries import runs as stored
 from brake.ledger.queries.runs import Activity, Run, Wanted
 from brake.ledger.rules import Rules
-from brake.ledger.runs import MOST_TAGS
 from brake.ledger.store import Tx
 
 MOST_IN_A_PAGE = 500
@@ -44,7 +44,7 @@ class RunsQuery(Paged):
     """The name that a run goes by, or the coding agent that was recognised in it."""
     state: StateFilter | None = None
     """`live` is any but `ended`."""
-    tag: Annotated[list[str], Meta(max_length=MOST_TAGS)] = []
+    tag: Annotated[list[str], Meta(max_length=labels.MOST_TAGS)] = []
     """Each is KEY=VALUE, and a run must have them all."""
     parent: Name | None = None
     """Only this session's child sessions."""
@@ -125,13 +125,14 @@ def views(tx: Tx, now: Rules, runs: Sequence[Run], role: Role) -> list[RunView]:
     """A handful of queries serve them all."""
     sessions = [run.session for run in runs]
     keys = {key.session: key for key in stored.own_keys(tx, sessions)}
-    states = {each.session_id: each for each in states_of(tx, now, list(keys.values()), role)}
     activity, tags = stored.activity(tx, sessions), stored.tags(tx, sessions)
+    named = [(run, activity[run.session]) for run in runs if run.session not in keys]
+    judged = [*states_of(tx, now, list(keys.values()), role), *states_of_named(tx, now, named, role)]
+    states = {each.session_id: each for each in judged}
     now.load_caps(tx, [Scope(SESSION, session) for session in sessions])
     found = []
     for run in runs:
-        active, key = activity[run.session], keys.get(run.session)
-        state = states[run.session] if key else state_of_named(tx, now, run, active, role)
+        active, key, state = activity[run.session], keys.get(run.session), states[run.session]
         ended_at = _ended_at(tx, run, key, active) if state.state == "ended" else None
         found.append(_view(tx, now, run, state, active, tags[run.session], ended_at))
     return found
@@ -193,8 +194,8 @@ def _wanted(tx: Tx, query: RunsQuery, key: Key | None) -> Wanted:
     return Wanted(
         viewer=key,
         since=instant(query.start) if query.start else 0,
-        project=bounds.text(query.project or ""),
-        user_name=bounds.text(query.user or ""),
+        project="" if query.project is None else labels.checked(query.project, "project"),
+        user_name="" if query.user is None else labels.checked(query.user, "user"),
         agent=query.agent or "",
         parent=query.parent or "",
         tags=[_tag(text) for text in query.tag],
@@ -206,4 +207,4 @@ def _tag(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not (name.strip() and equals):
         raise invalid_input("must be KEY=VALUE, as in branch=main", "tag")
-    return bounds.text(name.strip()), bounds.text(value.strip())
+    return labels.checked(name, "tag"), labels.checked(value, "tag")

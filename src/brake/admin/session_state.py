@@ -8,14 +8,16 @@
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Any, Literal
+
+from msgspec.structs import replace
 
 from brake.admin.operation import Output, Role
 from brake.core.money import amount_text, micros_down, micros_up
-from brake.core.scopes import PROVIDER, SESSION, Payer, Scope, unpack
+from brake.core.scopes import PROVIDER, SESSION, Scope, unpack
 from brake.core.text import printable
 from brake.core.windows import FOREVER, SECOND, SLOT, iso
-from brake.ledger import messages, quotas, stops
+from brake.ledger import loops, messages, quotas, stops
 from brake.ledger.counters import Counters
 from brake.ledger.keys import Key
 from brake.ledger.queries.runs import Activity, Run
@@ -95,15 +97,20 @@ def active_since(now: int) -> int:
     return now - now % SLOT - SLOT
 
 
-def state_of_named(tx: Tx, rules: Rules, run: Run, activity: Activity, role: Role = "admin") -> SessionState:
-    """Of a session that a client only named."""
-    found = SessionState(run.session, run.key_id, run.agent, "", run.project, "running", 0, 0, 0)
-    payer = Payer("", run.agent, run.session, run.key_id, "", activity.client, run.project, run.user_name)
-    if not activity.calling and activity.last_call_at < active_since(tx.now):
-        found.state = "ended"
-    elif killed := next((scope for scope in reversed(payer.scopes()) if scope in rules.kills), None):
-        found.state, found.stop = "stopped", _kill(killed)
-    return found
+def states_of_named(
+    tx: Tx, rules: Rules, named: Sequence[tuple[Run, Activity]], role: Role = "admin"
+) -> list[SessionState]:
+    """Each is judged as if it had a key, which is revoked once it is idle or its caller's key is dead."""
+    histories = stops.named_histories(tx, [run.session for run, _ in named])
+    states = []
+    for run, activity in named:
+        names: dict[str, Any] = {"project": run.project, "user_name": run.user_name}
+        key = Key(run.key_id, "", "", run.started_at, "", run.agent, run.session, **names)
+        is_idle = not activity.calling and activity.last_call_at < active_since(tx.now)
+        if is_idle or rules.dead_key(tx, key.payer()):
+            key = replace(key, revoked=1)
+        states.append(_state(tx, rules, key, histories[run.session], role))
+    return states
 
 
 def sharing_a_stop(keys: Sequence[Key], states: Sequence[SessionState]) -> set[str]:
@@ -175,7 +182,7 @@ def _kill(target: Scope) -> SessionStop:
 
 def _loop(tx: Tx, rules: Rules, key: Key) -> SessionStop | None:
     parent = rules.paused_parent(tx, key.payer())
-    paused = parent or key.scope
+    paused = parent or loops.subject(key.payer()) or key.scope
     if (ends := rules.circuits.get(paused, 0)) <= tx.now:
         return None
     reset = messages.resume_command((parent or key.session_scope).text)

@@ -113,6 +113,7 @@ CREATE INDEX caps_patterns ON caps (scope) WHERE pattern = 1;
 
 {_add_columns("keys", _NO_NAME, "user_name project inherited quota_accounts")};
 {_add_columns("keys", _ZERO, "max_output quota_percent")};
+CREATE INDEX keys_parent ON keys (parent_id) WHERE parent_id <> '';
 ALTER TABLE keys ADD COLUMN loop_rule TEXT NOT NULL DEFAULT '{{{{}}}}';
 
 {_add_columns("holds", _NO_NAME, "client project user_name inherited subagent scopes")};
@@ -157,7 +158,7 @@ CREATE INDEX payer_totals_parent ON payer_totals (parent_id, slot);
 CREATE TABLE runs (session TEXT PRIMARY KEY, started_at BIGINT NOT NULL, key_id TEXT NOT NULL,
     agent TEXT NOT NULL, project {_NO_NAME}, user_name {_NO_NAME}, parent {_NO_NAME}, program {_NO_NAME},
     ended_at {_ZERO}, exit_code BIGINT, paused_at {_ZERO}, paused_for {_NO_NAME}, paused_ms {_ZERO},
-    waited_ms {_ZERO}){{keyed}};
+    waited_ms {_ZERO}, refused {_ZERO}, last_stop TEXT){{keyed}};
 CREATE INDEX audit_session_ends ON audit (target) WHERE action = 'session.end';
 INSERT INTO runs (session, started_at, key_id, agent, ended_at)
     SELECT session, created_at, id, agent, CASE WHEN revoked = 0 THEN 0 ELSE COALESCE(

@@ -13,9 +13,9 @@ from msgspec import Struct
 from brake.core import ids
 from brake.core.errors import BrakeError, unpriced_cause
 from brake.core.money import MICRO, amount_text
-from brake.core.scopes import AGENT, KEY, PROVIDER, SESSION, Payer, Scope
+from brake.core.scopes import AGENT, PROVIDER, SESSION, Payer, Scope
 from brake.core.windows import MINUTE, PERIOD_NAMES, Period
-from brake.ledger import bounds, keys, sql
+from brake.ledger import bounds, keys, loops, sql
 from brake.ledger.keys import Key
 from brake.ledger.store import Tx, marks, scalar
 
@@ -36,8 +36,10 @@ _REASONS = {
     "loop_detected": "runaway_loop",
 }
 _INSERT = sql.insert("stops", ("id", "at", "reason", "agent", "session", "target", "note", "saved", "calls"))
-_HISTORIES = """SELECT id, last_stop, program, refused, ended_at, paused_at, paused_ms, waited_ms
+_HISTORIES = """SELECT id, keys.last_stop, program, keys.refused, ended_at, paused_at, paused_ms, waited_ms
     FROM keys LEFT JOIN runs ON runs.session = keys.session WHERE id IN"""
+_NAMED_HISTORIES = """SELECT session, last_stop, program, refused, ended_at, paused_at, paused_ms, waited_ms
+    FROM runs WHERE NOT EXISTS (SELECT 1 FROM keys WHERE keys.session = runs.session) AND session IN"""
 _OF_FAMILY = f"session IN {sql.FAMILY} AND session <> '' AND at > ?"
 _CALLED_SINCE = f"""SELECT 1 FROM holds WHERE {_OF_FAMILY} AND amount > 0
     UNION ALL SELECT 1 FROM calls WHERE {_OF_FAMILY} AND hold > 0 LIMIT 1"""
@@ -102,13 +104,22 @@ class History(NamedTuple):
 
 def histories(tx: Tx, key_ids: Sequence[str]) -> dict[str, History]:
     """Of sessions' keys."""
+    return _histories(tx, _HISTORIES, key_ids)
+
+
+def named_histories(tx: Tx, sessions: Sequence[str]) -> dict[str, History]:
+    """Of those among these sessions that a client only named, and that have made a call."""
+    return _histories(tx, _NAMED_HISTORIES, sessions)
+
+
+def _histories(tx: Tx, query: str, names: Sequence[str]) -> dict[str, History]:
     found = {}
-    for start in range(0, len(key_ids), _KEYS_PER_QUERY):
-        some = key_ids[start : start + _KEYS_PER_QUERY]
-        for key_id, text, program, *numbers in tx.rows(f"{_HISTORIES} ({marks(len(some))})", some):
+    for start in range(0, len(names), _KEYS_PER_QUERY):
+        some = names[start : start + _KEYS_PER_QUERY]
+        for name, text, program, *numbers in tx.rows(f"{query} ({marks(len(some))})", some):
             stored = msgspec.json.decode(text, type=_StoredStop) if text else None
             last = stored and LastStop(stored.type, stored.message, stored.advice)
-            found[key_id] = History(
+            found[name] = History(
                 last, stored.causes if stored else [], program or "", *sql.integers(tuple(numbers))
             )
     return found
@@ -138,7 +149,7 @@ def record(tx: Tx, stops: Sequence[Stop]) -> None:
     rows, latest = len(earlier), {row[1:]: row[0] for row in earlier}
     for stop in stops:
         payer, error = stop.payer, stop.error
-        if payer.key_id and payer.session:
+        if payer.session and not _note_on_named(tx, stop) and payer.key_id:
             _note_on_key(tx, payer.key_id, stop)
             _note_on_parents(tx, stop)
         if (reason := _REASONS.get(error.kind)) is None:
@@ -194,15 +205,29 @@ def _note_on_parents(tx: Tx, stop: Stop) -> None:
 
 
 def _note_on_key(tx: Tx, key_id: str, stop: Stop) -> None:
-    error = stop.error
     causes = [cause for history in histories(tx, [key_id]).values() for cause in history.causes]
-    if new := _cause_of(stop, tx.now):
+    last = _stored(stop, causes, tx.now)
+    tx.run("UPDATE keys SET refused = refused + 1, last_stop = ? WHERE id = ?", (last, key_id))
+
+
+def _note_on_named(tx: Tx, stop: Stop) -> bool:
+    """Whether a client only named the session. Having no key, it keeps its refusals in its run."""
+    session = stop.payer.session
+    history = None if stop.payer.parent_id else named_histories(tx, [session]).get(session)
+    if history:
+        last = _stored(stop, history.causes, tx.now)
+        tx.run("UPDATE runs SET refused = refused + 1, last_stop = ? WHERE session = ?", (last, session))
+    return history is not None
+
+
+def _stored(stop: Stop, causes: list[Cause], at: int) -> str:
+    error = stop.error
+    if new := _cause_of(stop, at):
         others = [
             old for old in causes if (old.type, old.scope, old.period) != (new.type, new.scope, new.period)
         ]
         causes = [new, *others][:_CAUSES_KEPT]
-    last = msgspec.json.encode(_StoredStop(error.kind, error.message, error.advice, causes)).decode()
-    tx.run("UPDATE keys SET refused = refused + 1, last_stop = ? WHERE id = ?", (last, key_id))
+    return msgspec.json.encode(_StoredStop(error.kind, error.message, error.advice, causes)).decode()
 
 
 def _cause_of(stop: Stop, at: int) -> Cause | None:
@@ -216,7 +241,8 @@ def _cause_of(stop: Stop, at: int) -> Cause | None:
         )
     if kind == "killed" and "target" in fields:
         return Cause(kind, at, fields["target"])
-    return Cause(kind, at, Scope(KEY, stop.payer.key_id).text) if kind == "loop_detected" else None
+    paused = loops.subject(stop.payer)
+    return Cause(kind, at, paused.text) if paused and kind == "loop_detected" else None
 
 
 def _fold(tx: Tx, latest: dict[tuple[str, ...], str], kind: tuple[str, ...], saved: int) -> bool:
