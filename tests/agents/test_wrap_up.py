@@ -9,6 +9,7 @@ from tests.support.agents import (
     CLAUDE,
     CODEX,
     CODEX_CONFIG,
+    DELEGATIONS,
     GEMINI,
     GEMINI_SETTINGS,
     OPENCODE,
@@ -25,17 +26,6 @@ NOTICE = b"is left of this session's budget. Calls stop"
 SESSION = ("session", "--budget", 20, "--wrap-up", 1)
 OVER_ONE_PERCENT = 30_000  # Tokens of output.
 UNTIL_DUE = "sh until-due.sh"
-TASK = "The subagent's own task."
-DELEGATIONS = {
-    "claude": ToolCall("Agent", {"description": "Help", "prompt": TASK, "run_in_background": False}),
-    "gemini": ToolCall("invoke_agent", {"agent_name": "generalist", "prompt": TASK}),
-    "opencode": ToolCall("task", {"description": "Help", "prompt": TASK, "subagent_type": "general"}),
-    "codex": ToolCall(
-        "spawn_agent",
-        {"task_name": "help", "message": TASK, "fork_turns": "none"},
-        {"namespace": "collaboration"},
-    ),
-}
 
 
 @pytest.fixture

@@ -92,6 +92,18 @@ OPENCODE = Agent(
 AGENTS = (CLAUDE, CODEX, GEMINI, OPENCODE)
 SIDE_CALLS = {"gemini": 1, "opencode": 1}  # To choose a model, and for a title.
 
+TASK = "The subagent's own task."
+DELEGATIONS = {
+    "claude": ToolCall("Agent", {"description": "Help", "prompt": TASK, "run_in_background": False}),
+    "gemini": ToolCall("invoke_agent", {"agent_name": "generalist", "prompt": TASK}),
+    "opencode": ToolCall("task", {"description": "Help", "prompt": TASK, "subagent_type": "general"}),
+    "codex": ToolCall(
+        "spawn_agent",
+        {"task_name": "help", "message": TASK, "fork_turns": "none"},
+        {"namespace": "collaboration"},
+    ),
+}
+
 
 def is_turn(call):
     """Whether a call is a turn of the conversation, rather than one for a title or a choice of model."""

@@ -34,6 +34,7 @@ class Embedded:
     url: str
     """Both the proxy's and the admin API's."""
     gateways: Gateways
+    listener: asyncio.Server
     summary: SessionSummary
     """Set once the session has ended."""
 
@@ -47,9 +48,19 @@ class Embedded:
             raise BrakeError("failed", "brake: the new session's key is missing from the ledger.")
         node.proxy.session = key
         self._actor = Actor(key.id, "key", key)
+        self.has_ended = False
 
     async def drain(self) -> None:
         await self.node.drain(DRAIN_SECONDS)
+
+    async def stop_serving(self) -> None:
+        self.listener.close()
+        await self.drain()
+
+    def end(self, exit_code: int | None = None) -> SessionSummary:
+        self.has_ended = True
+        self.summary = self.admin.call(end_session, Ending(self.session.key_id, exit_code))
+        return self.summary
 
     def custom_ids(self) -> set[str]:
         """One that was added before a host of that id was built in keeps its place."""
@@ -86,16 +97,16 @@ async def embedded(
         host = Embedded(node, asked)
         router = ports.session_port(node.api)
         host.gateways = Gateways(node, environ, host.session.token, isolated, router.handle)
-        listener = await asyncio.get_running_loop().create_server(
+        host.listener = await asyncio.get_running_loop().create_server(
             node.http(host.gateways.handle), sock=port, backlog=1024
         )
         host.url = url
         try:
             yield host
         finally:
-            listener.close()
-            await host.drain()
-            host.summary = host.admin.call(end_session, Ending(host.session.key_id))
+            if not host.has_ended:
+                await host.stop_serving()
+                host.end()
     finally:
         port.close()
         await node.proxy.close(0)

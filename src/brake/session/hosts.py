@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -75,6 +75,24 @@ class Host:
         """For a child session, whose server is its parent's Brake."""
         self.pauser: Parking | None = None
         """None under `--on-cap refuse`."""
+        self.receipt: list[str] = []
+        """Its lines for a terminal, once the session has ended."""
+
+    def end(self, exit_code: int | None = None) -> None:
+        try:
+            self.outcome = self._end(exit_code)
+        except BrakeError as error:
+            self.outcome = error
+
+    def amend_exit_code(self, exit_code: int) -> None:
+        with suppress(BrakeError):  # The session has ended all the same.
+            self._end(exit_code)
+
+    def _end(self, exit_code: int | None) -> SessionSummary:
+        if self.embedded:
+            return self.embedded.end(exit_code)
+        key_id = self.session.key_id
+        return _call(self.own, end_session, Ending(key_id, exit_code), or_else=Ending(key_id))
 
     @property
     def on_server(self) -> bool:
@@ -187,7 +205,6 @@ async def in_process(
         yield host
         try:
             await stack.aclose()
-            host.outcome = proxy.summary
         except BrakeError as error:
             host.outcome = error
 
@@ -224,13 +241,6 @@ def mint_in_parent(asked: SessionRequest, parent: Parent) -> Host:
     host = Host(session, minter, own, parent.url, parent.api_url, Settings())
     host.parent = parent
     return host
-
-
-def end_on_server(host: Host) -> None:
-    try:
-        host.outcome = host.own.call(end_session, Ending(host.session.key_id))
-    except BrakeError as error:
-        host.outcome = error
 
 
 def _call(server: Client, operation: Operation[In, Out], value: In, or_else: In) -> Out:

@@ -8,11 +8,11 @@ import uvloop
 from brake.admin.sessions import SessionRequest
 from brake.agents import registry
 from brake.agents.registry import AgentCommand
-from brake.core.errors import KINDS, BrakeError
-from brake.ledger.stops import LastStop
+from brake.core.errors import BrakeError
 from brake.session import (
     carry_on,
     child,
+    ending,
     environment,
     hosts,
     labels,
@@ -40,15 +40,13 @@ def run(asked: SessionRequest, options: Options) -> int:
         host, code = _on_server(labelled, asked, options, agent)
     else:
         host, code = _in_process(labelled, options, agent)
-    _note_ending(host)
     lines = [
+        *host.receipt,
         *log.lines,
         *report.connections(host.tally),
         *report.closing(host, options, ran=code != CANNOT_START),
         *carry_on.lines(host.outcome, options, started),
     ]
-    if code == 0 and options.fail_on_stop:
-        code = _code_for_stops(host)
     summary = report.summary(host, code)
     if options.summary_file:
         try:
@@ -67,7 +65,10 @@ def _in_process(asked: SessionRequest, options: Options, agent: AgentCommand | N
     async def serve() -> tuple[Host, int]:
         provider = agent.profile.provider if agent else ""
         async with hosts.in_process(asked, environ, options.program, provider, options.isolate) as host:
-            return host, await run_command(host, asked, options, agent)
+            code = await run_command(host, asked, options, agent)
+            if host.embedded:
+                await host.embedded.stop_serving()
+            return host, ending.conclude(host, code, options)
 
     child.hold_signals()
     return uvloop.run(serve())
@@ -82,9 +83,11 @@ def _on_server(
         host = hosts.mint_on_server(asked, typed, options.program)
     child.hold_signals()
     try:
-        return host, uvloop.run(run_command(host, asked, _within_reach(host, options), agent))
-    finally:
-        hosts.end_on_server(host)
+        code = uvloop.run(run_command(host, asked, _within_reach(host, options), agent))
+    except BaseException:
+        host.end()
+        raise
+    return host, ending.conclude(host, code, options)
 
 
 def _within_reach(host: Host, options: Options) -> Options:
@@ -97,20 +100,3 @@ def _within_reach(host: Host, options: Options) -> Options:
         raise BrakeError("failed", f"brake: {cause}", advice=advice)
     report.say([f"brake: warning: {cause} At a cap, calls are refused."])
     return options._replace(on_cap="refuse")
-
-
-def _note_ending(host: Host) -> None:
-    """A kill or an expiry can end a run that makes no call, and so has no refusal on record."""
-    ending = host.pauser and host.pauser.ending
-    if ending and not isinstance(host.outcome, BrakeError) and not host.outcome.stopped_by:
-        host.outcome.stopped_by = LastStop(ending.kind, ending.message, ending.advice)
-
-
-def _code_for_stops(host: Host) -> int:
-    outcome = host.outcome
-    if isinstance(outcome, BrakeError):
-        return 1  # There is no telling whether a call was stopped.
-    if outcome.stopped_by and outcome.stopped_by.type == "loop_detected":
-        return KINDS["loop_detected"].exit_code
-    was_stopped = outcome.stopped_by or outcome.cut_replies or host.tally.blocked
-    return KINDS["budget_exceeded"].exit_code if was_stopped else 0

@@ -1,0 +1,110 @@
+"""A run's project, tags, client and exit code, and its receipt on a terminal."""
+
+import os
+import shutil
+
+import pytest
+
+from brake.session.repository import here
+from tests.support import release
+from tests.support.client import STANDARD
+from tests.support.harness import PROVIDER_KEYS
+from tests.support.minting import minting_env
+from tests.support.repositories import git, repository
+from tests.support.sessions import Terminal, caller, summary
+
+
+def test_the_project_and_branch_are_gits_own_with_no_git_installed(tmp_path, monkeypatch):
+    shop = repository(tmp_path / "my shop: <1>", "fix/cart")
+    git(shop, "worktree", "add", "-b", "side", tmp_path / "side")
+    git(shop, "worktree", "add", "--detach", tmp_path / "detached")
+    git(shop, "submodule", "add", repository(tmp_path / "library", "stable"), "vendor/parts")
+    git(shop / "vendor/parts", "worktree", "add", "-b", "next", tmp_path / "of-submodule")
+    for bare, tree in (("store.git", "of-bare"), ("tools/.bare", "tools/trunk")):
+        git(tmp_path, "clone", "--bare", shop, bare)
+        git(tmp_path / bare, "worktree", "add", tmp_path / tree, "side")
+    expected = {
+        shop / "deep/inside": ("my shop: <1>", "fix/cart"),
+        "side": ("my shop: <1>", "side"),
+        "detached": ("my shop: <1>", ""),
+        shop / "vendor/parts": ("parts", "stable"),
+        "of-submodule": ("parts", "next"),
+        "of-bare": ("store", "side"),
+        "tools/trunk": ("tools", "side"),
+        "cafe\u0301": ("caf\u00e9", ""),
+        " two\nlines\x1b ": ("two lines?", ""),
+        os.fsdecode(b"latin\xe9"): ("latin?", ""),
+        "店" * 80: ("店" * 42, ""),
+        "/": ("", ""),
+    }
+    monkeypatch.setenv("PATH", "")
+    for folder, place in expected.items():
+        (tmp_path / folder).mkdir(parents=True, exist_ok=True)
+        monkeypatch.chdir(tmp_path / folder)
+        assert here() == place
+    monkeypatch.chdir(tmp_path / "side")
+    shutil.rmtree(tmp_path / "side")
+    assert here() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--project", " "], "1 to 128 bytes"),
+        (["--project", "店" * 43], "1 to 128 bytes"),
+        (["--project", "a\x1b[2Jb"], "control characters"),
+        (["--tag", "ticket"], "KEY=VALUE"),
+        (["--tag", "a b=c"], "cannot be a tag's name"),
+        ([f"--tag=n{number}=x" for number in range(17)], "at most 16 tags"),
+    ],
+)
+def test_a_bad_label_is_refused_before_the_command_runs(brake, flags, cause):
+    result = brake.run("session", *flags, "--", "echo", "ran")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert cause in result.stderr
+
+
+def test_a_child_in_another_project_keeps_its_parents_cap_and_tags(brake, session):
+    repository(brake.cwd, "main")
+    brake.ok("cap", "set", "project:work", "--day", "0.02")
+    child = ("brake", "session", "--project", "other", "--tag", "step=a=b", "--", *caller(2))
+    result = session("--tag", "ticket=S-1", "--tag", "step=all", "--fail-on-stop", "--", *child)
+    assert (result.returncode, result.stdout.split()) == (3, ["200", "402"])
+    assert "Spend cap reached for project:work" in result.stderr
+    assert "sessions show" not in result.stderr
+    assert [(run["project"], run["tags"], run["exitCode"]) for run in brake.json("sessions")["items"]] == [
+        ("other", {"branch": "main", "step": "a=b", "ticket": "S-1"}, 0),
+        ("work", {"branch": "main", "step": "all", "ticket": "S-1"}, 3),
+    ]
+
+
+def test_a_released_server_gets_no_defaults_and_is_named_as_too_old_for_flags(brake, provider, tmp_path):
+    provider.script = STANDARD
+    repository(brake.cwd, "main")
+    older = release.installed_beside(brake, release.unpack(tmp_path))
+    env = minting_env(older, older.start())
+    assert summary(brake.run("session", "--", *caller(1), env=env).stderr)["spentMicros"] == 15_030
+    for flag in ("--project", "--tag"):
+        result = brake.run("session", flag, "a=b", "--", "echo", "ran", env=env)
+        assert (result.returncode, result.stdout) == (1, "")
+        assert f"too old for {flag}." in result.stderr
+
+
+@pytest.mark.parametrize("on_server", [False, True])
+def test_a_terminal_gets_a_receipt_above_the_json_line(brake, provider, on_server):
+    provider.script = STANDARD
+    env = minting_env(brake, brake.start()) if on_server else PROVIDER_KEYS
+    (brake.cwd / "call.py").write_text(caller(0)[2])
+    (brake.cwd / "night.sh").write_text(f"brake session -- {caller(0)[0]} call.py 2; exit 7")
+    with Terminal(brake, env) as terminal:
+        terminal.run("brake", "session", "--budget", 1, "--", "sh", "night.sh")
+        terminal.wait_for('"exitCode":7')
+        screen = terminal.screen()
+    run = brake.json("sessions", "show", "last")
+    assert (run["project"], run["exitCode"]) == ("work", 7)
+    of_child, of_parent, _ = screen.split('{"brakeSession"')
+    assert "spent $0.0301 of $5.00 in work: 2 calls" in of_child
+    assert "brake: sh spent $0.0301 of $1.00 in work: 2 calls" in of_parent
+    assert "Models     test-model $0.0301" in of_parent
+    assert f"Children   {run['children'][0]['session']}" in of_parent
+    assert f"brake sessions show {run['session']}" in of_parent
