@@ -22,7 +22,8 @@ def without_sessions(tx: Tx, asked: Page) -> tuple[list[Key], str | None]:
 
 def names(tx: Tx, key_ids: Iterable[str]) -> dict[str, Names]:
     """What each of these keys is called, and whose it is."""
-    wanted, found = list(set(key_ids) - {""}), {}
+    wanted = list(set(key_ids) - {""})
+    found: dict[str, Names] = {}
     for start in range(0, len(wanted), _IDS_AT_ONCE):
         some = wanted[start : start + _IDS_AT_ONCE]
         rows = tx.rows(f"SELECT id, name, user_name FROM keys WHERE id IN ({marks(len(some))})", some)

@@ -27,7 +27,7 @@ _DIMENSIONS = {
 _TAG_VALUE = "COALESCE((SELECT value FROM run_tags WHERE run_tags.session = spent.session AND name = ?), '')"
 _IN_SMALL_TOTALS = {"slot", "model", "provider", "agent"}
 _CALLS_AS_TOTALS = (
-    f"(SELECT at, at / {SLOT} * {SLOT} AS slot, 1 AS requests, inherited, "
+    f"(SELECT at, at / {SLOT} * {SLOT} AS slot, 1 AS requests, "
     f"{', '.join(BY_PAYER.labels[1:] + USAGE)} FROM calls)"
 )
 
