@@ -104,3 +104,20 @@ def test_an_hours_reset_lets_a_run_go_on_and_the_end_of_its_time_ends_it(brake, 
         assert not any(map(is_alive, tree))
     assert len(provider.calls) == 2
     assert "--ttl" in run.stderr
+
+
+def test_a_models_weekly_cap_pauses_a_run_until_monday_and_its_kill_ends_the_run(brake, provider, clock):
+    provider.script = COSTS_15_MILLS
+    brake.ok("cap", "set", "model:test-*", "--week", 0.02)
+    program = calling("[call(f'Hi {number}') for number in range(3)]; time.sleep(600)")
+    with Run(brake, "--on-cap", "wait", "--ttl", "7d", "--", *program, env=PROVIDER_KEYS) as run:
+        run.wait_for_pause()
+        assert "brake raise 'model:test-*' --by 0.02 --period week" in run.stderr
+        clock.go_to(53.9)
+        assert (stop_of(brake), len(provider.calls)) == (("budget_exceeded", "00:00"), 1)
+        clock.go_to(54.01)
+        tree = run.wait_for_pause(2)
+        brake.ok("kill", "model:test-*")
+        run.finish(3)
+        assert not any(map(is_alive, tree))
+    assert len(provider.calls) == 2

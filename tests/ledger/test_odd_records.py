@@ -57,7 +57,7 @@ class Odd(random.Random):
 def test_odd_calls_are_all_written_and_the_ledger_still_adds_up(books, seed):
     odd = Odd(seed)
     books.cap("agent:a", day=1_000)
-    books.put_cap("model:a", "day", MAX_AMOUNT // MICRO)
+    books.cap("model:a", day=MAX_AMOUNT // MICRO)
     granted = 0
     for round_number in range(12):
         requests = [odd.request(books) for _ in range(20)]

@@ -9,9 +9,8 @@ from brake.core.charges import Charge
 from brake.core.errors import BrakeError
 from brake.core.scopes import MODEL, Payer, Scope
 from brake.core.windows import DAY, HOUR, instant, window
-from brake.ledger import keys, rules
+from brake.ledger import keys
 from brake.ledger.admission import Queued
-from brake.ledger.queries import kills
 from brake.ledger.settlement import Settlement
 from tests.ledger.books import ANYONE, MICRO
 
@@ -33,7 +32,7 @@ def test_a_cap_set_later_counts_the_spend_and_holds_of_its_scope_alone(books, sc
         books.spend(40, **who)
     running, _ = books.admit(50, **inside)
     books.admit(50, **outside)
-    books.put_cap(scope, "week", 100)
+    books.cap(scope, week=100)
     assert books.admit(11, **inside)[1] == Queued(Scope.of(scope))
     books.settle(running, 45)
     assert [books.spend(micros, **inside) for micros in (16, 15)] == ["budget_exceeded", "ok"]
@@ -44,7 +43,7 @@ def test_a_cap_set_later_counts_the_spend_and_holds_of_its_scope_alone(books, sc
 @pytest.mark.parametrize("capped_first", [True, False])
 def test_a_call_counts_once_for_the_model_asked_for_or_the_one_that_answered(books, capped_first):
     if capped_first:
-        books.put_cap(OPUS, "day", 100)
+        books.cap(OPUS, day=100)
     for asked, answered in (
         ("old", "claude-opus-5"),
         ("claude-opus-5", "other"),
@@ -52,23 +51,48 @@ def test_a_call_counts_once_for_the_model_asked_for_or_the_one_that_answered(boo
     ):
         call_id, _ = books.admit(30, model=asked)
         books.apply([Settlement(call_id, "complete", Charge(30 * MICRO, answered))])
-    books.put_cap(OPUS, "day", 100)
+    books.cap(OPUS, day=100)
     assert [books.spend(micros, model="claude-opus-5") for micros in (11, 10)] == ["budget_exceeded", "ok"]
     assert books.problems() == []
 
 
+@pytest.mark.parametrize("capped_first", [True, False])
+def test_a_router_that_a_capped_model_answered_for_is_held_under_its_cap(books, store_clock, capped_first):
+    def answer(call_id, model):
+        books.apply([Settlement(call_id, "complete", Charge(40 * MICRO, model))])
+
+    if capped_first:
+        books.cap(OPUS, week=100)
+    answer(books.admit(40, model="auto")[0], "claude-opus-5")
+    if not capped_first:
+        books.cap(OPUS, week=100)
+    for answered in ("claude-haiku-5", "claude-opus-5"):
+        running, _ = books.admit(40, model="auto")
+        books.cap(OPUS, month=1000 + len(answered))
+        assert (books.admit(40, model="auto")[1], books.problems()) == (Queued(Scope.of(OPUS)), [])
+        answer(running, answered)
+    _, refusal = books.admit(40, model="auto")
+    assert refusal.advice.startswith("Calls to auto have been answered by claude-opus-5. Spent ")
+    assert (books.balance(OPUS, "week").spent, books.spend(40, model="claude-haiku-5")) == (80, "ok")
+    books.admit(10, model="auto")
+    books.crash()
+    books.kill(OPUS)
+    assert (books.spend(1, model="auto"), books.problems()) == ("killed", [])
+    store_clock.now += 2 * DAY
+    books.cap(OPUS, week=100)
+    assert books.spend(40, model="auto") == "ok"
+
+
 def test_a_pattern_counts_what_was_spent_while_its_cap_was_off(books):
     for cap in (100, None):
-        books.put_cap(OPUS, "day", cap)
+        books.cap(OPUS, day=cap)
         books.spend(50, model="claude-opus-5")
-    books.put_cap(OPUS, "day", 100)
+    books.cap(OPUS, day=100)
     assert books.spend(1, model="claude-opus-5") == "budget_exceeded"
 
 
 def test_a_kill_on_a_pattern_stops_only_its_models(books):
-    with books.store.write() as tx:
-        kills.put(tx, Scope.of(OPUS), "", anonymous=False)
-        rules.changed(tx)
+    books.kill(OPUS)
     assert [books.spend(1, model=model) for model in ("claude-opus-5", "gpt-5")] == ["killed", "ok"]
 
 
@@ -86,6 +110,9 @@ def test_a_kill_on_a_pattern_stops_only_its_models(books):
         ),
         ("gpt-4o", "GPT-4o-2024-08-06", True),
         ("gemini-2.5-*", "models/gemini-2.5-pro", True),
+        ("gpt-3.5-turbo", "gpt-35-turbo", True),
+        ("claude-opus-*", "publishers/anthropic/models/claude-opus-4-6@default", True),
+        ("claude-opus-*", "anthropic/claude-4.5-opus-20251124", True),
         ("openai/*", "openai/gpt-5", True),
         ("gpt-4o", "gpt-4o-mini", False),
         ("claude-opus-4", "claude-opus-4-5", False),
@@ -139,8 +166,11 @@ def test_a_call_that_a_plan_covered_is_reported_but_counts_against_no_cap(books)
 
 
 @pytest.mark.parametrize(
-    "text", ["", "org:", "org:x", "agent", "agent:", "agent:a b", "sess:*", "team:x", OPUS]
+    "text",
+    ["", "org:", "org:x", "agent", "agent:", "agent:a b", "sess:*", "team:x", "model:a b", "project:"],
 )
 def test_a_mistyped_scope_is_refused_with_the_forms_that_exist(text):
-    with pytest.raises(BrakeError, match="not one of org, sess:ID, key:ID, agent:NAME and prov:ID"):
+    with pytest.raises(
+        BrakeError, match=r"not one of org, sess:ID, key:ID, project:NAME, .* and model:PATTERN"
+    ):
         Scope.parse(text)

@@ -17,7 +17,7 @@ from brake.admin.operation import (
     operation,
 )
 from brake.admin.status import CapStatus, cap_statuses
-from brake.admin.targets import check_live, check_target, scopes_over
+from brake.admin.targets import check_live, check_target, scopes_over, unused_note
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.money import DOLLAR, MAX_AMOUNT, MICRO, dollars
 from brake.core.scopes import ALL_TRAFFIC, PROVIDER, Scope
@@ -68,6 +68,11 @@ class Caps(Output):
     items: list[CapStatus]
 
 
+class CapsSet(Caps):
+    note: str | UnsetType = UNSET
+    """Nothing has used the scope yet, so it may be misspelt."""
+
+
 class Removed(Output):
     scope: str
     deleted: list[str]
@@ -90,14 +95,17 @@ def list_caps(context: Context, _: Nothing) -> Caps:
 
 
 @operation("PUT", "/v1/caps/{scope}", ADMIN)
-def set_caps(context: Context, change: CapChange) -> Caps:
+def set_caps(context: Context, change: CapChange) -> CapsSet:
     """Sets a scope's caps, and returns every cap then in force."""
     given = {period: value for period in PERIODS if (value := getattr(change, period)) is not UNSET}
     if not given:
         raise invalid_input("give at least one of hour, day, week, month and total", "day")
     amounts: Amounts = {period: value and value.hard * MICRO for period, value in given.items()}
-    store_caps(context, Scope.parse(change.scope), amounts, change.in_settings)
-    return list_caps(context, Nothing())
+    scope = Scope.parse(change.scope)
+    store_caps(context, scope, amounts, change.in_settings)
+    with context.store.read() as tx:
+        note = unused_note(tx, scope) if any(given.values()) else ""
+        return CapsSet(cap_statuses(tx, rules.current(tx)), note or UNSET)
 
 
 @operation("DELETE", "/v1/caps/{scope}", ADMIN)
@@ -151,12 +159,14 @@ def store_caps(context: Context, scope: Scope, amounts: Amounts, in_settings: bo
     detail = {period: amount and amount // MICRO for period, amount in amounts.items()}
     with context.change("cap.set", scope.text, detail) as tx:
         check_target(tx, scope)
-        if any(amount is not None for amount in amounts.values()):
+        if is_capping := any(amount is not None for amount in amounts.values()):
             check_live(tx, scope, "cap")
             if scope.kind == PROVIDER:
                 check_provider(context, rules.current(tx).policy, scope.name, "scope")
         for period, amount in amounts.items():
             stored.put(tx, scope, period, None if period in budget else amount)
+        if scope.is_pattern and is_capping:
+            stored.start_counting(tx, scope)
         if budget and not in_settings:
             policy.put(tx, "budget", replace(rules.current(tx).policy.budget, **budget))
 

@@ -7,13 +7,13 @@ from msgspec import UNSET, Struct, UnsetType
 from brake.admin.operation import READERS, Context, Input, Output, Reason, audit, operation
 from brake.admin.paging import Paged
 from brake.admin.session_state import state_of
-from brake.admin.targets import check_live, check_target, ending, misspelling
+from brake.admin.targets import check_live, check_target, ending, unused_note
 from brake.core.errors import BrakeError
 from brake.core.money import dollars
 from brake.core.scopes import ORG, SESSION, Scope
 from brake.core.text import printable
 from brake.core.windows import instant, iso
-from brake.ledger import keys, loops, notices, rules, stops
+from brake.ledger import keys, loops, notices, routed_models, rules, stops
 from brake.ledger.names import key_of
 from brake.ledger.queries import kills as stored
 from brake.ledger.store import Tx
@@ -68,10 +68,10 @@ def kill(context: Context, asked: Target) -> KillResult:
     if context.actor.role == "key" and not (key and key.session and asked.target == key.session_scope.text):
         own = f" It can kill its own session: brake kill {key.session_scope}" if key and key.session else ""
         raise BrakeError("forbidden", f"A key cannot kill that target.{own}")
-    killed, target = switch_on(context, asked).killed, Scope.of(asked.target)
+    killed, target = switch_on(context, asked).killed, Scope.parse(asked.target, "target")
     with context.store.read() as tx:
-        warning = misspelling(tx, target)
-    return KillResult(killed, [warning] if warning else [])
+        note = unused_note(tx, target)
+    return KillResult(killed, [note] if note else [])
 
 
 @operation("POST", "/v1/unkill", ("admin",))
@@ -85,7 +85,9 @@ def reset_loop(context: Context, asked: Target) -> Resumed:
     """Resets the target's loop circuit, and lifts no kill."""
     lifted = reset_circuit(context, asked.target)
     with context.store.read() as tx:
-        return Resumed(stored.targets(tx), lifted, _still_stopped(tx, Scope.of(asked.target)) or UNSET)
+        return Resumed(
+            stored.targets(tx), lifted, _still_stopped(tx, Scope.parse(asked.target, "target")) or UNSET
+        )
 
 
 @operation("GET", "/control/kills", (*READERS, "local"), effect="reads")
@@ -122,6 +124,8 @@ def switch_on(context: Context, asked: Target) -> Killed:
 
 def put_kill(tx: Tx, context: Context, target: Scope, reason: str) -> None:
     stored.put(tx, target, reason, anonymous=context.actor.role == "local")
+    if target.is_pattern:
+        routed_models.start(tx, target)
     stops.record_switch(tx, stops.KILL, target, reason)
     notices.post(tx, notices.kill(target, reason, context.actor.name), context.owner)
     audit(tx, context.actor, "kill", target.text, {"reason": reason})

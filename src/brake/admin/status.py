@@ -5,15 +5,23 @@ from urllib.parse import urlsplit
 
 from brake.admin.operation import READERS, Context, Input, Nothing, Output, Role, operation
 from brake.admin.quotas import QuotaLimit, QuotaStatus, quota_limit, quota_statuses
-from brake.admin.session_state import SessionState, SessionStop, sharing_a_stop, state_of, states_of
+from brake.admin.session_state import (
+    SessionState,
+    SessionStop,
+    sharing_a_stop,
+    state_of,
+    states_of,
+    whole_scopes,
+)
 from brake.core.money import ceil_div, micros_down, micros_up
-from brake.core.scopes import ALL_TRAFFIC, EACH_SESSION, KEY, PROVIDER, Scope
+from brake.core.scopes import AGENT, ALL_TRAFFIC, EACH_SESSION, KEY, PROVIDER, Scope
 from brake.core.windows import FOREVER, SECOND, iso
-from brake.ledger import messages, rules, stops, totals
+from brake.ledger import conversations, messages, rules, stops, totals
 from brake.ledger.counters import CapBalance, Counters
 from brake.ledger.keys import Key
 from brake.ledger.queries import caps as stored_caps
 from brake.ledger.queries import kills as stored_kills
+from brake.ledger.queries.scopes import models_called
 from brake.ledger.rules import Rules
 from brake.ledger.store import Tx
 
@@ -78,6 +86,10 @@ class Me(Output):
     session: SessionState | None = None
     quotas: list[QuotaStatus] = []
     quota_limit: QuotaLimit | None = None
+    killed_in_part: list[str] = []
+    """Kills of models, and of coding agents that the session's command has started."""
+    unused: list[str] = []
+    """The capped patterns among `scopes` that none of the session's calls has been in."""
 
 
 class StatusQuery(Input):
@@ -154,7 +166,10 @@ def me(context: Context, _: Nothing) -> Me:
     with context.store.read() as tx:
         key = live_key(tx, context)
         now = rules.current(tx)
-        scopes = key.payer().scopes()
+        session = state_of(tx, now, key, context.actor.role) if key.session else None
+        stop = session.stop if session else None
+        scopes = whole_scopes(key, session.program if session else "")
+        in_part = [each for each in _scopes_in_part(tx, now, key, stop) if each not in scopes]
         lendable = Credentials(
             now.policy, all_providers(now.policy, context.settings), context.environ
         ).lendable()
@@ -162,8 +177,7 @@ def me(context: Context, _: Nothing) -> Me:
         origins = _origins(of_apis, context.settings.base_urls.values())
         killed = [scope.text for scope in scopes if scope in now.kills]
         paused = [pause for pause in _pauses(tx) if pause.key_id == key.id]
-        caps = cap_statuses(tx, now, [*scopes, *stored_caps.scopes_of_kind(tx, PROVIDER)])
-        session = state_of(tx, now, key, context.actor.role) if key.session else None
+        caps = cap_statuses(tx, now, [*scopes, *stored_caps.scopes_of_kind(tx, PROVIDER), *in_part])
         return Me(
             key.id,
             key.session or None,
@@ -180,11 +194,28 @@ def me(context: Context, _: Nothing) -> Me:
                 origins,
                 context.settings.strict,
             ),
-            stopped=bool(killed or paused) or _stops_all(session.stop if session else None),
+            stopped=bool(killed or paused) or (stop is not None and Scope.of(stop.scope) in scopes),
             session=session,
             quotas=quota_statuses(tx, key),
             quota_limit=quota_limit(tx, key),
+            killed_in_part=[scope.text for scope in in_part if scope in now.kills],
+            unused=_unused_patterns(tx, now, key, stop),
         )
+
+
+def _scopes_in_part(tx: Tx, now: Rules, key: Key, stop: SessionStop | None) -> list[Scope]:
+    """Those besides providers that cover some of a key's calls, or might."""
+    clients = [Scope(AGENT, each.client) for each in conversations.of_session(tx, key.session)]
+    if stop and Scope.of(stop.scope).kind == AGENT:
+        clients.append(Scope.of(stop.scope))
+    return list(dict.fromkeys([*clients, *now.patterns]))
+
+
+def _unused_patterns(tx: Tx, now: Rules, key: Key, stop: SessionStop | None) -> list[str]:
+    if not (key.session and now.patterns):
+        return []
+    called, met = models_called(tx, key.session), stop and stop.scope
+    return [each.text for each in now.patterns if each.text != met and not each.matches(*called)]
 
 
 def _origins(of_apis: Iterable[str], base_urls: Iterable[str]) -> list[str]:
@@ -195,18 +226,17 @@ def _origins(of_apis: Iterable[str], base_urls: Iterable[str]) -> list[str]:
 
 
 def _held_up(tx: Tx, now: Rules, scopes: list[Scope] | None, role: Role) -> list[SessionState]:
-    wanted = set(scopes or [ALL_TRAFFIC])
-    keys = [key for key in stops.troubled_sessions(tx) if wanted.intersection(key.payer().scopes())]
-    states = states_of(tx, now, keys, role)
+    wanted, troubled = set(scopes or [ALL_TRAFFIC]), stops.troubled_sessions(tx)
+    keys, states = [], []
+    for key, state in zip(troubled, states_of(tx, now, troubled, role), strict=True):
+        stopped_by = [Scope.of(state.stop.scope)] if state.stop else []
+        if wanted.intersection([*whole_scopes(key, state.program), *stopped_by]):
+            keys.append(key)
+            states.append(state)
     children = sharing_a_stop(keys, states)
     return [
         each for each in states if each.state == "paused" or (each.stop and each.session_id not in children)
     ]
-
-
-def _stops_all(stop: SessionStop | None) -> bool:
-    """One provider's cap, kill or quota says nothing of calls to other hosts."""
-    return stop is not None and Scope.of(stop.scope).kind != PROVIDER
 
 
 def _pauses(tx: Tx) -> list[Pause]:

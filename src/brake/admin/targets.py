@@ -1,11 +1,15 @@
-"""Whether the key or session that a scope names exists, and can still spend."""
+"""Whether what a scope names exists, and can still spend."""
+
+from difflib import get_close_matches
 
 from brake.admin.operation import not_found
-from brake.admin.session_state import state_of
+from brake.admin.session_state import state_of, whole_scopes
 from brake.core.errors import BrakeError
-from brake.core.scopes import ALL_TRAFFIC, KEY, Scope
+from brake.core.scopes import AGENT, ALL_TRAFFIC, KEY, Scope
 from brake.ledger import keys, rules, totals
 from brake.ledger.names import key_of
+from brake.ledger.queries import runs
+from brake.ledger.queries.scopes import known_names
 from brake.ledger.store import Tx
 
 
@@ -15,18 +19,30 @@ def check_target(tx: Tx, scope: Scope) -> None:
         raise not_found("key", scope.name)
 
 
-def misspelling(tx: Tx, scope: Scope) -> str:
-    """A warning for a scope that no call or live session has come under. Otherwise empty."""
-    if scope == ALL_TRAFFIC or scope.kind == KEY or totals.has_calls(tx, scope):
+def unused_note(tx: Tx, scope: Scope) -> str:
+    """For a scope that no call, key or session has used: a warning, with the nearest one that is known."""
+    from brake.agents.registry import PROFILES
+
+    if scope == ALL_TRAFFIC or key_of(tx, scope) or totals.has_calls(tx, scope):
         return ""
-    if any(scope in each.payer().scopes() for each in keys.live_sessions(tx)):
+    if scope.name in (names := known_names(tx, scope.kind)):
         return ""
-    return f"No call has come under {scope} yet. Check its spelling."
+    if scope.kind == AGENT:
+        names += [profile.name for profile in PROFILES]
+    unused = f"No call has come under {scope} yet."
+    if scope.name in names:
+        return unused
+    by_spelling = {name.casefold(): name for name in names}
+    nearest = get_close_matches(scope.name.casefold(), by_spelling, n=1, cutoff=0)
+    hint = f" The nearest known one is {Scope(scope.kind, by_spelling[nearest[0]])}." if nearest else ""
+    return f"{unused} Check its spelling.{hint}"
 
 
 def scopes_over(tx: Tx, scope: Scope) -> list[Scope]:
-    key = key_of(tx, scope)
-    return list(key.payer().scopes() if key else dict.fromkeys([scope, ALL_TRAFFIC]))
+    if (key := key_of(tx, scope)) is None:
+        return list(dict.fromkeys([scope, ALL_TRAFFIC]))
+    run = runs.find(tx, key.session)
+    return list(whole_scopes(key, run.program if run else ""))
 
 
 def ending(tx: Tx, scope: Scope) -> str:

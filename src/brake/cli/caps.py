@@ -1,5 +1,6 @@
 """`brake cap` and `brake raise`."""
 
+import shlex
 from typing import Any
 
 import click
@@ -53,9 +54,12 @@ def set_(scope: str | None, as_json: bool, **periods: Any) -> None:
         raise click.UsageError("Give at least one of --hour, --day, --week, --month and --total.")
     caps = run(operations.set_caps, CapChange(scope or ORG, **given, in_settings=scope is None))
     if as_json:
-        return print_json(caps)
-    print_caps(caps.items)
-    _print_how_to_remove(caps.items, scope)
+        print_json(caps)
+    else:
+        print_caps(caps.items)
+        _print_how_to_remove(caps.items, scope)
+    if caps.note:
+        say(f"brake: note: {caps.note}", err=True)
 
 
 @cap.command("list")
@@ -129,4 +133,5 @@ def _what_follows(raised: RaisedForSession) -> str:
 def _print_how_to_remove(caps: list[CapStatus], scope: str | None) -> None:
     own = [each.period for each in caps if each.scope == (scope or ORG)]
     if own:
-        say(f"To remove one: {program()} cap set {f'{scope} ' if scope else ''}--{own[0]} none")
+        words = [program(), "cap", "set", *([scope] if scope else []), f"--{own[0]}", "none"]
+        say(f"To remove one: {shlex.join(words)}")

@@ -98,8 +98,11 @@ def _row(cap: CapStatus) -> tuple[str | None, ...]:
 
 
 def _killed(state: Status | Me) -> list[str]:
-    providers = state.killed_providers if isinstance(state, Me) else []
-    return state.killed + [Scope(PROVIDER, name).text for name in providers]
+    if isinstance(state, Status):
+        return state.killed
+    return (
+        state.killed + [Scope(PROVIDER, name).text for name in state.killed_providers] + state.killed_in_part
+    )
 
 
 def _time_until(timestamp: str) -> str:
@@ -150,7 +153,8 @@ def _print_status(state: Status | Me) -> None:
 
 def _print_line(state: Status | Me) -> None:
     """The cap with the least left. A blocking cap comes before a soft one, as it is what stops the agent."""
-    caps = [cap for cap in state.scopes if cap.scope != EACH_SESSION.text]
+    left_out = [EACH_SESSION.text, *(state.unused if isinstance(state, Me) else [])]
+    caps = [cap for cap in state.scopes if cap.scope not in left_out]
     killed = _killed(state)
     targets = ORG if ORG in killed else killed[0] if len(killed) == 1 else f"{len(killed)} targets"
     flag = f"KILLED ({targets}) " if killed else _pause_flag(state)

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from brake.core import model_names
+from brake.core import labels, model_names
 from brake.core.errors import invalid_input
 from brake.core.ids import NAME
 
@@ -31,7 +31,7 @@ class Kind(Struct, frozen=True):
     names: re.Pattern[str] = NAME
 
 
-_FREE_TEXT = re.compile(r"[^\x00-\x1f\x7f]{1,128}")
+_FREE_TEXT = re.compile(r".+", re.DOTALL)
 
 # Narrowest first, which is the order in which a call's caps are listed.
 KINDS = {
@@ -56,6 +56,8 @@ class Scope(Struct, frozen=True, cache_hash=True, gc=False):
         kind = KINDS.get(scope.kind)
         if text != ORG and not (kind and kind.names.fullmatch(scope.name)):
             raise invalid_input(f"{text[:60]!r} is not one of {_forms()}", field)
+        if kind and kind.names is _FREE_TEXT:  # Spelt as a run's is, or no call would ever come under it.
+            return Scope(scope.kind, labels.checked(scope.name, field))
         return scope
 
     @staticmethod

@@ -109,6 +109,8 @@ class Admission:
         verdicts: list[Verdict] = []
         for request, own in zip(self._requests, scopes, strict=True):
             verdict = self._bar(request, own) or self._admit(request, own, pending)
+            if isinstance(verdict, BrakeError):
+                self._explain_routing(verdict, request.model)
             if type(verdict) is Queued:
                 self._queues.add(verdict.scope)
             else:
@@ -138,6 +140,11 @@ class Admission:
         if request.subscriber is not None and (quota := self._quota(request)):
             return quota_rule.refusal(self._tx, quota, request.payer.provider, request.subscriber)
         return None
+
+    def _explain_routing(self, refusal: BrakeError, model: str) -> None:
+        scope = refusal.fields.get("scope") or refusal.fields.get("target") or ""
+        if answered := self._rules.policy.routed.get(scope, {}).get(model):
+            refusal.advice = f"Calls to {model} have been answered by {answered}. {refusal.advice}"
 
     def _quota(self, request: HoldRequest) -> QuotaRule | None:
         return None if request.subscriber is None else quota_rule.of(self._tx, self._rules, request.payer)
@@ -212,7 +219,8 @@ class Admission:
         open_ended = int(request.demand.open_ended)
         self._counters.add(scopes, now, 0, go.hold, 1, open_ended)
         call = (request.id, now, go.hold, open_ended, request.model, request.conversation, request.subagent)
-        self._holds.append((*call, self._owner, *_stored_payer(payer)))
+        stored = _stored_payer(payer, self._rules.routed_into(request.model))
+        self._holds.append((*call, self._owner, *stored))
         return Grant(go.limit, go.hold, headroom(balances), warning, self._quota(request))
 
     def _trip(self, subject: Scope, payer: Payer, cause: str, seconds: int) -> BrakeError:
@@ -228,5 +236,5 @@ class Admission:
 
 
 @lru_cache(maxsize=4096)
-def _stored_payer(payer: Payer) -> tuple[str, ...]:
-    return (pack(payer.scopes()), *astuple(payer))
+def _stored_payer(payer: Payer, routed_into: Scopes) -> tuple[str, ...]:
+    return (pack((*routed_into, *payer.scopes())), *astuple(payer))

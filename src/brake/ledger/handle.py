@@ -50,9 +50,11 @@ class Ledger:
     async def refresh(self) -> None:
         await self.view.look(lambda _: None)
 
-    async def check(self, payer: Payer) -> None:
-        """Raises if the payer is killed or its key is dead. It brings `rules` up to date."""
-        if refusal := await self.view.look(lambda tx: self.rules.bar(tx, payer, payer.scopes())):
+    async def check(self, payer: Payer, model: str = "") -> None:
+        """Raises if the payer or the model is killed, or the key is dead. It brings `rules` up to date."""
+        if refusal := await self.view.look(
+            lambda tx: self.rules.bar(tx, payer, self.rules.scopes(payer, model))
+        ):
             raise refusal
 
     async def knows(self, scope: Scope) -> bool:

@@ -11,22 +11,24 @@ from brake.ledger.view import TICK_SECONDS, View
 
 log = logging.getLogger("brake")
 
+_Watched = tuple[Payer, str]
+
 _EXPIRY_MS = 400  # A key's expiry changes nothing in the ledger, so keys are checked this often regardless.
 
 
 class KillWatch:
     def __init__(self, view: View) -> None:
         self._view = view
-        self._calls: dict[str, tuple[Payer, Callable[[BrakeError], None]]] = {}
+        self._calls: dict[str, tuple[_Watched, Callable[[BrakeError], None]]] = {}
         self._checked_revision = -1
         self._checked_at = 0
 
     def __len__(self) -> int:
         return len(self._calls)
 
-    def add(self, call_id: str, payer: Payer, stop: Callable[[BrakeError], None]) -> None:
-        """`stop` may be called more than once."""
-        self._calls[call_id] = (payer, stop)
+    def add(self, call_id: str, payer: Payer, stop: Callable[[BrakeError], None], model: str = "") -> None:
+        """`stop` may be called more than once. Add a call again once its model is known."""
+        self._calls[call_id] = ((payer, model), stop)
 
     def discard(self, call_id: str) -> None:
         self._calls.pop(call_id, None)
@@ -48,16 +50,18 @@ class KillWatch:
     async def _check(self) -> None:
         calls = dict(self._calls)
 
-        def barred(tx: Tx) -> dict[Payer, BrakeError | None]:
+        def barred(tx: Tx) -> dict[_Watched, BrakeError | None]:
             rules = self._view.rules
             if rules.revision == self._checked_revision and 0 <= tx.now - self._checked_at < _EXPIRY_MS:
                 return {}
-            payers = {payer for payer, _ in calls.values()}
-            found = {payer: rules.bar(tx, payer, payer.scopes()) for payer in payers}
+            distinct = {watched for watched, _ in calls.values()}
+            found = {
+                (payer, model): rules.bar(tx, payer, rules.scopes(payer, model)) for payer, model in distinct
+            }
             self._checked_revision, self._checked_at = rules.revision, tx.now
             return found
 
         if refusals := await self._view.look(barred):
-            for call_id, (payer, stop) in calls.items():
-                if (refusal := refusals[payer]) and call_id in self._calls:
+            for call_id, (watched, stop) in calls.items():
+                if (refusal := refusals[watched]) and call_id in self._calls:
                     stop(refusal)

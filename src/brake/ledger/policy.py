@@ -13,10 +13,13 @@ from brake.ledger.store import Store, Tx
 T = TypeVar("T")
 
 CATALOG = "catalog"  # The table from `brake prices update`. It is large, so it is read only by name.
+ROUTED = "routed"
 _NOTHING_LEARNED = AccountDefaults()
 
 
 OnBreach = Literal["block", "warn", "downgrade"]
+Routed = dict[str, dict[str, str]]
+"""For a pattern, the models outside it that were asked for, each with the one inside it that answered."""
 
 
 class Budget(Struct, frozen=True):
@@ -71,6 +74,7 @@ class Policy:
         self.budget = self.get("budget", Budget, Budget())
         self.downgrade = self.get("downgrade", Downgrade, Downgrade())
         self.org = self.get("org", Org, Org())
+        self.routed: Routed = self.get(ROUTED, Routed, {})
         self.zone = ZoneInfo(self.org.time_zone)
         self._accounts = accounts.load(tx)
 

@@ -98,7 +98,15 @@ class Rules:
 
     def scopes(self, payer: Payer, model: str) -> Scopes:
         """Every scope of a call that a cap or a kill can be on."""
-        return self.with_patterns(payer.scopes(), model) if self.patterns else payer.scopes()
+        if not self.patterns:
+            return payer.scopes()
+        return self.with_patterns((*self.routed_into(model), *payer.scopes()), model)
+
+    def routed_into(self, model: str) -> Scopes:
+        """The patterns that the model is not in, but whose models have answered its calls."""
+        if not (routed := self.policy.routed):
+            return ()
+        return tuple(pattern for pattern in self.patterns if model in routed.get(pattern.text, ()))
 
     def with_patterns(self, scopes: Scopes, model: str) -> Scopes:
         return (*[pattern for pattern in self.patterns if pattern.matches(model)], *scopes)

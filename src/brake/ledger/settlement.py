@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 
 from brake.core.charges import AccountDefaults, Charge
 from brake.core.scopes import KEY, Payer, Scopes, unpack
-from brake.ledger import accounts, bounds, loops, notices, policy, quotas, runs, sql, totals
+from brake.ledger import accounts, bounds, loops, notices, policy, quotas, routed_models, runs, sql, totals
 from brake.ledger.counters import Counters, headroom
 from brake.ledger.notices import Notice
 from brake.ledger.rules import Rules
@@ -60,7 +60,7 @@ class Hold(Struct, gc=False):
     amount: int
     model: str
     scopes: Scopes
-    """Those of its payer, as they were at admission."""
+    """Those of its payer, as they were at admission, and the patterns that its model is routed into."""
     open_ended: int
     conversation: int
     subagent: str
@@ -140,15 +140,15 @@ def _charge(hold: Hold, settlement: Settlement) -> Charge:
 def _count(rules: Rules, counters: Counters, hold: Hold, model: str, spent: int) -> Scopes:
     """Puts a call's cost in the counters in place of its hold, and returns the scopes that it went to."""
     scopes = rules.with_patterns(hold.scopes, hold.model) if rules.patterns else hold.scopes
-    if hold.lost:
-        counters.add(scopes, hold.at, spent - hold.amount)
-    else:
-        counters.add(scopes, hold.at, spent, -hold.amount, -1, -hold.open_ended)
-    if rules.patterns:  # The model that answered can be in patterns that the call was not held under.
-        more = tuple(each for each in rules.patterns if each not in scopes and each.matches(model))
-        counters.add(more, hold.at, spent)
-        return more + scopes
-    return scopes
+    was_spent, released = (hold.amount, ()) if hold.lost else (0, (-hold.amount, -1, -hold.open_ended))
+    if not rules.patterns:
+        counters.add(scopes, hold.at, spent - was_spent, *released)
+        return scopes
+    # The patterns of the model that answered need not be those that the call was held under.
+    counters.add(scopes, hold.at, -was_spent, *released)
+    charged = (*[each for each in rules.patterns if each.matches(hold.model, model)], *hold.payer.scopes())
+    counters.add(charged, hold.at, spent)
+    return charged
 
 
 def _call_row(hold: Hold, settlement: Settlement, charge: Charge, models: Row, now: int) -> Row:
@@ -172,7 +172,7 @@ def note_quotas(tx: Tx, rules: Rules, ended: Ended) -> list[Notice]:
 
 
 def learn(tx: Tx, rules: Rules, ended: Ended) -> bool:
-    """Stores what replies showed about their accounts, and returns whether that changed the policy."""
+    """Stores what replies showed of accounts and models, and returns whether that changed the policy."""
     changed = False
     for hold, settlement in ended:
         if settlement.learned:
@@ -183,6 +183,9 @@ def learn(tx: Tx, rules: Rules, ended: Ended) -> bool:
                 changed |= accounts.learn(tx, accounts.Learned(account, shown, hold.at))
     if changed:
         policy.changed(tx)
+    if rules.patterns:
+        answers = ((hold.model, _charge(hold, settlement).model) for hold, settlement in ended)
+        changed |= routed_models.learn(tx, rules, answers)
     return changed
 
 

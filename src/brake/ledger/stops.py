@@ -194,10 +194,16 @@ def _note(stop: Stop) -> str:
 
 def _note_on_parents(tx: Tx, stop: Stop) -> None:
     """A child session's refusal counts in each session around it, but stops only those that it binds too."""
-    scope = stop.error.fields.get("scope") or stop.error.fields.get("target")
+    scope = Scope.of(stop.error.fields.get("scope") or stop.error.fields.get("target") or "")
     for key in keys.around(tx, stop.payer):
-        if scope in [each.text for each in key.payer(stop.payer.provider).scopes()] or (
-            stop.error.kind == "quota_reached" and 0 < key.quota_percent <= stop.error.fields["usedPercent"]
+        same_call = key.payer(stop.payer.provider, client=stop.payer.client)
+        if (
+            scope.is_pattern
+            or scope in same_call.scopes()
+            or (
+                stop.error.kind == "quota_reached"
+                and 0 < key.quota_percent <= stop.error.fields["usedPercent"]
+            )
         ):
             _note_on_key(tx, key.id, stop)
         else:

@@ -9,7 +9,7 @@ from operator import add
 from msgspec.structs import astuple
 
 from brake.core.charges import Charge
-from brake.core.scopes import Payer, Scope, pack
+from brake.core.scopes import Payer, Scope, pack, unpack
 from brake.core.windows import SLOT
 from brake.ledger.bounds import CEILING
 from brake.ledger.sql import SumTable, contains, integers, money_sum
@@ -27,7 +27,7 @@ BY_SCOPE = SumTable("scope_totals", ("scope", "slot"), SUMS[:3])
 BY_MODEL = SumTable("totals", (*_MODELS, "provider", "agent"), SUMS)
 BY_PAYER = SumTable("payer_totals", (*_MODELS, "subagent", *PAYER[:-1]), SUMS, implied=PAYER[-1:])
 
-_COUNTED = money_sum("cost - covered")
+COUNTED = money_sum("cost - covered")
 
 Sums = dict[Row, tuple[int, ...]]
 
@@ -100,10 +100,10 @@ def spent(tx: Tx, scope: Scope, start: int, end: int) -> int:
     """What a cap on the scope counts. A pattern can match the model asked for or the one that ran."""
     span = "slot >= ? AND slot < ?"
     if scope.is_pattern:
-        query = f"SELECT model, asked_model, {_COUNTED} FROM totals WHERE {span} GROUP BY model, asked_model"
+        query = f"SELECT model, asked_model, {COUNTED} FROM totals WHERE {span} GROUP BY model, asked_model"
         rows = tx.rows(query, (start, end))
         return min(CEILING, sum(int(cost) for *models, cost in rows if scope.matches(*models)))
-    query = f"SELECT {_COUNTED} FROM scope_totals WHERE scope = ? AND {span}"
+    query = f"SELECT {COUNTED} FROM scope_totals WHERE scope = ? AND {span}"
     return scalar(tx, query, (scope.text, start, end))
 
 
@@ -111,8 +111,8 @@ def held(tx: Tx, scope: Scope, start: int, end: int) -> list[int]:
     """What the scope's running calls hold, how many they are, and how many of them are open-ended."""
     sums = f"{money_sum('amount')}, COUNT(*), SUM(open_ended) FROM holds WHERE at >= ? AND at < ?"
     if scope.is_pattern:
-        rows = tx.rows(f"SELECT model, {sums} GROUP BY model", (start, end))
-        matching = [integers(row[1:]) for row in rows if scope.matches(row[0])]
+        rows = tx.rows(f"SELECT model, scopes, {sums} GROUP BY model, scopes", (start, end))
+        matching = [integers(row[2:]) for row in rows if scope.matches(row[0]) or scope in unpack(row[1])]
         return [sum(column) for column in zip([0, 0, 0], *matching, strict=True)]
     return integers(tx.rows(f"SELECT {sums} AND {contains('scopes')}", (start, end, pack([scope])))[0])
 

@@ -41,7 +41,7 @@ def problems(tx: Tx) -> Iterator[str]:
         for (name,) in tx.rows(query):
             yield sentence.format(name)
     for call_id, scopes, *payer in tx.rows(f"SELECT id, scopes, {', '.join(PAYER)} FROM holds"):
-        if set(unpack(scopes)) != set(Payer(*payer).scopes()):
+        if {each for each in unpack(scopes) if not each.is_pattern} != set(Payer(*payer).scopes()):
             yield f"Call {call_id} is held under other scopes than its payer's."
 
 

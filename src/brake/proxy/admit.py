@@ -28,7 +28,7 @@ async def admit(state: ProxyState, call_id: str, call: PricedCall, hold: LiveHol
     """Returns once the hold is committed, or with None if the call must be priced again. Raises a refusal."""
     payer, ladders = call.caller.payer, call.configuration.ladders
     if refusal := _inadmissible(call):
-        await state.ledger.check(payer)  # A kill or a dead key outranks it.
+        await state.ledger.check(payer, call.quote.model)  # A kill or a dead key outranks it.
         raise refusal
     step = 0 if ladders.place(payer.provider, call.quote.model) and not call.is_sealed else LAST_STEP
     counter_failed = False
@@ -43,8 +43,8 @@ async def admit(state: ProxyState, call_id: str, call: PricedCall, hold: LiveHol
                 call.quote.reduce(money, may_open=not (counter_failed or _is_strict(call)))
             case StepDown(step):
                 call.quote = ladders.step(payer.provider, call.original, step)
-            case BrakeError(kind="budget_exceeded") if call.quote is not call.original:
-                call.quote, step = call.original, LAST_STEP  # The model that was asked for may still fit.
+            case BrakeError(kind="budget_exceeded" | "killed") if call.quote is not call.original:
+                call.quote, step = call.original, LAST_STEP  # The model that was asked for may still go.
             case BrakeError(kind="budget_exceeded") if counter_failed:
                 raise unavailable("the provider's token counter failed, and the call needs it. Try again.")
             case BrakeError() as refusal:

@@ -83,6 +83,7 @@ class Call:
             while grant is None:
                 priced = self._priced = await price(state, inbound, caller)  # 2. Price.
                 grant = await admit(state, self.id, priced, hold)  # 3. Admit.
+            kill_watch.add(self.id, caller.payer, self._barred, priced.quote.model)
             self._admission_seconds = time.monotonic() - read_at
             relay = self._relay = Relay(state, self.id, priced, hold, grant)
             try:

@@ -29,7 +29,7 @@ def _money(at_start: Me, now: Me) -> Iterator[tuple[Fraction, str]]:
     own = Scope(SESSION, now.session_id or "").text
     spent = next((cap.spent for cap in now.scopes if (cap.scope, cap.period) == (own, "total")), 0)
     for cap in now.scopes:
-        if cap.on_breach == "block" and _is_in_use(cap, at_start):
+        if cap.on_breach == "block" and cap.scope not in now.unused and _is_in_use(cap, at_start):
             left = max(cap.hard - cap.spent, 0)
             is_budget = (cap.scope, cap.period) == (own, "total")
             name = "this session's budget" if is_budget else f"the {cap.period} cap of {cap.scope}"

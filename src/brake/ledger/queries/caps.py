@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from brake.core.scopes import KEY, SESSION, Scope
-from brake.core.windows import Period
-from brake.ledger import sql
+from brake.core.windows import PERIODS, Period
+from brake.ledger import routed_models, rules, sql, totals
+from brake.ledger.counters import Counters
 from brake.ledger.rules import Cap
 from brake.ledger.store import Tx
 
@@ -53,13 +54,28 @@ def scopes_of_kind(tx: Tx, kind: str) -> list[Scope]:
     return [Scope.of(text) for (text,) in rows]
 
 
+def start_counting(tx: Tx, pattern: Scope) -> None:
+    """Makes a newly capped pattern's counters, since SQL alone cannot tell what it has spent."""
+    routed_models.start(tx, pattern)
+    counters = Counters(tx, rules.current(tx), [pattern], tx.now)
+    counters.balances((pattern,))
+    counters.write()
+
+
 def fullest(tx: Tx, besides: Scope, most: int) -> tuple[list[Scope], int]:
-    """The scopes nearest to their caps, and how many are capped, without minted sessions and dead keys."""
+    """The scopes nearest to their caps, and how many are capped, without minted sessions and dead keys.
+
+    A cap has no counter until a call meets it, so until then its spend comes from the totals.
+    """
+    now = rules.current(tx)
+    starts = " ".join(f"WHEN '{period}' THEN {now.window(period, tx.now).start}" for period in PERIODS)
+    start = f"CASE caps.period {starts} END"
+    uncounted = f"SELECT {totals.COUNTED} FROM scope_totals WHERE scope = caps.scope AND slot >= {start}"
     rows = tx.rows(
         f"""SELECT caps.scope, COUNT(*) OVER () FROM caps LEFT JOIN counters
-            ON counters.scope = caps.scope AND counters.period = caps.period AND ends > ?
+            ON counters.scope = caps.scope AND counters.period = caps.period AND ends > ? AND starts = {start}
         WHERE caps.scope <> ? AND NOT {_OF_MINTED_SESSION} AND NOT {_OF_DEAD_KEY} GROUP BY 1
-        ORDER BY MAX(COALESCE(spent + held, 0) / (amount / 1000 + 1)) DESC, 1 LIMIT ?""",
+        ORDER BY MAX((COALESCE(spent + held, ({uncounted}), 0) + 1.0) / (amount + 1)) DESC, 1 LIMIT ?""",
         (tx.now, besides.text, tx.now, most),
     )
     return [Scope.of(text) for text, _ in rows], rows[0][1] if rows else 0

@@ -7,7 +7,7 @@ from msgspec import Struct
 from brake.admin import caps, control, kills, tokens
 from brake.admin.operation import Context
 from brake.admin.status import CapStatus, cap_statuses
-from brake.admin.targets import ending, misspelling, scopes_over
+from brake.admin.targets import ending, unused_note, scopes_over
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.money import MICRO, parse_usd
 from brake.core.scopes import ALL_TRAFFIC, SESSION, Scope
@@ -77,7 +77,7 @@ def set_cap(context: Context, form: Form) -> Done:
         raise BrakeError("conflict", f"There is no {PERIOD_NAMES[period]} cap on {scope.label} to remove.")
     caps.store_caps(context, scope, {period: None if micros is None else micros * MICRO}, in_settings=False)
     with context.store.read() as tx:
-        cap, warning = _cap(tx, scope, period), misspelling(tx, scope)
+        cap, warning = _cap(tx, scope, period), unused_note(tx, scope)
     if cap is None:
         return Done(f"There is now no {PERIOD_NAMES[period]} cap on {scope.label}.")
     if cap.hard != micros:
