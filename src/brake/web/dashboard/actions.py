@@ -7,7 +7,7 @@ from msgspec import Struct
 from brake.admin import caps, control, kills, tokens
 from brake.admin.operation import Context
 from brake.admin.status import CapStatus, cap_statuses
-from brake.admin.targets import ending, unused_note, scopes_over
+from brake.admin.targets import ending, scopes_over, unused_note
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.money import MICRO, parse_usd
 from brake.core.scopes import ALL_TRAFFIC, SESSION, Scope
