@@ -7,11 +7,14 @@ import pytest
 
 from brake.session.repository import here
 from tests.support import release
-from tests.support.client import STANDARD
+from tests.support.client import STANDARD, model_call
 from tests.support.harness import PROVIDER_KEYS
 from tests.support.minting import minting_env
+from tests.support.opened import LiveSession
+from tests.support.pausing import Run
 from tests.support.repositories import git, repository
-from tests.support.sessions import Terminal, caller, summary
+from tests.support.sessions import Terminal, caller, script, summary
+from tests.support.waiting import wait_until
 
 
 def test_the_project_and_branch_are_gits_own_with_no_git_installed(tmp_path, monkeypatch):
@@ -108,3 +111,31 @@ def test_a_terminal_gets_a_receipt_above_the_json_line(brake, provider, on_serve
     assert "Models     test-model $0.0301" in of_parent
     assert f"Children   {run['children'][0]['session']}" in of_parent
     assert f"brake sessions show {run['session']}" in of_parent
+
+
+def test_a_kill_of_an_agent_ends_its_idle_session_of_another_name(brake):
+    claude = script(brake.cwd / "claude", "#!/bin/sh\necho started; exec sleep 600")
+    with Run(brake, "--on-cap", "exit", "--", claude, env=PROVIDER_KEYS) as run:
+        wait_until(lambda: "started" in run.stdout, "the command")
+        brake.ok("kill", "agent:claude")
+        assert run.finish()["stoppedBy"] == "killed"
+    claude.write_text("#!/bin/sh")
+    assert (
+        "kill switch is on for agent:claude" in brake.run("session", "--", claude, env=PROVIDER_KEYS).stderr
+    )
+
+
+@pytest.mark.parametrize("on_server", [False, True])
+def test_an_intercepted_call_has_its_client_and_subagent(brake, provider, internet, on_server):
+    provider.script = STANDARD
+    brake.ok("cap", "set", "agent:claude", "--day", "0.02")
+    live = LiveSession(brake, env=minting_env(brake, brake.start()) if on_server else PROVIDER_KEYS)
+
+    def send(headers):
+        made = model_call("")
+        return live.request("api.anthropic.com/v1/messages", made.body, made.headers | headers).send().status
+
+    subagent = {"User-Agent": "claude-cli/2.1", "X-Claude-Code-Agent-Id": "a1"}
+    assert [send(subagent), send(subagent), send({})] == [200, 402, 200]
+    live.end()
+    assert [(each["client"], each["subagent"]) for each in brake.calls()] == [(None, None), ("claude", "a1")]

@@ -23,6 +23,7 @@ from brake.admin.operation import (
 )
 from brake.admin.session_state import state_of
 from brake.admin.status import balances, live_key
+from brake.agents import registry
 from brake.core import ids, labels
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.money import MICRO, micros_down, micros_up
@@ -206,6 +207,7 @@ def _mint(context: Context, asked: SessionRequest, find_parent: Callable[[Tx], K
             "agent": agent,
             "session": session,
             "project": "" if asked.project is None else labels.checked(asked.project, "project"),
+            "client": asked.program if asked.program in registry.BY_NAME else "",
             "strict": int(asked.strict),
             "quota_percent": asked.quota_percent or 0,
             "max_output": asked.max_output or 0,

@@ -43,6 +43,8 @@ class Key(Struct, frozen=True):
     """The most output tokens that one call may ask for. 0 is no limit."""
     quota_percent: int = 0
     """How full a subscription's window may get. 0 is no limit."""
+    client: str = ""
+    """The coding agent that is the session's command. A call that shows no other counts as that agent's."""
 
     @property
     def scope(self) -> Scope:
@@ -54,7 +56,7 @@ class Key(Struct, frozen=True):
 
     def payer(self, provider: str = "", session: str = "", client: str = "") -> Payer:
         """`session` is the one that the caller names, which counts only for a key that has none itself."""
-        names = (self.id, self.parent_id, client, self.project, self.user_name, self.inherited)
+        names = (self.id, self.parent_id, client or self.client, self.project, self.user_name, self.inherited)
         return Payer(provider, self.agent, self.session or session, *names)
 
     def bequest(self) -> str:

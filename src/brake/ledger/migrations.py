@@ -111,7 +111,7 @@ ALTER TABLE meta RENAME COLUMN policy_revision TO policy_version;
 {_add_columns("caps", _ZERO, "pattern")};
 CREATE INDEX caps_patterns ON caps (scope) WHERE pattern = 1;
 
-{_add_columns("keys", _NO_NAME, "user_name project inherited quota_accounts")};
+{_add_columns("keys", _NO_NAME, "user_name project client inherited quota_accounts")};
 {_add_columns("keys", _ZERO, "max_output quota_percent")};
 CREATE INDEX keys_parent ON keys (parent_id) WHERE parent_id <> '';
 ALTER TABLE keys ADD COLUMN loop_rule TEXT NOT NULL DEFAULT '{{{{}}}}';
