@@ -11,7 +11,7 @@ OWN_REPORTS = {"GET /v1/spend", "GET /v1/calls", "GET /v1/runs", "GET /v1/runs/{
 FOR_TICKETS = {"POST /v1/tickets/redeem"}
 OPEN_TO_LOCAL_CALLERS = {"GET /control/status", "GET /control/budget", "GET /control/kills"}
 OPEN_TO_LOCAL_CALLERS |= {"POST /control/kill", "POST /control/resume"}
-HIDDEN_FROM_VIEWERS = re.compile(r"/v1/tokens|/secret|/v1/verify")
+HIDDEN_FROM_VIEWERS = re.compile(r"/v1/tokens|/secret|/v1/verify|/v1/reconcile/{provider}$")
 
 
 def routes(api):
