@@ -21,6 +21,9 @@ ALL_TIME = ("--last", "30000d")
 @pytest.mark.parametrize("version", range(1, migrations.LATEST + 1))
 def test_a_stored_ledger_opens_whole(request, brake, provider, version, kind):
     dump = (FORMATS / f"{version}.sql").read_text()
+    dump += (
+        "UPDATE keys SET revoked = 1 WHERE session <> '';"  # Its session has ended, whatever today's date.
+    )
     key, admin_token = re.findall(r"^-- Its made-up .* is (\w+)$", dump, re.M)
     brake.env["BRAKE_MASTER_KEY"] = MASTER_KEY
     if kind == "sqlite":
@@ -52,6 +55,13 @@ def test_a_stored_ledger_opens_whole(request, brake, provider, version, kind):
     assert [hook["name"] for hook in brake.json("webhooks", "list")["items"]] == ["ops"]
     assert [api["id"] for api in brake.json("custom-apis", "list")["items"]] == ["acme"]
     brake.ok("verify")
+    (run,), receipt = brake.json("sessions")["items"], brake.json("sessions", "show", "last")
+    known = {"agent": "bot", "budgetMicros": 20_000, "spentMicros": STANDARD_MICROS, "calls": 1}
+    assert run.items() >= known.items()
+    assert (run["refused"], run["session"]) == (1, receipt["session"])
+    assert (run["state"], run["stoppedBy"]) == ("ended", "budget_exceeded")
+    for parts in ("byModel", "byConversation", "bySubagent", "dearestCalls"):
+        assert [part["costMicros"] for part in receipt[parts]] == [STANDARD_MICROS]
 
     provider.script = STANDARD
     server = brake.start(env={"ANTHROPIC_API_KEY": ""})

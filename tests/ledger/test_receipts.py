@@ -203,6 +203,10 @@ def test_a_key_sees_its_own_runs_or_its_users(books, store_clock):
     store_clock.now += 1
     books.spend(1, other.payer("openai", "named"))
     books.spend(1, Payer("openai", "codex", "keyless"))
+    for key in (bos, plain):  # As an older Brake allowed.
+        books.spend(1, key.payer("openai", "bos_shared"))
+    for key in (other, plain):
+        books.spend(1, key.payer("openai", "others_shared"))
     everything = set(listed(books))
     for key, sessions, last in [
         (laptop, ["ci", "innermost", "inner", "outer"], "ci"),

@@ -18,6 +18,7 @@ from brake.ledger.queries import keys as stored_keys
 from brake.ledger.queries import spend as stored
 from brake.ledger.queries.keys import Names
 from brake.ledger.queries.spend import TAG, Call, Sums
+from brake.ledger.store import Tx
 
 Group = Literal[
     "day", "hour", "agent", "model", "session", "key", "provider", "project", "user", "client", "subagent"
@@ -158,8 +159,12 @@ def calls(context: Context, query: CallsQuery) -> Calls:
     """The calls that were forwarded and have ended, newest first."""
     with context.store.read() as tx:
         found, cursor = stored.calls(tx, _filters(query), _span(query, 0), query, visible(tx, context))
-        keys = stored_keys.names(tx, (call.listed_key for call in found))
-    return Calls([_view(call, keys.get(call.listed_key, Names()).key) for call in found], cursor)
+        return Calls(call_views(tx, found), cursor)
+
+
+def call_views(tx: Tx, found: list[Call]) -> list[CallView]:
+    keys = stored_keys.names(tx, (call.listed_key for call in found))
+    return [_view(call, keys.get(call.listed_key, Names()).key) for call in found]
 
 
 def groups_in(text: str) -> list[str]:
@@ -219,7 +224,7 @@ def _tokens(usage: Sums | Call) -> tuple[int, int, int, int]:
     return usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens, usage.output_tokens
 
 
-def _view(call: Call, key_name: str | None = None) -> CallView:
+def _view(call: Call, key_name: str | None) -> CallView:
     return CallView(
         call.id,
         iso(call.at),

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from brake.admin.operation import READERS, Context, Label, Name, Output, Role, operation
+from brake.admin.operation import Context, Label, Name, Output, Role, operation
 from brake.admin.paging import Paged
 from brake.admin.session_state import (
     SessionState,
@@ -16,11 +16,11 @@ from brake.admin.session_state import (
     states_of,
     states_of_named,
 )
-from brake.admin.status import live_key
+from brake.admin.visibility import READERS_AND_KEYS, visible
 from brake.core import labels
 from brake.core.errors import invalid_input
 from brake.core.money import micros_down, micros_up
-from brake.core.scopes import SESSION, Scope
+from brake.core.scopes import ALL_TRAFFIC, SESSION, Scope
 from brake.core.windows import FOREVER, instant, iso
 from brake.ledger import rules
 from brake.ledger.keys import Key
@@ -30,7 +30,6 @@ from brake.ledger.rules import Rules
 from brake.ledger.store import Tx
 
 MOST_IN_A_PAGE = 500
-VIEWERS: tuple[Role, ...] = (*READERS, "key")
 
 StateFilter = Literal["live", "running", "paused", "stopped", "ended"]
 
@@ -92,21 +91,16 @@ class Runs(Output):
     next_cursor: str | None
 
 
-@operation("GET", "/v1/runs", VIEWERS, effect="reads")
+@operation("GET", "/v1/runs", READERS_AND_KEYS, effect="reads")
 def list_runs(context: Context, query: RunsQuery) -> Runs:
     """Sessions, live and ended, newest first. A key gets its own, or its user's."""
     with context.store.read() as tx:
-        return page_of_runs(tx, rules.current(tx), query, context.actor.role, viewer(tx, context))
+        return page_of_runs(tx, rules.current(tx), query, context.actor.role, visible(tx, context))
 
 
-def viewer(tx: Tx, context: Context) -> Key | None:
-    """None for a caller that may see every run."""
-    return live_key(tx, context) if context.actor.role == "key" else None
-
-
-def page_of_runs(tx: Tx, now: Rules, query: RunsQuery, role: Role, key: Key | None = None) -> Runs:
+def page_of_runs(tx: Tx, now: Rules, query: RunsQuery, role: Role, within: Scope = ALL_TRAFFIC) -> Runs:
     """A state is not stored, so a filter on it reads on until the page is full."""
-    wanted, limit = _wanted(tx, query, key), min(query.limit, MOST_IN_A_PAGE)
+    wanted, limit = _wanted(tx, query, within), min(query.limit, MOST_IN_A_PAGE)
     items: list[RunView] = []
     cursor = query.cursor
     while True:
@@ -190,9 +184,9 @@ def _is_in(state: State, wanted: StateFilter | None) -> bool:
     return state != "ended" if wanted == "live" else wanted in (None, state)
 
 
-def _wanted(tx: Tx, query: RunsQuery, key: Key | None) -> Wanted:
+def _wanted(tx: Tx, query: RunsQuery, within: Scope) -> Wanted:
     return Wanted(
-        viewer=key,
+        within=within,
         since=instant(query.start) if query.start else 0,
         project="" if query.project is None else labels.checked(query.project, "project"),
         user_name="" if query.user is None else labels.checked(query.user, "user"),

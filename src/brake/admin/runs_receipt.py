@@ -8,12 +8,12 @@ from typing import Literal
 
 from msgspec.structs import asdict
 
-from brake.admin import reports
 from brake.admin.operation import Context, Input, Name, Output, Role, operation
-from brake.admin.reports import CallView
-from brake.admin.runs import VIEWERS, RunView, viewer, views
+from brake.admin.reports import CallView, call_views
+from brake.admin.runs import RunView, views
 from brake.admin.runs_cache import Caching, caching
 from brake.admin.runs_timeline import Timeline, timeline
+from brake.admin.visibility import READERS_AND_KEYS, visible
 from brake.core.errors import BrakeError
 from brake.core.money import micros_of_parts
 from brake.core.windows import iso
@@ -80,14 +80,14 @@ class Receipt(RunView):
     timeline: Timeline
 
 
-@operation("GET", "/v1/runs/{session}", VIEWERS, effect="reads")
+@operation("GET", "/v1/runs/{session}", READERS_AND_KEYS, effect="reads")
 def show_run(context: Context, asked: RunId) -> Receipt:
     """A run's receipt, with its child sessions. A key gets only its own, or its user's."""
     with context.store.read() as tx:
-        key, is_last = viewer(tx, context), asked.session == LAST
-        run = stored.latest(tx, Wanted(key, outermost=True) if is_last else Wanted(key, asked.session))
+        within, is_last = visible(tx, context), asked.session == LAST
+        run = stored.latest(tx, Wanted(within, outermost=True) if is_last else Wanted(within, asked.session))
         if run is None:
-            raise _no_run(asked.session, " that this key may see" if key else "")
+            raise _no_run(asked.session, " that this key may see" if context.actor.key else "")
         return receipt(tx, rules.current(tx), run, context.actor.role)
 
 
@@ -102,7 +102,7 @@ def receipt(tx: Tx, now: Rules, run: Run, role: Role) -> Receipt:
         by_subagent=[SubagentPart(*part, name) for part, name in _by(tx, session, "subagent", whole)],
         children=children,
         own_micros=own_micros,
-        dearest_calls=[reports._view(call) for call in receipts.dearest_calls(tx, session, DEAREST_CALLS)],
+        dearest_calls=call_views(tx, receipts.dearest_calls(tx, session, DEAREST_CALLS)),
         pruned_calls=pruned,
         cache=caching(tx, now, session, whole),
         timeline=timeline(tx, session, has_every_call=not pruned),

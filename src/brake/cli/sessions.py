@@ -1,14 +1,16 @@
 """`brake sessions`: the list of runs, and a run's receipt."""
 
+import os
 from collections.abc import Sequence
 from typing import Any, get_args
 
 import click
 
 from brake.admin import reports, runs_wording
+from brake.admin.operation import In, Operation, Out
 from brake.admin.runs import MOST_IN_A_PAGE, Runs, RunsQuery, RunView, StateFilter, list_runs
 from brake.admin.runs_receipt import LAST, Part, Receipt, RunId, show_run
-from brake.cli.access import run
+from brake.cli.access import client, run
 from brake.cli.options import DURATION, ago, json_flag, limit_option
 from brake.cli.output import bar, print_json, print_table, say, when
 from brake.core import ids
@@ -59,7 +61,7 @@ def show(session: str, as_json: bool) -> None:
         raise BrakeError(
             "not_found", f"{name[:140]!r} is not a run's id.", advice="List them with: brake sessions"
         )
-    receipt = run(show_run, RunId(name))
+    receipt = _read(show_run, RunId(name))
     if as_json:
         return print_json(receipt)
     _print_head(receipt)
@@ -67,11 +69,17 @@ def show(session: str, as_json: bool) -> None:
         _print_costs(receipt)
 
 
+def _read(operation: Operation[In, Out], value: In) -> Out:
+    """Inside a session it is the session's key that asks, so an agent is shown no other run."""
+    key = os.environ.get("BRAKE_KEY") if os.environ.get("BRAKE_SESSION") else None
+    return client(key).call(operation, value) if key else run(operation, value)
+
+
 def _newest(query: RunsQuery, limit: int) -> Runs:
     items: list[RunView] = []
     while True:
         query.limit = min(limit - len(items), MOST_IN_A_PAGE)
-        page = run(list_runs, query)
+        page = _read(list_runs, query)
         items += page.items
         query.cursor = page.next_cursor
         if query.cursor is None or len(items) >= limit:

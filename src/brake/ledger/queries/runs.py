@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from brake.core.scopes import SESSION, Scope
+from brake.core.scopes import ALL_TRAFFIC, KEY, SESSION, USER, Scope
 from brake.ledger import keys
 from brake.ledger.keys import Key
 from brake.ledger.queries.paging import Condition, Page, all_of, page
@@ -33,8 +33,8 @@ class Run(NamedTuple):
 class Wanted(Struct, frozen=True):
     """Which runs. An empty field lets all through."""
 
-    viewer: Key | None = None
-    """Only the runs that this key may see."""
+    within: Scope = ALL_TRAFFIC
+    """A user's scope or a key's, for a caller that may see only those runs."""
     session: str = ""
     since: int = 0
     project: str = ""
@@ -44,7 +44,7 @@ class Wanted(Struct, frozen=True):
     parent: str = ""
     tags: Sequence[tuple[str, str]] = ()
     outermost: bool = False
-    """Not inside another session that the viewer can see."""
+    """Not inside another session that the caller can see."""
     active_since: int | None = None
     """Only the runs that have a live key, or have none and have made a call since this slot."""
 
@@ -100,7 +100,6 @@ _LIVE = f"""SELECT session, MAX(agent), MAX(key_id), COUNT(*) OVER () FROM {_LIV
 _MINTED = """(WITH RECURSIVE minted (id) AS (SELECT CAST(? AS TEXT) UNION ALL
     SELECT keys.id FROM keys JOIN minted ON keys.parent_id = minted.id AND keys.parent_id <> '')
     SELECT id FROM minted)"""
-_HAS_CLIENT = "EXISTS (SELECT 1 FROM payer_totals WHERE payer_totals.session = runs.session AND client = ?)"
 _ACTIVITY = f"""SELECT session, {money_sum("cost")}, {money_sum("covered")}, SUM(requests),
     (SELECT client FROM payer_totals WHERE payer_totals.session = runs.session AND client <> ''
         GROUP BY 1 ORDER BY {money_sum("payer_totals.cost")} DESC, 1 LIMIT 1),
@@ -196,22 +195,28 @@ def _conditions(tx: Tx, wanted: Wanted) -> list[Condition]:
         if name := getattr(wanted, column):
             conditions.append(_named(column, name))
     if wanted.agent:
-        conditions.append((f"agent = ? OR {_HAS_CLIENT}", [wanted.agent] * 2))
+        conditions.append((f"agent = ? OR {_has_call('client = ?')}", [wanted.agent] * 2))
     for tag in wanted.tags:
         conditions.append(("session IN (SELECT session FROM run_tags WHERE name = ? AND value = ?)", tag))
     if wanted.outermost:
-        conditions.append(("parent = '' OR session = ?", [wanted.viewer.session if wanted.viewer else ""]))
+        conditions.append(("parent = '' OR key_id = ?", [wanted.within.name_if(KEY)]))
     if wanted.active_since is not None:
         conditions.append((f"session IN (SELECT session FROM {_LIVE_ROWS})", [tx.now, wanted.active_since]))
-    if wanted.viewer:
-        conditions.append(_visible_to(wanted.viewer))
-    return conditions
+    return conditions + _within(wanted.within)
 
 
-def _visible_to(key: Key) -> Condition:
-    if key.user_name and not key.session:
-        return _named("user_name", key.user_name)
-    return f"key_id IN {_MINTED} AND key_id <> ''", [key.id]
+def _within(scope: Scope) -> list[Condition]:
+    """An older Brake let any key name any session. A run that others paid into would show their spend."""
+    if scope == ALL_TRAFFIC:
+        return []
+    if scope.kind == USER:
+        return [_named("user_name", scope.name), (f"NOT {_has_call('user_name <> runs.user_name')}", [])]
+    minted = (f"key_id IN {_MINTED} AND key_id <> ''", [scope.name])
+    return [minted, (f"NOT {_has_call('key_id <> runs.key_id')}", [])]
+
+
+def _has_call(condition: str) -> str:
+    return f"EXISTS (SELECT 1 FROM payer_totals WHERE payer_totals.session = runs.session AND {condition})"
 
 
 def _named(column: str, name: str) -> Condition:
