@@ -16,7 +16,7 @@ from brake.core.charges import Charge
 from brake.core.money import DOLLAR
 from brake.core.scopes import Payer, Scope
 from brake.core.windows import DAY, HOUR, MINUTE, instant
-from brake.ledger import keys
+from brake.ledger import keys, runs
 from brake.ledger.stores.sqlite import SqliteStore
 from brake.policy.settings.model import Settings
 from brake.web.dashboard import wording
@@ -44,8 +44,8 @@ def test_the_burn_rate_says_when_each_cap_is_reached(store):
     set_caps(store, [("agent:claude", period, amount * DOLLAR) for period, amount in amounts.items()])
     with store.read() as tx:
         overview = Overview(tx)
-        assert overview.burn_per_hour() == 6_000_000
-        assert overview.burn_per_hour(Scope.of("agent:idle")) == 0
+        assert overview.forecast.burn_per_hour() == 6_000_000
+        assert overview.forecast.burn_per_hour(Scope.of("agent:idle")) == 0
         reached = {each.cap.period: each.reached_in for each in overview.caps(8).items}
     assert reached == {"hour": None, "day": 2 * HOUR, "month": None, "total": 0}
 
@@ -54,10 +54,10 @@ def test_a_session_with_no_key_is_live_while_it_calls(store):
     ages = {"busy": MINUTE, "gone": HOUR}
     record(store.path, [Past(NOW - age, Charge(DOLLAR), Payer("p", "a", name)) for name, age in ages.items()])
     with store.write() as tx:
-        keys.create(tx, "live", session="minted")
-        keys.create(tx, "ended", session="expired", expires_at=NOW)
+        runs.start(tx, keys.create(tx, "live", session="minted")[0])
+        runs.start(tx, keys.create(tx, "ended", session="expired", expires_at=NOW)[0])
         sessions = Overview(tx).sessions(5)
-    assert [(each.id, each.spent) for each in sessions.items] == [("minted", 0), ("busy", 1_000_000)]
+    assert [(each.session, each.spent_micros) for each in sessions.items] == [("minted", 0), ("busy", 1_000_000)]
 
 
 def test_the_fullest_caps_are_the_ones_shown(store):
@@ -97,7 +97,7 @@ def work(store, read):
 
 
 def page(context):
-    Pages("").home(context, "admin", "24h", True)
+    Pages("").page("home", context, "admin", {}, True)
 
 
 @pytest.mark.parametrize(

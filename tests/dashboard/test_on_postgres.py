@@ -24,6 +24,9 @@ def test_the_page_the_metrics_and_the_reports_read_a_shared_ledger(brake, provid
             "agent other",
         ):
             assert text in page
+        for other in ("runs?state=live", "run?id=last", "history"):
+            assert get(url, f"/dashboard/{other}", admin).status == 200
+        assert "test-model" in get(url, "/dashboard/spend", admin).text
         assert 'brake_cap_usd{period="day",scope="agent:cli"} 20.0' in get(url, "/metrics", admin).text
         assert get(url, f"/v1/spend?groupBy=hour,key&key={key}", admin).json["totalMicros"] == 15_030
         assert len(get(url, f"/v1/calls?key={key}", admin).json["items"]) == 1

@@ -21,6 +21,7 @@ class Past:
     payer: Payer = CLAUDE
     ending: str = "complete"
     cut: bool = False
+    subagent: str = ""
 
 
 def record(ledger_path, calls):
@@ -35,6 +36,7 @@ def record(ledger_path, calls):
                 ),
                 (call_id, call.at, call.charge.cost, 0, "", "", *names),
             )
+            tx.run("UPDATE holds SET subagent = ? WHERE id = ?", (call.subagent, call_id))
             settlement = Settlement(call_id, call.ending, call.charge, 200, call.cut)
             batch.apply(tx, rules.current(tx), "", [settlement], [])
         tx.run("DELETE FROM counters")  # These holds were never admitted. Counters are rebuilt on use.

@@ -144,11 +144,7 @@ class Operation(Generic[In, Out]):
     def run(self, context: Context, values: Any) -> Out:
         """Checks the caller, then the input, which is plain JSON values."""
         self.authorize(context.actor)
-        try:
-            checked = msgspec.convert(values, self.input, strict=False)
-        except (msgspec.ValidationError, UnicodeError, OverflowError) as error:
-            raise _bad_field(str(error)) from None
-        return self.function(context, checked)
+        return self.function(context, checked(values, self.input))
 
     def __call__(self, context: Context, value: In) -> Out:
         return self.run(context, msgspec.to_builtins(value))
@@ -164,6 +160,13 @@ def operation(
     outbound: bool = False,
 ) -> Callable[[Callable[[Context, In], Out]], Operation[In, Out]]:
     return lambda function: Operation(function, method, path, roles, status, effect, outbound)
+
+
+def checked(values: Any, shape: type[In]) -> In:
+    try:
+        return msgspec.convert(values, shape, strict=False)
+    except (msgspec.ValidationError, UnicodeError, OverflowError) as error:
+        raise _bad_field(str(error)) from None
 
 
 def not_found(what: str, name: str) -> BrakeError:

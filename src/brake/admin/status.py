@@ -15,7 +15,7 @@ from brake.admin.session_state import (
 )
 from brake.core.money import ceil_div, micros_down, micros_up
 from brake.core.scopes import AGENT, ALL_TRAFFIC, EACH_SESSION, KEY, PROVIDER, Scope
-from brake.core.windows import FOREVER, SECOND, iso
+from brake.core.windows import FOREVER, SECOND, Period, iso
 from brake.ledger import conversations, messages, rules, stops, totals
 from brake.ledger.counters import CapBalance, Counters
 from brake.ledger.keys import Key
@@ -30,7 +30,7 @@ class CapStatus(Output):
     """Money is in micro-dollars. `hard` includes this window's top-ups."""
 
     scope: str
-    period: str
+    period: Period
     hard: int
     spent: int
     held: int

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from brake.core.windows import HOUR
+from brake.core.windows import HOUR, Window
 from brake.ledger.queries.kills import StopRow
 from brake.ledger.queries.paging import Condition, page
 from brake.ledger.stops import KILL, RESUME
@@ -48,11 +48,15 @@ class _Batch(Struct):
     cursor: str | None
 
 
-def events(tx: Tx, most: int, cursor: str | None = None, session: str = "") -> tuple[list[Event], str | None]:
-    """Newest first, and the next page's cursor. No fold reaches over a kill, a resume or a quiet hour."""
+def events(tx: Tx, most: int, cursor: str | None = None, during: tuple[str, Window] | None = None) -> tuple[list[Event], str | None]:
+    """Newest first, and the next page's cursor. No fold reaches over a kill, a resume or a quiet hour.
+
+    `during` keeps to one session, and gives its lifetime, as only time has an index.
+    """
+    conditions: list[Condition] = [("session = ?", during[:1]), ("at >= ? AND at < ?", during[1])] if during else []
     found: list[Event] = []
     growing: dict[tuple[str, str, str], Event] = {}
-    for read, (row_id, row) in enumerate(_rows(tx, cursor, session)):
+    for read, (row_id, row) in enumerate(_rows(tx, cursor, conditions)):
         alike = (row.reason, row.target, row.note)
         event = growing.get(alike)
         is_new = event is None or event.first_at - row.at > HOUR
@@ -70,16 +74,15 @@ def events(tx: Tx, most: int, cursor: str | None = None, session: str = "") -> t
     return found, None
 
 
-def refusing_caps(tx: Tx, since: int, most: int) -> list[tuple[str, str, int]]:
-    """The scope, note and time of each refusal at a cap whose caller has had no call go through since.
+def refusing_caps(tx: Tx, since: int, most: int) -> dict[tuple[str, str], int]:
+    """By scope and note, the time of the latest refusal at a cap whose caller has had no call go through since.
 
     Minted sessions are left out: their state says what stops them.
     """
-    return [(target, note, at) for target, note, at in tx.rows(_REFUSING, (since, most))]
+    return {(target, note): at for target, note, at in tx.rows(_REFUSING, (since, most))}
 
 
-def _rows(tx: Tx, cursor: str | None, session: str) -> Iterator[tuple[str, StopRow]]:
-    conditions: list[Condition] = [("session = ?", [session])] if session else []
+def _rows(tx: Tx, cursor: str | None, conditions: list[Condition]) -> Iterator[tuple[str, StopRow]]:
     batch = _Batch(_FIRST_READ, cursor)
     while True:
         rows, batch.cursor = page(tx, _COLUMNS, "stops", "at", conditions, batch)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from brake.core.scopes import ALL_TRAFFIC, Scope
+from brake.core.scopes import ALL_TRAFFIC, KEY, SESSION, Scope
 from brake.ledger.queries.paging import Page, page
 from brake.ledger.stops import RESUME
 from brake.ledger.store import Tx
@@ -35,6 +35,8 @@ class StopRow(NamedTuple):
 
 _KILLS = "SELECT target, reason, at, anonymous FROM kills"
 _CIRCUITS = "SELECT subject, reason, ends FROM circuits WHERE ends > ?"
+_ORG_THEN_NEWEST = "ORDER BY target <> ?, at DESC LIMIT ?"
+_LAST_TO_END = "ORDER BY ends DESC LIMIT ?"
 _NO_LIMIT = 2**31
 
 
@@ -48,7 +50,15 @@ def targets(tx: Tx) -> list[str]:
 
 def latest(tx: Tx, most: int = _NO_LIMIT) -> list[Kill]:
     """The kill of all traffic comes first."""
-    return _kills(tx, f"{_KILLS} ORDER BY target <> ?, at DESC LIMIT ?", ALL_TRAFFIC.text, most)
+    return _kills(tx, f"{_KILLS} {_ORG_THEN_NEWEST}", ALL_TRAFFIC.text, most)
+
+
+def in_force(tx: Tx, most: int) -> tuple[list[Kill], list[Circuit]]:
+    """As `latest` and `circuits`, without those of dead keys and their sessions."""
+    query = f"{_KILLS} WHERE {_can_call('target')} {_ORG_THEN_NEWEST}"
+    killed = _kills(tx, query, tx.now, tx.now, ALL_TRAFFIC.text, most)
+    query = f"{_CIRCUITS} AND {_can_call('subject')} {_LAST_TO_END}"
+    return killed, _circuits(tx, query, tx.now, tx.now, tx.now, most)
 
 
 def put(tx: Tx, target: Scope, reason: str, anonymous: bool) -> None:
@@ -67,8 +77,7 @@ def lift(tx: Tx, target: Scope) -> None:
 
 def circuits(tx: Tx, most: int = _NO_LIMIT) -> list[Circuit]:
     """Those that are open, with the one that ends last first."""
-    rows = tx.rows(f"{_CIRCUITS} ORDER BY ends DESC LIMIT ?", (tx.now, most))
-    return [Circuit(Scope.of(subject), reason, ends) for subject, reason, ends in rows]
+    return _circuits(tx, f"{_CIRCUITS} {_LAST_TO_END}", tx.now, most)
 
 
 def is_paused(tx: Tx, target: Scope) -> bool:
@@ -80,6 +89,19 @@ def history(tx: Tx, since: int, asked: Page) -> tuple[list[StopRow], str | None]
     wanted = ("at >= ? AND reason <> ?", (since, RESUME))
     rows, cursor = page(tx, ", ".join(StopRow._fields), "stops", "at", [wanted], asked)
     return [StopRow(*row) for row in rows], cursor
+
+
+def _can_call(scope: str) -> str:
+    """That the scope in this column names no dead key, or session of one. Its parameters are the time, twice."""
+    return " AND ".join(
+        f"NOT EXISTS (SELECT 1 FROM keys WHERE {scope} LIKE '{prefix}%' "
+        f"AND {column} = SUBSTR({scope}, {len(prefix) + 1}) AND (revoked = 1 OR expires_at <= ?))"
+        for prefix, column in ((Scope(KEY).text, "id"), (Scope(SESSION).text, "session"))
+    )
+
+
+def _circuits(tx: Tx, query: str, *parameters: object) -> list[Circuit]:
+    return [Circuit(Scope.of(subject), reason, ends) for subject, reason, ends in tx.rows(query, parameters)]
 
 
 def _kills(tx: Tx, query: str, *parameters: object) -> list[Kill]:

@@ -24,6 +24,7 @@ from brake.web.router import Handler, Names, Route
 if TYPE_CHECKING:
     from brake.web.dashboard.pages import Pages
 
+_PAGES = ("runs", "run", "spend", "history")
 _FILES = {
     "style.css": "text/css",
     "forms.css": "text/css",
@@ -54,7 +55,8 @@ class Site:
 
     def routes(self) -> list[Route]:
         routes = [
-            *(Route("GET", path, self._page) for path in ("/", "/dashboard", "/dashboard/")),
+            *(Route("GET", path, partial(self._page, "home")) for path in ("/", "/dashboard", "/dashboard/")),
+            *(Route("GET", f"/dashboard/{name}", partial(self._page, name)) for name in _PAGES),
             Route("GET", "/metrics", self._scrape),
             *(Route("GET", f"/dashboard/{name}", partial(_file, name)) for name in _FILES),
             *(Route("POST", f"/dashboard/{name}", partial(self._act, name)) for name in ACTIONS),
@@ -73,14 +75,14 @@ class Site:
 
         return Pages(self._proxy_url)
 
-    async def _page(self, request: BaseRequest, names: Names) -> Response:
+    async def _page(self, name: str, request: BaseRequest, names: Names) -> Response:
         run = self._api.lanes.run
-        span, keyless = request.query.get("last", ""), self._api.proxy.is_open()
+        query, keyless = request.query, self._api.proxy.is_open()
         try:
             actor = await self._reader(request)
             context = self._api.context_for(Actor(actor.name, "viewer"))
-            html = await run("pages", lambda: self._pages.home(context, actor.role, span, keyless))
-            return Response(text=html, content_type="text/html")
+            status, html = await run("pages", lambda: self._pages.page(name, context, actor.role, query, keyless))
+            return Response(status=status, text=html, content_type="text/html")
         except BrakeError as error:
             refusal = error
         html = await run("pages", lambda: self._pages.refusal(refusal))

@@ -1,18 +1,29 @@
 """How the dashboard says amounts, scopes and reasons. Money is in micro-dollars."""
 
-from brake.admin.status import CapStatus
-from brake.core.money import CENT, MICRO, cost_text
-from brake.core.scopes import ORG, Scope
-from brake.core.windows import PERIOD_NAMES
+import re
+from datetime import datetime, tzinfo
 
-STOP_REASONS = {
-    "manual": "Killed",
+from markupsafe import Markup, escape
+
+from brake.admin.runs import RunView
+from brake.admin.runs_wording import what_ran
+from brake.admin.status import CapStatus
+from brake.core.money import CENT, MICRO, cost_text, parse_usd
+from brake.core.scopes import ORG, SESSION, Scope
+from brake.core.windows import PERIOD_NAMES, instant, local_time
+from brake.ledger import stops
+from brake.ledger.queries.history import Event
+
+_EVENTS = {
+    stops.KILL: "Killed",
+    stops.RESUME: "Resumed",
     "killed": "Refused by a kill",
     "cap_exceeded": "Refused at a cap",
     "quota_reached": "Refused at a quota",
     "runaway_loop": "Refused as a loop",
     "unpriced": "Refused with no price",
 }
+_FINE_AMOUNT = re.compile(r"\$\d{1,9}\.\d{3,6}\b", re.ASCII)
 _CENT = CENT // MICRO
 
 
@@ -36,3 +47,44 @@ def scope_name(scope: str) -> str:
 def cap_name(cap: CapStatus) -> str:
     whose = "" if cap.scope == ORG else f" of {scope_name(cap.scope)}"
     return f"the {PERIOD_NAMES[cap.period]} cap{whose}"
+
+
+def session_scope(session: str) -> str:
+    return Scope(SESSION, session).text
+
+
+def run_name(run: RunView) -> str:
+    return f"{what_ran(run)} · {run.project}" if run.project else what_ran(run)
+
+
+def state_word(run: RunView) -> str:
+    return "killed" if run.state == "stopped" and run.stopped_by == "killed" else run.state
+
+
+def event_name(event: Event) -> str:
+    if event.reason == "killed" and event.note == stops.CUT:
+        return "Cut by a kill"
+    return _EVENTS.get(event.reason, event.reason)
+
+
+def sentence(text: str) -> Markup:
+    """One that Brake wrote for a terminal, with its backticks as code and its amounts as the page has them."""
+    pieces = re.split(r"`([^`]+)`", text)
+    return Markup().join(
+        Markup("<code>{}</code>").format(piece) if place % 2 else escape(_FINE_AMOUNT.sub(_rounded, piece))
+        for place, piece in enumerate(pieces)
+    )
+
+
+def moment(at: int | str) -> int:
+    return instant(datetime.fromisoformat(at)) if isinstance(at, str) else at
+
+
+def clock(at: int | str, now: int, zone: tzinfo) -> str:
+    then = local_time(moment(at), zone)
+    today = then.date() == local_time(now, zone).date()
+    return f"{then:%H:%M:%S}" if today else f"{then:%b} {then.day}, {then:%H:%M}"
+
+
+def _rounded(amount: re.Match[str]) -> str:
+    return money(parse_usd(amount[0]) // MICRO)
