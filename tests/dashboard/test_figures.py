@@ -57,7 +57,10 @@ def test_a_session_with_no_key_is_live_while_it_calls(store):
         runs.start(tx, keys.create(tx, "live", session="minted")[0])
         runs.start(tx, keys.create(tx, "ended", session="expired", expires_at=NOW)[0])
         sessions = Overview(tx).sessions(5)
-    assert [(each.session, each.spent_micros) for each in sessions.items] == [("minted", 0), ("busy", 1_000_000)]
+    assert [(each.session, each.spent_micros) for each in sessions.items] == [
+        ("minted", 0),
+        ("busy", 1_000_000),
+    ]
 
 
 def test_the_fullest_caps_are_the_ones_shown(store):

@@ -7,7 +7,8 @@ from brake.ledger.totals import PAYER
 
 _PAYER = ", ".join(PAYER)
 _DEAREST = f"""SELECT * FROM (
-    SELECT {_PAYER}, {money_sum("cost - covered")} AS counted FROM payer_totals WHERE slot >= ? GROUP BY {_PAYER}
+    SELECT {_PAYER}, {money_sum("cost - covered")} AS counted
+    FROM payer_totals WHERE slot >= ? GROUP BY {_PAYER}
 ) AS lately WHERE NOT EXISTS (SELECT 1 FROM keys WHERE id = key_id AND (revoked = 1 OR expires_at <= ?))
 ORDER BY counted DESC LIMIT ?"""
 

@@ -18,15 +18,13 @@ _COLUMNS = ", ".join(("id", *StopRow._fields))
 # Joining the empty string to a column keeps the planner on the recent calls.
 _NOTHING_SINCE = " AND ".join(
     f"NOT EXISTS (SELECT 1 FROM {table} AS later WHERE later.at > last.at "
-    "AND later.agent || '' = last.agent AND later.session || '' = last.session)"
+    "AND later.agent || '' = last.agent AND later.session || '' = '')"
     for table in ("calls", "holds")
 )
 _REFUSING = f"""SELECT target, note, MAX(at) FROM (
-    SELECT target, note, agent, session, MAX(at) AS at FROM stops WHERE at >= ? AND reason = 'cap_exceeded'
-        AND target <> '' GROUP BY 1, 2, 3, 4 ORDER BY 5 DESC LIMIT ?
-) AS last WHERE {_NOTHING_SINCE}
-    AND NOT EXISTS (SELECT 1 FROM keys WHERE keys.session = last.session AND keys.session <> '')
-GROUP BY 1, 2"""
+    SELECT target, note, agent, MAX(at) AS at FROM stops WHERE at >= ? AND reason = 'cap_exceeded'
+        AND target <> '' AND session = '' GROUP BY 1, 2, 3 ORDER BY 4 DESC LIMIT ?
+) AS last WHERE {_NOTHING_SINCE} GROUP BY 1, 2"""
 
 
 class Event(Struct):
@@ -48,12 +46,16 @@ class _Batch(Struct):
     cursor: str | None
 
 
-def events(tx: Tx, most: int, cursor: str | None = None, during: tuple[str, Window] | None = None) -> tuple[list[Event], str | None]:
+def events(
+    tx: Tx, most: int, cursor: str | None = None, during: tuple[str, Window] | None = None
+) -> tuple[list[Event], str | None]:
     """Newest first, and the next page's cursor. No fold reaches over a kill, a resume or a quiet hour.
 
     `during` keeps to one session, and gives its lifetime, as only time has an index.
     """
-    conditions: list[Condition] = [("session = ?", during[:1]), ("at >= ? AND at < ?", during[1])] if during else []
+    conditions: list[Condition] = (
+        [("session = ?", during[:1]), ("at >= ? AND at < ?", during[1])] if during else []
+    )
     found: list[Event] = []
     growing: dict[tuple[str, str, str], Event] = {}
     for read, (row_id, row) in enumerate(_rows(tx, cursor, conditions)):
@@ -75,9 +77,9 @@ def events(tx: Tx, most: int, cursor: str | None = None, during: tuple[str, Wind
 
 
 def refusing_caps(tx: Tx, since: int, most: int) -> dict[tuple[str, str], int]:
-    """By scope and note, the time of the latest refusal at a cap whose caller has had no call go through since.
+    """By scope and note, the time of the latest refusal at a cap whose caller has made no call since.
 
-    Minted sessions are left out: their state says what stops them.
+    Sessions are left out: their state says what stops them.
     """
     return {(target, note): at for target, note, at in tx.rows(_REFUSING, (since, most))}
 

@@ -92,7 +92,7 @@ def history(tx: Tx, since: int, asked: Page) -> tuple[list[StopRow], str | None]
 
 
 def _can_call(scope: str) -> str:
-    """That the scope in this column names no dead key, or session of one. Its parameters are the time, twice."""
+    """That the scope in this column names no dead key, or session of one. It takes the time, twice."""
     return " AND ".join(
         f"NOT EXISTS (SELECT 1 FROM keys WHERE {scope} LIKE '{prefix}%' "
         f"AND {column} = SUBSTR({scope}, {len(prefix) + 1}) AND (revoked = 1 OR expires_at <= ?))"

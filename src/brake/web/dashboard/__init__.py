@@ -1,5 +1,5 @@
 """The dashboard and the metrics.
 
-`site` serves them. `pages` fills the templates with `figures`, `charts` and `wording`, and is loaded only once
-somebody looks. `actions` runs the forms, and `metrics` counts calls and answers a scrape.
+`site` serves them. `pages` fills the templates with `figures`, `charts` and `wording`, and is loaded only
+once somebody looks. `actions` runs the forms, and `metrics` counts calls and answers a scrape.
 """

@@ -72,6 +72,10 @@ class Pages:
             clock=lambda at: wording.clock(at, now, zone),
         )
 
+    def outcome(self, heading: str, text: str, back: str) -> str:
+        page = self._templates.get_template("outcome.html")
+        return page.render(role=None, killed=False, heading=heading, text=text, back=back)
+
     def refusal(self, error: BrakeError) -> str:
         name = "sign-in.html" if error.status in (401, 403) else "fault.html"
         return self._templates.get_template(name).render(role=None, killed=False, error=error)

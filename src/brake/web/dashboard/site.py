@@ -81,7 +81,9 @@ class Site:
         try:
             actor = await self._reader(request)
             context = self._api.context_for(Actor(actor.name, "viewer"))
-            status, html = await run("pages", lambda: self._pages.page(name, context, actor.role, query, keyless))
+            status, html = await run(
+                "pages", lambda: self._pages.page(name, context, actor.role, query, keyless)
+            )
             return Response(status=status, text=html, content_type="text/html")
         except BrakeError as error:
             refusal = error

@@ -68,7 +68,7 @@ def event_name(event: Event) -> str:
 
 
 def sentence(text: str) -> Markup:
-    """One that Brake wrote for a terminal, with its backticks as code and its amounts as the page has them."""
+    """Brake's words for a terminal, with their backticks as code and their amounts rounded."""
     pieces = re.split(r"`([^`]+)`", text)
     return Markup().join(
         Markup("<code>{}</code>").format(piece) if place % 2 else escape(_FINE_AMOUNT.sub(_rounded, piece))
