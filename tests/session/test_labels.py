@@ -118,7 +118,7 @@ def test_a_kill_of_an_agent_ends_its_idle_session_of_another_name(brake):
     with Run(brake, "--on-cap", "exit", "--", claude, env=PROVIDER_KEYS) as run:
         wait_until(lambda: "started" in run.stdout, "the command")
         brake.ok("kill", "agent:claude")
-        assert run.finish()["stoppedBy"] == "killed"
+        assert run.finish(3)["stoppedBy"] == "killed"
     claude.write_text("#!/bin/sh")
     assert (
         "kill switch is on for agent:claude" in brake.run("session", "--", claude, env=PROVIDER_KEYS).stderr
