@@ -74,3 +74,84 @@ def test_reports_name_people_and_a_key_reads_only_its_own(team, brake):
     assert "+desk" in line and FORMULA in line and "shop" in line
     with_a_token = brake.ok("spend", "--by", "key", env=away | {"BRAKE_ADMIN_TOKEN": team.token})
     assert [laptop["id"], "laptop", "dev-a"] in [line.split()[:3] for line in with_a_token.splitlines()]
+
+
+def caps(api, key=None):
+    found = api.send("GET", "/v1/me" if key else "/v1/status", secret=key and key["token"]).json["scopes"]
+    return {(each["scope"], each["period"]): (each["hard"], each["spent"]) for each in found}
+
+
+def set_cap(api, scope, **micros):
+    body = {period: None if amount is None else {"hard": amount} for period, amount in micros.items()}
+    assert api.send("PUT", f"/v1/caps/{scope}", body).status == 200
+
+
+def test_each_user_has_the_agents_day_cap_to_themselves(team):
+    dev_a, dev_b = minter(team, user="dev-a"), minter(team, user="dev-b")
+    one, two = minter(team), minter(team)
+    assert [key["warnings"] for key in (dev_a, dev_b)] == [[], []]
+    assert "share one day cap" in two["warnings"][0] and "--user" in two["warnings"][0]
+    a = mint(team, dev_a, dayBudgetMicros=20_000)
+    assert [spends(team, a), spends(team, a)] == [True, False]
+    b, shared = mint(team, dev_b), mint(team, one, dayBudgetMicros=0)
+    assert spends(team, b) and spends(team, mint(team, two)) and not spends(team, shared)
+    assert caps(team)["agent:cli", "day"] == (20_000_000, STANDARD_MICROS)
+    assert caps(team, a)["agent:cli@dev-a", "day"] == (20_000, STANDARD_MICROS)
+    assert ("agent:cli", "day") not in caps(team, a)
+    assert mint(team, dev_a, dayBudgetMicros=9_000_000)["dayBudgetMicros"] == 20_000
+    assert team.send("POST", "/v1/caps/agent:cli@dev-a/raise", {"byMicros": 1_000_000}).status == 200
+    assert spends(team, a)
+
+    # An admin's day cap on the agent is each person's, unless they were given their own.
+    set_cap(team, "agent:cli@dev-b", day=5_000_000)
+    set_cap(team, "agent:cli", day=0)
+    assert [spends(team, each) for each in (a, mint(team, dev_a), b)] == [False, False, True]
+    assert caps(team)["agent:cli", "day"] == (0, STANDARD_MICROS)
+    # Its other caps and its kill cover everyone together.
+    set_cap(team, "agent:cli", month=5 * STANDARD_MICROS)
+    assert not spends(team, b) and caps(team, b)["agent:cli", "month"][1] == 5 * STANDARD_MICROS
+    set_cap(team, "agent:cli", day=None, month=None)
+    team.send("POST", "/v1/kill", {"target": "agent:cli"})
+    assert not spends(team, b)
+    team.send("POST", "/v1/unkill", {"target": "agent:cli"})
+
+    assert all(spends(team, mint(team, key)) for key in (dev_a, one))
+    assert [scope for scope, _ in caps(team) if scope.startswith("agent:")] == ["agent:cli@dev-b"]
+    assert team.send("GET", "/v1/verify").json["problems"] == []
+
+
+def test_a_key_neither_sets_nor_spends_anothers_cap(team):
+    nightly, plain, dev_a = team.key(agentId="nightly"), minter(team), minter(team, user="dev-a")
+    for key in (plain, dev_a):
+        session = mint(team, key, agentId="nightly", dayBudgetMicros=0)
+        team.make(f"/v1/sessions/{session['keyId']}/children", {"agentId": "nightly"}, session["token"])
+        assert not spends(team, session) and spends(team, nightly)
+    assert ("agent:nightly", "day") not in caps(team)
+    set_cap(team, "agent:nightly", day=1_000_000, month=2_000_000)
+    for key in (plain, dev_a):
+        refused = team.send("POST", "/v1/sessions", {"agentId": "nightly"}, key["token"])
+        assert refused.status == 403 and "belongs to another key" in refused.text
+    assert team.send("POST", "/v1/sessions", {"agentId": "cli@dev-a"}, plain["token"]).status == 400
+
+    minted, same_person = mint(team, dev_a), team.key(user="dev-a")
+    assert spends(team, dev_a, **{"x-brake-session": "mine"})
+    assert spends(team, same_person, **{"x-brake-session": "mine"})
+    for header in ("x-brake-session", "x-claude-code-session-id"):
+        assert all(spends(team, nightly, **{header: name}) for name in ("mine", minted["sessionId"]))
+    assert spends(team, plain, **{"x-brake-session": f"mine.{nightly['id']}"})
+    found = calls_by(team, "session")
+    assert (found["mine"], found[f"mine.{nightly['id']}"]) == (2, 2) and minted["sessionId"] not in found
+    assert caps(team, minted)[f"sess:{minted['sessionId']}", "total"][1] == 0
+    assert team.send("GET", f"/v1/runs/{minted['sessionId']}").json["calls"] == 0
+
+
+def test_a_removed_day_cap_stays_removed_for_local_sessions(brake):
+    def day_caps():
+        return [(each["scope"], each["hard"]) for each in brake.json("cap", "list")["items"]]
+
+    brake.ok("session", "--", "true")
+    brake.ok("cap", "set", "agent:cli", "--day", "none")
+    brake.ok("session", "--", "true")
+    assert day_caps() == []
+    brake.ok("session", "--day-budget", 3, "--", "true")
+    assert day_caps() == [("agent:cli", 3_000_000)]

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from brake.admin.client import Remote
-from brake.admin.sessions import SessionRequest, create_session
+from brake.admin.minting import SessionRequest, create_session
 from brake.admin.unmetered import SessionHosts, record_hosts
 from brake.doctor import state
 from tests.support.agents import save

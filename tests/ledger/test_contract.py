@@ -1,6 +1,6 @@
 """What both stores must do."""
 
-from brake.admin import keys, org, reports, sessions
+from brake.admin import keys, minting, org, reports
 from brake.core.charges import OPEN_ENDED_ALLOWANCE, Demand
 from brake.core.errors import BrakeError
 from brake.core.scopes import Payer, Scope
@@ -125,8 +125,8 @@ def test_near_a_cap_open_ended_calls_run_one_at_a_time(books):
 
 def test_a_session_stops_with_its_parent_and_at_its_ttl(books, store_clock):
     parent = keys.create_key(books.context, keys.KeyRequest("ci", can_mint_sessions=True))
-    asked = sessions.SessionRequest(ttl_sec=60, parent_key_id=parent.id)
-    session = sessions.create_session(books.context, asked)
+    asked = minting.SessionRequest(ttl_sec=60, parent_key_id=parent.id)
+    session = minting.create_session(books.context, asked)
     payer = Payer("anthropic", "cli", session.session_id, session.key_id, parent.id)
     books.kill(f"key:{parent.id}")
     assert books.spend(1, payer) == "killed"

@@ -16,14 +16,14 @@ from brake.admin.operation import (
     Output,
     operation,
 )
-from brake.admin.status import CapStatus, cap_statuses
+from brake.admin.status import CapStatus, cap_statuses, caps_over
 from brake.admin.targets import check_live, check_target, scopes_over, unused_note
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.money import DOLLAR, MAX_AMOUNT, MICRO, dollars
-from brake.core.scopes import ALL_TRAFFIC, PROVIDER, Scope
+from brake.core.scopes import AGENT, ALL_TRAFFIC, PROVIDER, Scope
 from brake.core.text import command
 from brake.core.windows import PERIODS, Period
-from brake.ledger import policy, rules
+from brake.ledger import policy, rules, shares
 from brake.ledger.queries import caps as stored
 from brake.ledger.store import Tx
 from brake.policy.adoption import adopt
@@ -143,7 +143,7 @@ def top_up(tx: Tx, asked: TopUp) -> Raised:
         raise invalid_input("would take the cap past the largest amount", "byMicros")
     stored.top_up(tx, caps, asked.by_micros * MICRO)
     now, scopes = rules.current(tx), scopes_over(tx, scope)
-    statuses = cap_statuses(tx, now, scopes)
+    statuses = caps_over(tx, now, scopes)
     raised = [each for each in statuses if each.scope == scope.text and asked.period in (None, each.period)]
     least = min(each.remaining for each in raised)
     binding = [each for each in statuses if each.remaining < least]
@@ -167,6 +167,8 @@ def store_caps(context: Context, scope: Scope, amounts: Amounts, in_settings: bo
             stored.put(tx, scope, period, None if period in budget else amount)
         if scope.is_pattern and is_capping:
             stored.start_counting(tx, scope)
+        if scope.kind == AGENT and "day" in amounts:
+            shares.note_choice(tx, scope, amounts["day"])
         if budget and not in_settings:
             policy.put(tx, "budget", replace(rules.current(tx).policy.budget, **budget))
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from brake.admin import kills
+from brake.admin import day_caps, kills
 from brake.admin.operation import (
     ADMIN,
     READERS,
@@ -125,9 +125,8 @@ def create_key(context: Context, asked: KeyRequest) -> NewKey:
         capped = any(cap.on_breach == "block" for each in above for cap in now.caps(tx, each))
         mend = command("cap", "set", key.scope.text, "--day", "50")
         warning = f"This key can mint sessions of any budget, and no cap is above it. Set one with: {mend}"
-        return NewKey(
-            **_view(tx, key), token=token, warnings=[warning] if key.can_mint and not capped else []
-        )
+        warnings = [warning if key.can_mint and not capped else None, day_caps.sharing_warning(tx, key)]
+        return NewKey(**_view(tx, key), token=token, warnings=[each for each in warnings if each])
 
 
 @operation("GET", "/v1/keys", READERS, effect="reads")

@@ -10,6 +10,7 @@ from brake.admin import (
     events,
     keys,
     kills,
+    minting,
     org,
     pauses,
     prices,
@@ -28,7 +29,21 @@ from brake.admin import (
 from brake.admin.operation import Operation
 
 _MODULES = (
-    *(status, caps, kills, sessions, keys, tokens, credentials, org, reports, events, prices, control),
+    *(
+        status,
+        caps,
+        kills,
+        minting,
+        sessions,
+        keys,
+        tokens,
+        credentials,
+        org,
+        reports,
+        events,
+        prices,
+        control,
+    ),
     *(webhooks, custom_apis, verify, unmetered, stopped_session, pauses, reconcile, runs, runs_receipt),
 )
 

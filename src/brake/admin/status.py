@@ -14,7 +14,7 @@ from brake.admin.session_state import (
     whole_scopes,
 )
 from brake.core.money import ceil_div, micros_down, micros_up
-from brake.core.scopes import AGENT, ALL_TRAFFIC, EACH_SESSION, KEY, PROVIDER, Scope
+from brake.core.scopes import AGENT, ALL_TRAFFIC, EACH_SESSION, KEY, PROVIDER, Scope, counts
 from brake.core.windows import FOREVER, SECOND, Period, iso
 from brake.ledger import conversations, messages, rules, stops, totals
 from brake.ledger.counters import CapBalance, Counters
@@ -97,7 +97,8 @@ class StatusQuery(Input):
 
 
 def balances(tx: Tx, now: Rules, scopes: list[Scope]) -> list[CapBalance]:
-    return Counters(tx, now, scopes, tx.now).balances(tuple(dict.fromkeys(scopes)))
+    counters = Counters(tx, now, scopes, tx.now)
+    return [each for scope in dict.fromkeys(scopes) for each in counters.balances((scope,))]
 
 
 def cap_statuses(tx: Tx, now: Rules, scopes: list[Scope] | None = None) -> list[CapStatus]:
@@ -118,6 +119,11 @@ def cap_statuses(tx: Tx, now: Rules, scopes: list[Scope] | None = None) -> list[
         )
         for each in balances(tx, now, scopes)
     ]
+
+
+def caps_over(tx: Tx, now: Rules, scopes: list[Scope]) -> list[CapStatus]:
+    """Those that bind a caller who is in all of these scopes."""
+    return [cap for cap in cap_statuses(tx, now, scopes) if counts(scopes, Scope.of(cap.scope), cap.period)]
 
 
 def optional_time(at: int) -> str | None:
@@ -177,7 +183,7 @@ def me(context: Context, _: Nothing) -> Me:
         origins = _origins(of_apis, context.settings.base_urls.values())
         killed = [scope.text for scope in scopes if scope in now.kills]
         paused = [pause for pause in _pauses(tx) if pause.key_id == key.id]
-        caps = cap_statuses(tx, now, [*scopes, *stored_caps.scopes_of_kind(tx, PROVIDER), *in_part])
+        caps = caps_over(tx, now, [*scopes, *stored_caps.scopes_of_kind(tx, PROVIDER), *in_part])
         return Me(
             key.id,
             key.session or None,

@@ -29,7 +29,7 @@ async def _show() -> None:
 
     from aiohttp import web
 
-    from brake.admin.sessions import SessionRequest
+    from brake.admin.minting import SessionRequest
     from brake.demo import agent, provider
     from brake.server.embedded import embedded
 

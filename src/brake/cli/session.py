@@ -174,7 +174,7 @@ def session(
     gc.disable()  # Until the command has started: collecting during imports frees nothing, and takes long.
     from msgspec import UNSET
 
-    from brake.admin.sessions import SessionRequest
+    from brake.admin.minting import SessionRequest
     from brake.cli.access import program
     from brake.core import paths
     from brake.policy.settings import file

@@ -32,6 +32,7 @@ class Kind(Struct, frozen=True):
 
 
 _FREE_TEXT = re.compile(r".+", re.DOTALL)
+_AGENT_OR_SHARE = re.compile(rf"{NAME.pattern}(@.+)?")
 
 # Narrowest first, which is the order in which a call's caps are listed.
 KINDS = {
@@ -39,7 +40,7 @@ KINDS = {
     KEY: Kind("key", "ID", ("key_id", "parent_id")),
     PROJECT: Kind("project", "NAME", ("project",), _FREE_TEXT),
     USER: Kind("user", "NAME", ("user_name",), _FREE_TEXT),
-    AGENT: Kind("agent", "NAME", ("agent", "client")),
+    AGENT: Kind("agent", "NAME", ("agent", "client"), _AGENT_OR_SHARE),
     PROVIDER: Kind("provider", "ID", ("provider",)),
     MODEL: Kind("model", "PATTERN", (), re.compile(r"[\w.:/@*-]{1,128}", re.ASCII)),
 }
@@ -86,6 +87,15 @@ class Scope(Struct, frozen=True, cache_hash=True, gc=False):
         """For a pattern: whether any of these models is in it."""
         return any(model_names.matches(self.name, model) for model in models)
 
+    def share(self, user: str) -> "Scope":
+        """Of an agent: the sessions of it that this user's keys minted."""
+        return Scope(self.kind, f"{self.name}@{user}")
+
+    @property
+    def whole(self) -> "Scope":
+        """The agent that it is a share of. Any other scope is its own whole."""
+        return Scope(AGENT, self.name.partition("@")[0]) if self.kind == AGENT else self
+
     def name_if(self, kind: str) -> str:
         """The name, or nothing for a scope of another kind."""
         return self.name if self.kind == kind else ""
@@ -122,12 +132,25 @@ class Payer(Struct, frozen=True, cache_hash=True, gc=False):
 @lru_cache(maxsize=4096)
 def _scopes_of(payer: Payer) -> Scopes:
     own = (
-        Scope(prefix, name)
+        scope
         for prefix, kind in KINDS.items()
         for field in kind.payer_fields
         if (name := getattr(payer, field))
+        for scope in _with_share(Scope(prefix, name), payer)
     )
     return tuple(dict.fromkeys([*own, *unpack(payer.inherited), ALL_TRAFFIC]))
+
+
+def _with_share(scope: Scope, payer: Payer) -> Scopes:
+    has_share = scope.kind == AGENT and payer.user_name and payer.parent_id
+    return (scope.share(payer.user_name), scope) if has_share else (scope,)
+
+
+def counts(scopes: Iterable[Scope], scope: Scope, period: str) -> bool:
+    """Whether a call in `scopes` counts against this cap on one of them. A share replaces a day cap."""
+    if period != "day" or scope.kind != AGENT:
+        return True
+    return not any(each.kind == AGENT and each != scope and each.whole == scope for each in scopes)
 
 
 def pack(scopes: Iterable[Scope]) -> str:

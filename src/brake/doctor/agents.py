@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from brake.admin.sessions import SessionRequest
+from brake.admin.minting import SessionRequest
 from brake.agents.profile import THE_ENVIRONMENT, Endpoint, Profile
 from brake.agents.registry import PROFILES
 from brake.core.errors import BrakeError

@@ -11,9 +11,9 @@ from itertools import islice
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from brake.core.scopes import Scope, Scopes
+from brake.core.scopes import AGENT, Scope, Scopes, counts
 from brake.core.windows import Period, Window
-from brake.ledger import bounds, sql, totals
+from brake.ledger import bounds, shares, sql, totals
 from brake.ledger.bounds import CEILING
 from brake.ledger.rules import Cap, Rules
 from brake.ledger.store import Tx, marks
@@ -37,6 +37,12 @@ class Counter(Struct, gc=False):
     step: int = 0
     """How far down the ladder this window has gone."""
 
+    def add(self, spent: int, held: int, calls: int, open_calls: int) -> None:
+        self.spent += spent
+        self.held += held
+        self.calls += calls
+        self.open_calls += open_calls
+
 
 class CapBalance(Struct, gc=False):
     """A cap, with its counter and its amount after top-ups."""
@@ -59,8 +65,11 @@ _UPSERT = (
 
 
 def rebuild(tx: Tx, scope: Scope, period: Period, span: Window) -> Counter:
-    spent = totals.spent(tx, scope, *span)
-    return Counter(scope.text, span.end, period, span.start, spent, *totals.held(tx, scope, *span))
+    spent, held, calls, open_calls = totals.spent(tx, scope, *span), *totals.held(tx, scope, *span)
+    counter = Counter(scope.text, span.end, period, span.start, spent, held, calls, open_calls)
+    if period == "day" and scope.kind == AGENT and (spent or calls):
+        counter.add(*(-each for each in shares.usage(tx, scope, span)))
+    return counter
 
 
 class Counters:
@@ -83,11 +92,13 @@ class Counters:
                 self._stored[id(counter)] = row
 
     def balances(self, scopes: Scopes) -> list[CapBalance]:
-        """Every cap on these scopes, now. Holds and totals must be written before a scope's first use."""
+        """The caps on a call in these scopes. Holds and totals must be written before a scope's first use."""
         found = self._balances.get(scopes)
         if found is None:
             caps = [cap for scope in scopes for cap in self._rules.caps(self._tx, scope)]
-            found = self._balances[scopes] = [self._balance(cap) for cap in caps]
+            found = self._balances[scopes] = [
+                self._balance(cap) for cap in caps if counts(scopes, cap.scope, cap.period)
+            ]
         return found
 
     def add(
@@ -95,11 +106,8 @@ class Counters:
     ) -> None:
         for scope in scopes:
             for counter in self._by_scope[scope]:
-                if counter.starts <= at < counter.ends:
-                    counter.spent += spent
-                    counter.held += held
-                    counter.calls += calls
-                    counter.open_calls += open_calls
+                if counter.starts <= at < counter.ends and counts(scopes, scope, counter.period):
+                    counter.add(spent, held, calls, open_calls)
 
     def write(self) -> None:
         rows = []

@@ -7,7 +7,7 @@ from brake.core import ids
 from brake.core.charges import Demand
 from brake.core.errors import BrakeError
 from brake.core.scopes import Payer, Scope
-from brake.ledger import totals, upkeep
+from brake.ledger import runs, totals, upkeep
 from brake.ledger.admission import HoldRequest
 from brake.ledger.holds import LiveHold
 from brake.ledger.keys import Key
@@ -65,6 +65,9 @@ class Ledger:
             return is_capped or scope in self.rules.kills or totals.has_calls(tx, scope)
 
         return await self.view.look(look)
+
+    async def holder(self, session: str) -> runs.Holder | None:
+        return await self.view.look(lambda tx: runs.holder(tx, session))
 
     async def probe(self) -> None:
         """Raises unless a call could be put to the ledger now."""

@@ -111,6 +111,10 @@ ALTER TABLE meta RENAME COLUMN policy_revision TO policy_version;
 {_add_columns("caps", _ZERO, "pattern")};
 CREATE INDEX caps_patterns ON caps (scope) WHERE pattern = 1;
 
+CREATE TABLE chosen_day_caps (scope TEXT PRIMARY KEY);
+INSERT INTO chosen_day_caps (scope) SELECT DISTINCT target FROM audit
+    WHERE action = 'cap.set' AND target LIKE 'agent:%' AND detail LIKE '%"day"%';
+
 {_add_columns("keys", _NO_NAME, "user_name project client inherited quota_accounts")};
 {_add_columns("keys", _ZERO, "max_output quota_percent")};
 CREATE INDEX keys_parent ON keys (parent_id) WHERE parent_id <> '';

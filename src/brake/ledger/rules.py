@@ -84,7 +84,8 @@ class Rules:
         """Reads together what `caps` would read one scope at a time."""
         if len(self._caps) >= _MOST_REMEMBERED:
             self._caps.clear()
-        if not (unknown := [scope.text for scope in scopes if scope not in self._caps]):
+        missing = [scope for scope in scopes if scope not in self._caps]
+        if not (unknown := list({each.text for scope in missing for each in (scope, scope.whole)})):
             return
         found: dict[str, tuple[list[Row], list[Row]]] = {text: ([], []) for text in unknown}
         among = f"WHERE scope IN ({marks(len(unknown))})"
@@ -94,7 +95,9 @@ class Rules:
             found[row[0]][1].append(row[1:])
         for text, (stored, topups) in found.items():
             scope = Scope.of(text)
-            self._caps[scope] = self._caps_of(scope, stored, topups)
+            # A share has its agent's day cap, unless it has one of its own.
+            inherited = [row for row in found[scope.whole.text][0] if row[0] == "day"]
+            self._caps[scope] = self._caps_of(scope, inherited + stored, topups)
 
     def scopes(self, payer: Payer, model: str) -> Scopes:
         """Every scope of a call that a cap or a kill can be on."""

@@ -5,6 +5,7 @@ gets its row with its first call.
 """
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from brake.core.errors import invalid_input
 from brake.core.labels import MOST_TAGS
@@ -18,6 +19,31 @@ MOST_HOSTS = 100
 _KNOWN_FROM_A_CALL = ("session", "started_at", "key_id", "agent", "project", "user_name")
 _START = sql.insert("runs", (*_KNOWN_FROM_A_CALL, "parent", "program"))
 _NOTE = f"{sql.insert('runs', _KNOWN_FROM_A_CALL)} ON CONFLICT (session) DO NOTHING"
+
+
+class Holder(NamedTuple):
+    """Whose a session is."""
+
+    key_id: str
+    user_name: str
+    is_minted: int
+
+    def admits(self, key: Key | None) -> bool:
+        """Whether a caller with this key, or with none, may name the session as its own."""
+        if key is None:
+            return not self.key_id
+        return not self.is_minted and (key.id == self.key_id or key.user_name == self.user_name != "")
+
+
+def holder(tx: Tx, session: str) -> Holder | None:
+    """A first call that is still running has a hold, and no run yet."""
+    rows = tx.rows(
+        "SELECT key_id, user_name, (SELECT COUNT(*) FROM keys WHERE keys.session = runs.session), 0 "
+        "FROM runs WHERE session = ? "
+        "UNION ALL SELECT key_id, user_name, 0, at FROM holds WHERE session = ? ORDER BY 4 LIMIT 1",
+        (session, session),
+    )
+    return Holder(*rows[0][:3]) if rows else None
 
 
 def start(tx: Tx, key: Key, parent: str = "", program: str = "", tags: Mapping[str, str] = {}) -> None:

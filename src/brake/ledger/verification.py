@@ -5,7 +5,7 @@ Where rows have been pruned, `payer_totals` stands in for them.
 
 from collections import defaultdict
 from collections.abc import Iterator
-from operator import add
+from operator import add, sub
 
 from brake.core.scopes import Payer, Scope, unpack
 from brake.core.windows import SLOT, iso
@@ -93,6 +93,9 @@ def _wrong_counters(tx: Tx, true: dict[SumTable, Sums]) -> Iterator[str]:
             for counter, sums in by_scope.get(scope, ()):
                 if counter.starts <= at < counter.ends:
                     sums[:] = map(add, sums, amounts)
+            for counter, sums in by_scope.get(scope.whole, ()) if scope.whole != scope else ():
+                if counter.period == "day" and counter.starts <= at < counter.ends:
+                    sums[:] = map(sub, sums, amounts)
 
     for (text, slot), (_, cost, covered) in true[BY_SCOPE].items():
         count([Scope.of(text)], slot, (cost - covered, 0, 0, 0))

@@ -41,12 +41,12 @@ async def identify(state: ProxyState, inbound: Inbound) -> Caller:
             raise messages.invalid_key("is not this session's, and the call has no credential of its own")
         return Caller(session.payer(provider.id, client=client), session, has_session_key and borrows)
     if key is not None:
-        run = key.session or await state.names.session(key.id, recognition.session_of(headers))
+        run = key.session or await state.names.session(key, recognition.session_of(headers))
         return Caller(key.payer(provider.id, run, client), key, borrows)
     if token:
         raise messages.invalid_key("is unknown")
     if state.is_open() and (presented.own or provider.is_model_api) and inbound.is_local:
         agent = await state.names.agent(recognition.agent_of(headers))
-        run = await state.names.session("", recognition.session_of(headers))
+        run = await state.names.session(None, recognition.session_of(headers))
         return Caller(Payer(provider.id, agent, run, client=client))
     raise messages.invalid_key("is missing")

@@ -6,15 +6,9 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 
 from brake.admin.client import Local, cli_actor, open_ledger
+from brake.admin.minting import Session, SessionRequest, create_session
 from brake.admin.operation import Actor
-from brake.admin.sessions import (
-    Ending,
-    Session,
-    SessionRequest,
-    SessionSummary,
-    create_session,
-    end_session,
-)
+from brake.admin.sessions import Ending, SessionSummary, end_session
 from brake.core import paths
 from brake.core.errors import BrakeError
 from brake.core.outer_proxy import check_proxies

@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from brake.admin.sessions import SessionRequest
+from brake.admin.minting import SessionRequest
 from brake.agents import registry
 from brake.agents.connection import Connection
 from brake.agents.registry import AgentCommand

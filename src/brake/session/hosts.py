@@ -9,17 +9,9 @@ from urllib.parse import urlsplit
 from msgspec.structs import asdict
 
 from brake.admin.client import Client, Remote, saved_token
+from brake.admin.minting import ChildRequest, Session, SessionRequest, create_child, create_session
 from brake.admin.operation import In, Nothing, Operation, Out
-from brake.admin.sessions import (
-    ChildRequest,
-    Ending,
-    Session,
-    SessionRequest,
-    SessionSummary,
-    create_child,
-    create_session,
-    end_session,
-)
+from brake.admin.sessions import Ending, SessionSummary, end_session
 from brake.admin.status import Me, me
 from brake.agents import gateways as addresses
 from brake.agents.connection import Connection, Gateway, ModelProvider

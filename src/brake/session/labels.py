@@ -4,7 +4,7 @@ import os
 
 from msgspec.structs import replace
 
-from brake.admin.sessions import SessionRequest
+from brake.admin.minting import SessionRequest
 from brake.core.labels import MOST_TAGS, fitted
 from brake.session import repository
 

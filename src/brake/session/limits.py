@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import UNSET
 
-from brake.admin.sessions import SessionRequest
+from brake.admin.minting import SessionRequest
 from brake.core.text import command
 from brake.session.hosts import Host
 from brake.session.options import Options

@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from brake.admin.sessions import SessionRequest, SessionSummary
+from brake.admin.minting import Session, SessionRequest
+from brake.admin.sessions import SessionSummary
 from brake.core import paths
 from brake.core.errors import BrakeError
 from brake.core.money import amount_text, cost_text
@@ -66,14 +67,21 @@ def opening(
             yield f"brake: {cap.scope} has only {amount_text(cap.remaining)} left of its {cap.period} cap."
     for target in host.allowed.killed:
         yield f"brake: the kill switch is on for {target}, so calls will be refused."
-    if asked.day_budget_micros not in (None, session.day_budget_micros):
-        wanted, kept = amount_text(asked.day_budget_micros), amount_text(session.day_budget_micros)
-        scope = Scope(AGENT, session.agent_id).text
-        change = command("cap", "set", scope, "--day", wanted[1:])
-        yield (
-            f"brake: warning: {scope} keeps its day cap of {kept}, "
-            f"whatever --day-budget says. An admin can run: {change}"
-        )
+    if (wanted := asked.day_budget_micros) is None:
+        return
+    if wanted != session.day_budget_micros or not session.has_day_cap:
+        yield _day_cap_warning(session, wanted)
+
+
+def _day_cap_warning(session: Session, wanted: int) -> str:
+    scope = session.day_scope or Scope(AGENT, session.agent_id).text
+    if not session.has_day_cap:
+        return f"brake: warning: {scope} has no day cap, so --day-budget covers this session alone."
+    change = command("cap", "set", scope, "--day", amount_text(wanted)[1:])
+    is_applied = session.day_scope and wanted < session.day_budget_micros
+    flag = "so --day-budget covers this session alone" if is_applied else "whatever --day-budget says"
+    kept = amount_text(session.day_budget_micros)
+    return f"brake: warning: {scope} keeps its day cap of {kept}, {flag}. An admin can run: {change}"
 
 
 def withheld_keys(host: Host, unmetered: Collection[str], withheld: Collection[str]) -> Iterator[str]:

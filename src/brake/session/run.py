@@ -5,7 +5,7 @@ import time
 
 import uvloop
 
-from brake.admin.sessions import SessionRequest
+from brake.admin.minting import SessionRequest
 from brake.agents import registry
 from brake.agents.registry import AgentCommand
 from brake.core.errors import BrakeError

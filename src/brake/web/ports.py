@@ -7,9 +7,10 @@ from typing import Any
 import msgspec
 from aiohttp.web import BaseRequest, Response
 
+from brake.admin.minting import create_child
 from brake.admin.operation import Operation
 from brake.admin.registry import OPERATIONS
-from brake.admin.sessions import create_child, end_session
+from brake.admin.sessions import end_session
 from brake.admin.unmetered import record_hosts
 from brake.core.errors import BrakeError
 from brake.core.http_client import HEALTH

@@ -29,3 +29,12 @@ def names(tx: Tx, key_ids: Iterable[str]) -> dict[str, Names]:
         rows = tx.rows(f"SELECT id, name, user_name FROM keys WHERE id IN ({marks(len(some))})", some)
         found |= {key_id: Names(name, user or None) for key_id, name, user in rows}
     return found
+
+
+def others_under(tx: Tx, key: Key, agent: str) -> list[Key]:
+    """Other people's live keys that have this agent, or have none and so can come under it."""
+    query = (
+        f"SELECT {COLUMNS} FROM keys WHERE session = '' AND revoked = 0 AND expires_at > ? AND id <> ? "
+        "AND (user_name = '' OR user_name <> ?) AND agent IN ('', ?)"
+    )
+    return [Key(*row) for row in tx.rows(query, (tx.now, key.id, key.user_name, agent))]
