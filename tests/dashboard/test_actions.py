@@ -1,7 +1,6 @@
 """The dashboard's controls in Chromium: one click is one action, and the page says what came of it."""
 
 import signal
-from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlencode
 
@@ -9,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.browsing import look_now, sign_in
-from tests.support.client import OK, bearer, call, get, post
+from tests.support.client import OK, Request, bearer, call, get, in_parallel, post
 
 PHONE = {"viewport": {"width": 390, "height": 2000}, "has_touch": True, "is_mobile": True}
 
@@ -28,7 +27,13 @@ def team(site):
     for target in status(site)["killed"]:
         site.api("/v1/unkill", {"target": target})
     for each in made:
-        site.api(f"/v1/sessions/{each['keyId']}/end")
+        end(site, each["keyId"])
+
+
+def end(site, key_id):
+    assert (
+        Request(site.url, f"/v1/sessions/{key_id}", None, bearer(site.admin), "DELETE").send().status == 200
+    )
 
 
 def status(site):
@@ -55,7 +60,9 @@ def notice(page):
 
 def forms_sent(page):
     sent = []
-    page.on("request", lambda each: each.method == "POST" and sent.append(dict(parse_qsl(each.post_data or ""))))
+    page.on(
+        "request", lambda each: each.method == "POST" and sent.append(dict(parse_qsl(each.post_data or "")))
+    )
     return sent
 
 
@@ -82,10 +89,14 @@ def put_under(page, control, point):
 def test_a_double_click_is_one_action_on_one_target(open_page, site, team, touch, slow):
     page, sessions = open_page(**(PHONE if touch else {})), [team() for _ in range(3)]
     sign_in(page, site)
-    stop_time(page)
     sent, held = forms_sent(page), []
     if slow:
         page.route(lambda url: url.endswith(("/kill", "/resume", "/raise")), lambda route: held.append(route))
+
+    def arrive():
+        page.reload()
+        expect(page.locator("#who-token")).to_be_visible()
+        stop_time(page)
 
     def double(control, redrawn, neighbour):
         """On a fast network the page is redrawn between the clicks, and on a slow one after them."""
@@ -104,31 +115,42 @@ def test_a_double_click_is_one_action_on_one_target(open_page, site, team, touch
                 page.evaluate("0")
             held.pop().continue_()
             redrawn()
-        page.reload()
-        expect(page.locator("#who-token")).to_be_visible()
-        stop_time(page)
 
     first, second, third = (each.id for each in sessions)
     halts = page.locator("#halts li")
-    double(button(page, f"Kill session {second}"), lambda: expect(halts).to_have_count(1), button(page, f"Kill session {first}"))
+    arrive()
+    double(
+        button(page, f"Kill session {second}"),
+        lambda: expect(halts).to_have_count(1),
+        button(page, f"Kill session {first}"),
+    )
     assert status(site)["killed"] == [f"sess:{second}"]
 
     site.api("/v1/kill", {"target": f"sess:{third}"})
-    look_now(page)
-    expect(halts).to_have_count(2)
-    button(page, f"Resume session {third}").focus()
-    page.reload()
-    expect(page.locator("#who-token")).to_be_visible()
-    stop_time(page)
-    double(button(page, f"Resume session {third}"), lambda: expect(halts).to_have_count(1), button(page, f"Resume session {second}"))
+    arrive()
+    double(
+        button(page, f"Resume session {third}"),
+        lambda: expect(halts).to_have_count(1),
+        button(page, f"Resume session {second}"),
+    )
     assert status(site)["killed"] == [f"sess:{second}"]
 
+    arrive()
     row = page.locator(f"#session-{third}")
     row.get_by_text("Raise", exact=True).click()
     page.keyboard.type("2")
-    double(button(row, "Add"), lambda: expect(row).to_contain_text("of $7.00"), button(page, f"Kill session {first}"))
-    assert (caps_of(site, f"sess:{third}"), status(site)["killed"]) == ({"total": 7_000_000}, [f"sess:{second}"])
-    assert [form.get("target") or form["scope"] for form in sent] == [f"sess:{each}" for each in (second, third, third)]
+    double(
+        button(row, "Add"),
+        lambda: expect(row).to_contain_text("of $7.00"),
+        button(page, f"Kill session {first}"),
+    )
+    assert (caps_of(site, f"sess:{third}"), status(site)["killed"]) == (
+        {"total": 7_000_000},
+        [f"sess:{second}"],
+    )
+    assert [form.get("target") or form["scope"] for form in sent] == [
+        f"sess:{each}" for each in (second, third, third)
+    ]
 
 
 @pytest.mark.parametrize("touch", [False, True], ids=["mouse", "touch"])
@@ -164,8 +186,7 @@ def test_a_raise_that_is_sent_again_adds_once(page, site, team):
     expect(notice(page)).to_contain_text("is now $6.00. Nothing more was added.")
 
     form = urlencode(sent[0] | {"seen": "6000000 "}).encode()
-    with ThreadPoolExecutor(6) as pool:
-        replies = pool.map(lambda _: post(site.url, "/dashboard/raise", form, bearer(site.admin)), range(6))
+    replies = in_parallel(lambda _: post(site.url, "/dashboard/raise", form, bearer(site.admin)), range(6))
     assert sorted(each.status for each in replies) == [200] + [409] * 5
     assert caps_of(site, f"sess:{session.id}") == {"total": 7_000_000}
 
@@ -176,7 +197,7 @@ def test_resume_claims_only_what_it_did_and_focus_stays_on_the_page(page, site, 
         site.api("/v1/kill", {"target": target})
     sign_in(page, site)
     stale = button(page, f"Resume session {ended.id}")
-    page.route("**/dashboard/resume", lambda route: (site.api(f"/v1/sessions/{ended.key}/end"), route.continue_()), times=1)
+    page.route("**/dashboard/resume", lambda route: (end(site, ended.key), route.continue_()), times=1)
     stale.press("Enter")
     expect(notice(page)).to_contain_text("has ended, so there is nothing to resume")
     expect(notice(page)).to_have_class("failed")
@@ -193,7 +214,15 @@ def test_resume_claims_only_what_it_did_and_focus_stays_on_the_page(page, site, 
 
 def test_caps_of_every_kind_are_edited_and_removed_on_their_rows(page, site):
     key = site.api("/v1/keys", {"name": "ci"})["id"]
-    scopes = ["org", f"key:{key}", "agent:claud", "prov:openai", "sess:mine", "user:Zoë", "model:claude-opus-*"]
+    scopes = [
+        "org",
+        f"key:{key}",
+        "agent:claud",
+        "prov:openai",
+        "sess:mine",
+        "user:Zoë",
+        "model:claude-opus-*",
+    ]
     sign_in(page, site)
     form = page.locator("#set-cap")
     form.get_by_label("Period").select_option("week")
@@ -202,7 +231,7 @@ def test_caps_of_every_kind_are_edited_and_removed_on_their_rows(page, site):
         form.get_by_label("Amount").fill("10")
         page.keyboard.press("Enter")
         expect(notice(page)).to_contain_text("to $10.00.")
-        assert ("Check its spelling" in notice(page).inner_text()) == (scope not in scopes[:2])
+        assert ("No call has come" in notice(page).inner_text()) == (scope not in scopes[:2])
         expect(form.get_by_label("Scope")).to_have_value(scope)
 
         row = page.locator("#caps li", has_text="weekly")

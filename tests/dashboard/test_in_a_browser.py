@@ -9,40 +9,12 @@ from playwright.sync_api import expect
 
 from brake.core.charges import Charge
 from brake.core.windows import now_ms
-from tests.support.browser import chromium
+from tests.dashboard.browsing import look_now, sign_in
 from tests.support.client import OK, STANDARD, bearer, call, get, post
 from tests.support.history import Past, record
 from tests.support.waiting import PATIENCE_SECONDS
 
 HOSTILE = '<img src=x onerror="document.title=1"></bdi></title></svg><script>alert(1)</script>{{7*7}}\'"'
-expect.set_options(timeout=PATIENCE_SECONDS * 1000)
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    with chromium(tmp_path_factory.mktemp("browser")) as running:
-        yield running
-
-
-@pytest.fixture
-def page(browser):
-    page = browser.new_page()
-    faults = []
-    page.on("pageerror", faults.append)
-    page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-    yield page
-    page.close()
-    assert faults == []
-
-
-def sign_in(page, site):
-    page.goto(f"{site.url}/#ticket={site.api('/v1/tickets')['token']}")
-    expect(page.locator("#who-token")).to_contain_text("Admin")
-
-
-def look_now(page):
-    """As when a person comes back to the tab. The first test waits for the page's own timer instead."""
-    page.locator("html").dispatch_event("visibilitychange")
 
 
 def killed(site):

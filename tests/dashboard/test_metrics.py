@@ -1,9 +1,11 @@
+from urllib.parse import urlencode
+
 from prometheus_client.parser import text_string_to_metric_families
 
 from brake.ledger.stores.sqlite import SqliteStore
 from brake.proxy.reports import CallReport
-from brake.web.dashboard.metrics import MOST_SPENDERS, Metrics
-from tests.support.client import OK, STANDARD, call, finish, get, model_call, standard
+from brake.web.dashboard.metrics import MOST_SCOPES, MOST_SPENDERS, Metrics
+from tests.support.client import OK, STANDARD, bearer, call, finish, get, model_call, post, standard
 from tests.support.fake_provider import Gate
 from tests.support.waiting import wait_until
 
@@ -68,3 +70,23 @@ def test_counters_outlast_a_broken_ledger(tmp_path):
     assert (found["brake_ledger_up",], found["brake_refusals_total", "budget_held"]) == (0, 1)
     assert [found["brake_wait_seconds_bucket", bound] for bound in ("0.0005", "0.001", "+Inf")] == [0, 1, 2]
     assert found["brake_added_latency_seconds_sum",] == 0.002
+
+
+def test_names_in_caps_stay_text_and_new_ones_add_no_series(site):
+    def capped(scope):
+        form = urlencode({"scope": scope, "period": "week", "amount": "1"}).encode()
+        assert post(site.url, "/dashboard/cap", form, bearer(site.admin)).status == 200
+
+    def scrape():
+        return samples(get(site.url, "/metrics").text)
+
+    named = ['project:x"} 1 brake_killed{a="\\', "user:Zoë \\n", "model:claude-*"]
+    for scope in named:
+        capped(scope)
+    assert {key[2] for key in scrape() if key[:2] == ("brake_cap_usd", "week")} == set(named)
+    for number in range(MOST_SCOPES):
+        capped(f"project:{number}")
+    before = scrape()
+    capped("user:one-more")
+    assert len(scrape()) == len(before)
+    assert len([key for key in before if key[:2] == ("brake_cap_usd", "week")]) == MOST_SCOPES
