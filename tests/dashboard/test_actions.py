@@ -78,7 +78,8 @@ def put_under(page, control, point):
         const { shifting } = await import("/dashboard/aim.js");
         const box = control.getBoundingClientRect();
         const by = `${x - box.left - box.width / 2}px ${y - box.top - box.height / 2}px`;
-        shifting(() => control.animate({ translate: [by, by], position: ["relative", "relative"] }, { fill: "both" }));
+        const moved = { translate: [by, by], position: ["relative", "relative"] };
+        shifting(() => control.animate(moved, { fill: "both" }));
     }"""
     control.evaluate(shift, [x, y])
     assert control.evaluate("(control, at) => control.contains(document.elementFromPoint(...at))", [x, y])
@@ -118,7 +119,7 @@ def test_a_double_click_is_one_action_on_one_target(open_page, site, team, touch
 
     first, second, third = (each.id for each in sessions)
     halts = page.locator("#halts li")
-    arrive()
+    stop_time(page)
     double(
         button(page, f"Kill session {second}"),
         lambda: expect(halts).to_have_count(1),

@@ -4,7 +4,6 @@ import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import pytest
 from playwright.sync_api import expect
 
 from brake.core.charges import Charge
@@ -12,7 +11,6 @@ from brake.core.windows import now_ms
 from tests.dashboard.browsing import look_now, sign_in
 from tests.support.client import OK, STANDARD, bearer, call, get, post
 from tests.support.history import Past, record
-from tests.support.waiting import PATIENCE_SECONDS
 
 HOSTILE = '<img src=x onerror="document.title=1"></bdi></title></svg><script>alert(1)</script>{{7*7}}\'"'
 

@@ -13,7 +13,7 @@ let vacated = []; // Where controls were before they moved or went.
 const within = (box, { x, y }) => x >= box.left && x <= box.right && y >= box.top && y <= box.bottom;
 // A resting mouse is still aimed at what was under it, however long ago that moved.
 const stands = (place) => place.scrollY === scrollY && (place.aimedAt || performance.now() - place.at < REACTION_MS);
-const isShown = (control) => !control.closest("details:not([open]) > :not(summary)");
+const isShown = (control) => !control.closest(".arriving, details:not([open]) > :not(summary)");
 
 /** Runs something that may move controls. */
 export function shifting(change) {

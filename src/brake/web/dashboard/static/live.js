@@ -36,6 +36,8 @@ function showIfLost() {
   state.className = "state lost";
 }
 
+const reveal = () => document.body.classList.remove("arriving");
+
 function setPageLate(late) {
   pageIsLate = late;
   showIfLost();
@@ -55,6 +57,7 @@ async function refresh() {
       return void refresh();
     }
     shifting(() => redraw(document.getElementById("page"), fresh.getElementById("page")));
+    reveal();
     document.title = fresh.title;
     setPageLate(false);
   } catch {
@@ -175,4 +178,7 @@ document.addEventListener("keydown", (event) => {
 const begin = () => redeemTicket().finally(refresh);
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 window.addEventListener("hashchange", begin);
+// A navigation sends no token, so what it brought is the signed-out view.
+if (sessionStorage.token || location.hash.startsWith("#ticket=")) document.body.classList.add("arriving");
+setTimeout(reveal, LATE_PAGE_MS);
 begin();
