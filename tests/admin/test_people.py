@@ -126,7 +126,9 @@ def test_a_key_neither_sets_nor_spends_anothers_cap(team):
         session = mint(team, key, agentId="nightly", dayBudgetMicros=0)
         team.make(f"/v1/sessions/{session['keyId']}/children", {"agentId": "nightly"}, session["token"])
         assert not spends(team, session) and spends(team, nightly)
-    assert ("agent:nightly", "day") not in caps(team)
+    mint(team, plain, agentId="claude", dayBudgetMicros=0)
+    assert spends(team, nightly, **{"user-agent": "claude-cli/2.0.0"})
+    assert not {"agent:nightly", "agent:claude"} & {scope for scope, _ in caps(team)}
     set_cap(team, "agent:nightly", day=1_000_000, month=2_000_000)
     for key in (plain, dev_a):
         refused = team.send("POST", "/v1/sessions", {"agentId": "nightly"}, key["token"])

@@ -35,8 +35,8 @@ def command_lines(page):
 
 def runnable(page):
     mine = re.compile(r"(\./|echo .* \| )?brake |curl ")
-    if page.name == "recipes.md":
-        return []  # test_recipes.py runs them all.
+    if page.name in ("recipes.md", "teams.md"):
+        return []  # Each has a test of its own, which runs them all.
     return [line for line in command_lines(page) if mine.match(line) and not NOT_RUN.search(line)]
 
 

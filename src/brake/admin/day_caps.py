@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from brake.admin.operation import Context
+from brake.agents.registry import BY_NAME
 from brake.core.errors import BrakeError
 from brake.core.money import MICRO, amount_text, micros_down
 from brake.core.scopes import AGENT, KEY, Scope, counts
@@ -10,7 +11,7 @@ from brake.core.text import command
 from brake.ledger import keys, rules, shares
 from brake.ledger.keys import Key
 from brake.ledger.queries import caps as stored_caps
-from brake.ledger.queries.keys import others_under
+from brake.ledger.queries.keys import of_others
 from brake.ledger.store import Tx
 
 DEFAULT_AGENT = "cli"
@@ -48,9 +49,8 @@ def give(tx: Tx, context: Context, key: Key, asked: int | None) -> DayCap:
 def sharing_warning(tx: Tx, key: Key) -> str | None:
     """For a new minting key with no user, if another key can mint sessions of the same agent."""
     agent = Scope(AGENT, key.agent or DEFAULT_AGENT)
-    if not key.can_mint or key.user_name:
-        return None
-    if not any(each.can_mint and not each.user_name for each in others_under(tx, key, agent.name)):
+    sharing = [each for each in (key, *of_others(tx, key)) if _mints(each, agent.name) and not each.user_name]
+    if key not in sharing or len(sharing) == 1:
         return None
     micros = _standing(tx, agent)
     if micros is None and shares.is_chosen(tx, agent):
@@ -64,26 +64,27 @@ def sharing_warning(tx: Tx, key: Key) -> str | None:
 
 def _on_a_server(tx: Tx, context: Context, key: Key, scope: Scope, asked: int | None) -> int | None:
     """A cap that exists stays, and so does the lack of one that an admin removed."""
-    minter = _minting_key(tx, key)
-    others = others_under(tx, minter, key.agent) if context.actor.role == "key" else []
-    is_anothers = minter.agent != key.agent and any(each.agent and _is_reserved(each) for each in others)
+    minter, agent = _minting_key(tx, key), key.agent
+    others = of_others(tx, minter) if context.actor.role == "key" else []
+    is_common = agent == DEFAULT_AGENT or agent in BY_NAME
+    is_anothers = not is_common and minter.agent != agent and any(each.agent == agent for each in others)
     if is_anothers:
         _refuse_if_capped(tx, key)
     standing = _standing(tx, scope)
-    if scope.whole != scope:
-        if stored_caps.amount(tx, scope, "day") is None and standing is not None:
-            return standing if asked is None else min(asked, standing)
-        others, is_anothers = [], False
-    if standing is not None or shares.is_chosen(tx, scope) or is_anothers:
-        return standing
-    return DEFAULT_MICROS if asked is None or others else asked
+    if standing is not None:
+        is_new_share = stored_caps.amount(tx, scope, "day") is None
+        return min(asked, standing) if is_new_share and asked is not None else standing
+    if shares.is_chosen(tx, scope):
+        return None
+    # A coding agent's name covers that program's calls, whichever key makes them.
+    affected = [each for each in others if agent in BY_NAME or each.agent == agent or _mints(each, agent)]
+    if key.user_name or not affected:
+        return DEFAULT_MICROS if asked is None else asked
+    return DEFAULT_MICROS if not is_anothers and all(_mints(each, agent) for each in affected) else None
 
 
-def _is_reserved(key: Key) -> bool:
-    """Whether the key's agent is its own. Every session may go by the default name or a coding agent's."""
-    from brake.agents.registry import PROFILES
-
-    return key.agent not in (DEFAULT_AGENT, *(profile.name for profile in PROFILES))
+def _mints(key: Key, agent: str) -> bool:
+    return bool(key.can_mint) and key.agent in ("", agent)
 
 
 def _refuse_if_capped(tx: Tx, key: Key) -> None:

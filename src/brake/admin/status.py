@@ -183,7 +183,9 @@ def me(context: Context, _: Nothing) -> Me:
         origins = _origins(of_apis, context.settings.base_urls.values())
         killed = [scope.text for scope in scopes if scope in now.kills]
         paused = [pause for pause in _pauses(tx) if pause.key_id == key.id]
-        caps = caps_over(tx, now, [*scopes, *stored_caps.scopes_of_kind(tx, PROVIDER), *in_part])
+        caps = caps_over(
+            tx, now, [*scopes, *stored_caps.scopes_of_kind(tx, PROVIDER), *in_part, *_shares(tx, key)]
+        )
         return Me(
             key.id,
             key.session or None,
@@ -209,9 +211,16 @@ def me(context: Context, _: Nothing) -> Me:
         )
 
 
+def _shares(tx: Tx, key: Key) -> list[Scope]:
+    """Those that the sessions of a person's minting key come under."""
+    agents = stored_caps.scopes_of_kind(tx, AGENT) if key.can_mint and key.user_name else []
+    return [each for each in agents if each.sharer == key.user_name and key.agent in ("", each.whole.name)]
+
+
 def _scopes_in_part(tx: Tx, now: Rules, key: Key, stop: SessionStop | None) -> list[Scope]:
     """Those besides providers that cover some of a key's calls, or might."""
-    clients = [Scope(AGENT, each.client) for each in conversations.of_session(tx, key.session)]
+    payers = (key.payer(client=each.client) for each in conversations.of_session(tx, key.session))
+    clients = [scope for payer in payers for scope in payer.scopes() if scope.kind == AGENT]
     if stop and Scope.of(stop.scope).kind == AGENT:
         clients.append(Scope.of(stop.scope))
     return list(dict.fromkeys([*clients, *now.patterns]))

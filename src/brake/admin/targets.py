@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from brake.admin.operation import not_found
 from brake.admin.session_state import state_of, whole_scopes
 from brake.core.errors import BrakeError
-from brake.core.scopes import AGENT, ALL_TRAFFIC, KEY, Scope
+from brake.core.scopes import AGENT, ALL_TRAFFIC, KEY, USER, Scope
 from brake.ledger import keys, rules, totals
 from brake.ledger.names import key_of
 from brake.ledger.queries import runs
@@ -25,6 +25,8 @@ def unused_note(tx: Tx, scope: Scope) -> str:
 
     if scope == ALL_TRAFFIC or key_of(tx, scope) or totals.has_calls(tx, scope):
         return ""
+    if scope.whole != scope:
+        return unused_note(tx, Scope(USER, scope.sharer))
     if scope.name in (names := known_names(tx, scope.kind)):
         return ""
     if scope.kind == AGENT:

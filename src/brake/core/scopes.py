@@ -59,6 +59,8 @@ class Scope(Struct, frozen=True, cache_hash=True, gc=False):
             raise invalid_input(f"{text[:60]!r} is not one of {_forms()}", field)
         if kind and kind.names is _FREE_TEXT:  # Spelt as a run's is, or no call would ever come under it.
             return Scope(scope.kind, labels.checked(scope.name, field))
+        if scope.whole != scope:
+            return scope.whole.share(labels.checked(scope.sharer, field))
         return scope
 
     @staticmethod
@@ -95,6 +97,11 @@ class Scope(Struct, frozen=True, cache_hash=True, gc=False):
     def whole(self) -> "Scope":
         """The agent that it is a share of. Any other scope is its own whole."""
         return Scope(AGENT, self.name.partition("@")[0]) if self.kind == AGENT else self
+
+    @property
+    def sharer(self) -> str:
+        """The user whose share it is."""
+        return self.name.partition("@")[2]
 
     def name_if(self, kind: str) -> str:
         """The name, or nothing for a scope of another kind."""

@@ -13,6 +13,10 @@ FAMILY = """(WITH RECURSIVE family (session) AS (SELECT CAST(? AS TEXT) UNION AL
     SELECT runs.session FROM runs JOIN family ON runs.parent = family.session AND runs.parent <> '')
     SELECT session FROM family)"""
 """The session that the parameter names, and its child sessions at any depth."""
+MINTED = """(WITH RECURSIVE minted (id) AS (SELECT CAST(? AS TEXT) UNION ALL
+    SELECT keys.id FROM keys JOIN minted ON keys.parent_id = minted.id AND keys.parent_id <> '')
+    SELECT id FROM minted)"""
+"""The key that the parameter names, and the keys of its sessions at any depth."""
 
 
 def insert(table: str, columns: Sequence[str], rows: int = 1) -> str:

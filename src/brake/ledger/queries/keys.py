@@ -31,10 +31,10 @@ def names(tx: Tx, key_ids: Iterable[str]) -> dict[str, Names]:
     return found
 
 
-def others_under(tx: Tx, key: Key, agent: str) -> list[Key]:
-    """Other people's live keys that have this agent, or have none and so can come under it."""
+def of_others(tx: Tx, key: Key) -> list[Key]:
+    """The live keys besides this one and its user's, without those of sessions."""
     query = (
         f"SELECT {COLUMNS} FROM keys WHERE session = '' AND revoked = 0 AND expires_at > ? AND id <> ? "
-        "AND (user_name = '' OR user_name <> ?) AND agent IN ('', ?)"
+        "AND (user_name = '' OR user_name <> ?)"
     )
-    return [Key(*row) for row in tx.rows(query, (tx.now, key.id, key.user_name, agent))]
+    return [Key(*row) for row in tx.rows(query, (tx.now, key.id, key.user_name))]

@@ -9,7 +9,7 @@ from brake.core.scopes import ALL_TRAFFIC, KEY, SESSION, USER, Scope
 from brake.ledger import keys
 from brake.ledger.keys import Key
 from brake.ledger.queries.paging import Condition, Page, all_of, page
-from brake.ledger.sql import FAMILY, integers, money_sum
+from brake.ledger.sql import FAMILY, MINTED, integers, money_sum
 from brake.ledger.store import Tx, marks
 
 
@@ -97,9 +97,6 @@ _LIVE_ROWS = """(SELECT session, agent, id AS key_id, created_at AS since FROM k
 _LIVE = f"""SELECT session, MAX(agent), MAX(key_id), COUNT(*) OVER () FROM {_LIVE_ROWS}
     GROUP BY 1 ORDER BY MAX(since) DESC, 1 LIMIT ?"""
 
-_MINTED = """(WITH RECURSIVE minted (id) AS (SELECT CAST(? AS TEXT) UNION ALL
-    SELECT keys.id FROM keys JOIN minted ON keys.parent_id = minted.id AND keys.parent_id <> '')
-    SELECT id FROM minted)"""
 _ACTIVITY = f"""SELECT session, {money_sum("cost")}, {money_sum("covered")}, SUM(requests),
     (SELECT client FROM payer_totals WHERE payer_totals.session = runs.session AND client <> ''
         GROUP BY 1 ORDER BY {money_sum("payer_totals.cost")} DESC, 1 LIMIT 1),
@@ -211,7 +208,7 @@ def _within(scope: Scope) -> list[Condition]:
         return []
     if scope.kind == USER:
         return [_named("user_name", scope.name), (f"NOT {_has_call('user_name <> runs.user_name')}", [])]
-    minted = (f"key_id IN {_MINTED} AND key_id <> ''", [scope.name])
+    minted = (f"key_id IN {MINTED} AND key_id <> ''", [scope.name])
     return [minted, (f"NOT {_has_call('key_id <> runs.key_id')}", [])]
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from brake.core.scopes import ALL_TRAFFIC, KEY, USER, Scope, pack, unpack
+from brake.core.scopes import ALL_TRAFFIC, KEY, USER, Scope, unpack
 from brake.core.windows import SLOT, Window
 from brake.ledger import bounds
 from brake.ledger.queries.paging import Condition, Page, all_of, page
-from brake.ledger.sql import contains, integers, money_sum
+from brake.ledger.sql import MINTED, integers, money_sum
 from brake.ledger.store import Row, Tx, marks, scalar
 from brake.ledger.totals import BY_PAYER, SUMS, USAGE, summed
 
@@ -174,8 +174,7 @@ def _conditions(filters: Filters, within: Scope) -> list[Condition]:
 
 def _condition(name: str, value: str) -> Condition:
     if name == "key":
-        around = pack([Scope(KEY, value)])
-        return f"key_id = ? OR parent_id = ? OR {contains('inherited')}", [value, value, around]
+        return f"key_id IN {MINTED}", [value]
     if name.startswith(TAG):
         tagged = "SELECT session FROM run_tags WHERE name = ? AND value = ?"
         return f"session <> '' AND session IN ({tagged})", [_tag_name(name), value]
