@@ -119,6 +119,8 @@ def test_a_kill_of_an_agent_ends_its_idle_session_of_another_name(brake):
         wait_until(lambda: "started" in run.stdout, "the command")
         brake.ok("kill", "agent:claude")
         assert run.finish(3)["stoppedBy"] == "killed"
+    ended = brake.json("sessions", "show", "last")
+    assert (ended["stoppedBy"], ended["exitCode"], ended["refused"]) == ("killed", 3, 0)
     claude.write_text("#!/bin/sh")
     assert (
         "kill switch is on for agent:claude" in brake.run("session", "--", claude, env=PROVIDER_KEYS).stderr

@@ -18,10 +18,11 @@ from brake.admin.operation import (
 )
 from brake.admin.session_state import state_of
 from brake.admin.status import balances
-from brake.core.errors import BrakeError
+from brake.core.errors import KINDS, BrakeError
 from brake.core.money import micros_down, micros_up
+from brake.core.scopes import Scope
 from brake.core.windows import FOREVER, iso
-from brake.ledger import conversations, keys, quotas, rules, runs, totals
+from brake.ledger import conversations, keys, messages, quotas, rules, runs, stops, totals
 from brake.ledger.conversations import Conversations
 from brake.ledger.keys import Key
 from brake.ledger.queries.runs import oddities
@@ -89,7 +90,7 @@ def end_session(context: Context, asked: Ending) -> SessionSummary:
         if not (key and key.session):
             raise not_found("session", asked.key_id)
         if asked.exit_code is not None:
-            runs.note_exit(tx, key.session, asked.exit_code)
+            _note_exit(tx, key, asked.exit_code)
         if not key.revoked:
             keys.revoke(tx, key.id)
             audit(tx, context.actor, "session.end", key.session_scope.text)
@@ -109,6 +110,15 @@ def end_session(context: Context, asked: Ending) -> SessionSummary:
             quota_unseen=bool(key.quota_percent) and not quotas.accounts_of(tx, key.id),
             conversations=conversations.of_session(tx, key.session),
         )
+
+
+def _note_exit(tx: Tx, key: Key, exit_code: int) -> None:
+    """Under `--on-cap exit`, a kill ends a command that is idle, and so has no refusal on record."""
+    runs.note_exit(tx, key.session, exit_code)
+    if exit_code == KINDS["killed"].exit_code:
+        stop = state_of(tx, rules.current(tx), key).stop
+        if stop and stop.type == "killed":
+            stops.note_ending(tx, key, messages.killed(Scope.of(stop.scope), ""))
 
 
 def _spend(tx: Tx, now: rules.Rules, key: Key) -> SessionSpend:

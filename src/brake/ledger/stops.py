@@ -173,6 +173,12 @@ def record_switch(tx: Tx, reason: str, target: Scope, note: str = "") -> None:
     tx.run(_INSERT, (ids.new_call_id(), tx.now, reason, agent, session, target.text, note, 0, 1))
 
 
+def note_ending(tx: Tx, key: Key, error: BrakeError) -> None:
+    """For what ended a session's command without refusing any call."""
+    last = _stored(Stop(key.payer(), error, 0), [], tx.now)
+    tx.run("UPDATE keys SET last_stop = ? WHERE id = ?", (last, key.id))
+
+
 def cap_note(period: Period, cap_micros: int) -> str:
     """The note on a call that this cap refused."""
     return f"The {PERIOD_NAMES[period]} cap was {amount_text(cap_micros)}."
