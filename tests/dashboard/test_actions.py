@@ -296,7 +296,7 @@ def test_with_no_token_and_no_script_only_what_works_is_offered(open_page, site,
     button(page, "Resume all traffic").click()
     expect(page.locator("#outcome")).to_contain_text("A session is live")
     page.get_by_role("link", name="Back").click()
-    expect(page.locator("#halts")).to_contain_text("To lift it, sign in")
+    expect(page.locator("#halts")).to_contain_text("sign in or run brake resume agent:other")
     assert page.locator("[action$=resume], [action$=raise], [action$=cap]").count() == 0
 
     for referer in ("http://x//evil.example", "http://x/\\evil.example", "javascript:alert(1)"):

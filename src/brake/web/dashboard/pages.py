@@ -12,6 +12,7 @@ from brake.core.money import cost_text
 from brake.core.scopes import ALL_TRAFFIC, KINDS, Scope
 from brake.core.text import capitalized, counted
 from brake.core.windows import PERIOD_NAMES, PERIODS, rough_duration
+from brake.ledger.messages import resume_command
 from brake.web.dashboard import charts, wording
 from brake.web.dashboard.figures import MOST_ROWS, SPANS, SPEND_GROUPS, Figures, Query
 
@@ -19,6 +20,7 @@ _FILTERS = (
     *(wording.money, wording.money_left, wording.scope_name, wording.cap_name, wording.sentence),
     *(wording.run_name, wording.state_word, wording.session_scope, wording.event_name),
     *(runs_wording.outcome, runs_wording.part_name, runs_wording.cache_sentences),
+    resume_command,
     *(capitalized, cost_text, counted, charts.percent, rough_duration, reports.notes),
 )
 
