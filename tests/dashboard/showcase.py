@@ -102,6 +102,8 @@ def work_a_day(brake, server, provider, api):
     brake.ok("cap", "set", "org", "--day", 60, "--month", 500)
     brake.ok("cap", "set", "project:storefront", "--week", 100)
     sessions = [play(draw, run, brake, api) for run in RUNS]
+    for agent in ("claude", "codex", "gemini"):
+        brake.ok("cap", "set", f"agent:{agent}", "--day", "none")
     call(server.url, model="no-such-model")
     call(server.url, key=sessions[3]["token"], prompt="long " * 200_000)
     provider.script = Reply(gate=Gate())
