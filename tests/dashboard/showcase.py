@@ -47,7 +47,7 @@ RUNS = [
     Run(WORK[4:], "docs-site", "tech-writer", 5, 17, (170, 140)),
     Run(WORK[:3], "storefront", "frontend-dev", 5, 42, (50, 0)),
     Run(WORK[3:4], "billing-api", "backend-dev", 10, 44, (40, 0)),
-    Run(WORK[:1], "data-migration", "nightly-job", 3, 21, (30, 0)),
+    Run(WORK[:1], "data-migration", "nightly-job", 3, 17, (30, 0)),
 ]
 
 
@@ -73,7 +73,8 @@ def play(draw, run, brake, api):
     parent = api("/v1/keys", {"name": "laptop", "canMintSessions": True, "user": run.role})["id"]
     agent = run.work[0][0]
     asked = {"parentKeyId": parent, "agentId": agent, "program": agent, "project": run.project}
-    session = api("/v1/sessions", asked | {"budgetMicros": run.budget * 10**6, "tags": {"branch": "main"}})
+    asked |= {"budgetMicros": run.budget * 10**6, "tags": {"branch": "main"}, "identical": 3}
+    session = api("/v1/sessions", asked)
     start, end = (now_ms() - minutes * MINUTE for minutes in run.minutes_ago)
     store = SqliteStore(brake.ledger_path)
     with store.read() as tx:
@@ -117,7 +118,7 @@ def make_trouble(server, provider, api, sessions):
     provider.script = Reply(headers=claude_plan(82.5, 41))
     login = bearer("sk-ant-oat01-made-up") | {"anthropic-version": "2023-06-01"}
     model_call(server.url).but(headers=login).send()
-    for _ in range(12):
+    for _ in range(6):
         call(server.url, key=sessions[2]["token"], prompt="again")
     Request(server.api_url, "/v1/me/pause", {}, bearer(sessions[3]["token"]), "PUT").send()
     api("/v1/kill", {"target": f"sess:{sessions[1]['sessionId']}", "reason": "It rewrites the same file"})

@@ -1,5 +1,6 @@
 """What the page works out, on a ledger whose clock stands still."""
 
+import random
 import subprocess
 import sys
 from datetime import datetime
@@ -17,6 +18,7 @@ from brake.core.money import DOLLAR
 from brake.core.scopes import Payer, Scope
 from brake.core.windows import DAY, HOUR, MINUTE, instant
 from brake.ledger import keys, runs
+from brake.ledger.queries import history
 from brake.ledger.stores.sqlite import SqliteStore
 from brake.policy.settings.model import Settings
 from brake.web.dashboard import wording
@@ -70,6 +72,23 @@ def test_the_fullest_caps_are_the_ones_shown(store):
         tx.run("INSERT INTO counters VALUES (?, ?, ?, ?, ?, 0, 0, 0, 0, 0)", counter)
         caps = Overview(tx).caps(2)
     assert ([each.cap.scope for each in caps.items], caps.scopes_left_out) == (["agent:a00", "agent:a29"], 28)
+
+
+def test_folded_pages_of_history_count_every_call_once(store, monkeypatch):
+    monkeypatch.setattr(history, "MOST_READ", 150)
+    draw = random.Random(14)
+    reasons = draw.choices(["killed", "cap_exceeded", "manual", "resumed"], [200, 100, 1, 1], k=1000)
+    rows = [(f"id{n:04}", NOW - n // 3, why, draw.randint(1, 9)) for n, why in enumerate(reasons)]
+    with store.write() as tx:
+        tx.many("INSERT INTO stops VALUES (?, ?, ?, 'a', '', 'org', '', 0, ?)", rows)
+        events, cursor = history.events(tx, 4)
+        while cursor:
+            older, cursor = history.events(tx, 4, cursor)
+            events += older
+    for reason in set(reasons):
+        assert sum(e.calls for e in events if e.reason == reason) == sum(r[3] for r in rows if r[2] == reason)
+    assert [each.reason for each in events].count("manual") == reasons.count("manual") > 0
+    assert len(events) < 50
 
 
 def test_a_chart_follows_local_days_and_loses_no_spend(store):

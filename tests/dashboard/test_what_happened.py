@@ -64,7 +64,7 @@ def test_a_refused_run_says_why_until_it_is_raised_and_is_listed_once_it_has_end
     assert call(site.proxy, key=session["token"]).outcome == (403, "killed")
     end(site, session, 3)
     look_now(page)
-    expect(row).to_contain_text("$0.0150 of $5.11 1 call · ended by a kill, exit 3")
+    expect(row).to_contain_text("$0.0150 of $5.11 1 call · ended by a kill, exit 3, at")
     expect(page.locator("#halts")).to_have_count(0)
     expect(row.locator("button, summary")).to_have_count(0)
 
@@ -165,7 +165,7 @@ def test_an_overspent_cap_is_among_the_fullest_and_a_refusing_one_is_reached(pag
         expect(page.locator("#welcome > pre")).to_have_text("brake session --budget 5 -- claude")
 
     cap("org", "0.01")
-    assert call(server.url, prompt="long " * 60_000).outcome == REFUSED
+    assert call(server.url, "responses", prompt="long " * 60_000).outcome == REFUSED
     page.goto(server.api_url)
     expect(page.locator("#outlook")).to_contain_text("Reached Too little is left of the total cap")
     cap("org", 100)

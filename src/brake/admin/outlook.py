@@ -1,6 +1,6 @@
 """When caps will bind, at the present rate of spend. Money is in micro-dollars."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -9,7 +9,7 @@ from msgspec import Struct
 from brake.admin.session_state import SessionStop, active_since
 from brake.admin.status import CapStatus, cap_statuses
 from brake.core.money import micros_up
-from brake.core.scopes import ALL_TRAFFIC, KEY, ORG, SESSION, Scope
+from brake.core.scopes import ALL_TRAFFIC, KEY, ORG, SESSION, Scope, Scopes, counts
 from brake.core.windows import DAY, FOREVER, HOUR, MINUTE, instant
 from brake.ledger import names, stops, totals
 from brake.ledger.queries import burn, history, spend
@@ -70,11 +70,16 @@ class Forecast:
         return Binding(cap, wait, "" if run == cap.scope else run)
 
     def _of_spenders(self) -> list[tuple[CapStatus, int | None]]:
-        spent: Counter[Scope] = Counter()
+        under: defaultdict[Scope, list[tuple[Scopes, int]]] = defaultdict(list)
         for payer, cost in burn.dearest_payers(self._tx, self._since, _MOST_PAYERS):
-            spent.update(dict.fromkeys(payer.scopes(), cost))
-        caps = cap_statuses(self._tx, self._rules, list(spent))
-        return [(cap, self._reached_in(cap, self._rate(spent[Scope.of(cap.scope)]))) for cap in caps]
+            for scope in payer.scopes():
+                under[scope].append((payer.scopes(), cost))
+        found = []
+        for cap in cap_statuses(self._tx, self._rules, list(under)):
+            scope = Scope.of(cap.scope)
+            spent = sum(cost for scopes, cost in under[scope] if counts(scopes, scope, cap.period))
+            found.append((cap, self._reached_in(cap, self._rate(spent))))
+        return found
 
     def _refusing(self, stopping: Iterable[SessionStop]) -> list[CapStatus]:
         """A refusal with no session's state to speak for it stands until its cap changes or resets."""

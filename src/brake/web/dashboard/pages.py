@@ -69,6 +69,7 @@ class Pages:
             zone=str(zone),
             halts=halts,
             liftable=liftable,
+            kills={target.text for target in overview.rules.kills},
             killed=ALL_TRAFFIC in overview.rules.kills,
             until=lambda at: wording.moment(at) - now,
             clock=lambda at: wording.clock(at, now, zone),
