@@ -121,7 +121,7 @@ def test_filters_and_pages(books, store_clock):
     for name, fields in {
         "a": {"project": "café", "user_name": "ana", "tags": {"branch": "main", "ci": "a=b"}},
         "b": {"project": "café", "tags": {"branch": "main"}},
-        "c": {"agent": "nightly"},
+        "c": {"agent": "nightly", "client": "gemini"},
         "d": {"expires_at": store_clock.now + 4 * SECOND},
     }.items():
         made[name] = books.session(name, **fields)
@@ -137,6 +137,7 @@ def test_filters_and_pages(books, store_clock):
         ({"project": "' OR 1=1 --"}, []),
         ({"user": "ana"}, ["a"]),
         ({"agent": "codex"}, [named, "b"]),
+        ({"agent": "gemini"}, ["c"]),
         ({"tag": ["branch=main"]}, ["b", "a"]),
         ({"tag": ["branch = main", "ci=a=b"]}, ["a"]),
         ({"state": "live"}, [named, "c", "a"]),
@@ -151,6 +152,7 @@ def test_filters_and_pages(books, store_clock):
             paged, cursor = paged + [run.session for run in page.items], page.next_cursor
         assert paged == sessions, query
     assert (shown(books, "d").expired, shown(books, "d").duration_ms) == (True, SECOND)
+    assert [shown(books, name).client for name in "abc"] == [None, "codex", "gemini"]
     with pytest.raises(BrakeError, match="KEY=VALUE"):
         listed(books, tag=["main"])
 

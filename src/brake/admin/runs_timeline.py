@@ -30,7 +30,8 @@ def timeline(tx: Tx, session: str, has_every_call: bool) -> Timeline:
     if not costs:
         return Timeline(SLOT, [])
     if has_every_call:
-        step = _step(*receipts.call_span(tx, session), least=SECOND)
+        first, last = receipts.call_span(tx, session)
+        step = _step(first, last, least=SECOND)
     else:
         step = _step(costs[0][0], costs[-1][0], least=SLOT)
     if step < SLOT:

@@ -9,7 +9,7 @@
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -105,8 +105,8 @@ def states_of_named(
     histories = stops.named_histories(tx, [run.session for run, _ in named])
     states = []
     for run, activity in named:
-        names: dict[str, Any] = {"project": run.project, "user_name": run.user_name}
-        key = Key(run.key_id, "", "", run.started_at, "", run.agent, run.session, **names)
+        key = Key(run.key_id, "", "", run.started_at, "", run.agent, run.session, client=activity.client)
+        key = replace(key, project=run.project, user_name=run.user_name)
         is_idle = not activity.calling and activity.last_call_at < active_since(tx.now)
         if is_idle or rules.dead_key(tx, key.payer()):
             key = replace(key, revoked=1)

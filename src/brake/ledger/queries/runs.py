@@ -56,7 +56,7 @@ class Activity(NamedTuple):
     covered: int = 0
     calls: int = 0
     client: str = ""
-    """The one that spent the most."""
+    """The one that spent the most, or else the one that is its command."""
     last_call_at: int = 0
     """When its latest call ended. If that has been pruned, the start of its quarter hour."""
     calling: int = 0
@@ -97,9 +97,11 @@ _LIVE_ROWS = """(SELECT session, agent, id AS key_id, created_at AS since FROM k
 _LIVE = f"""SELECT session, MAX(agent), MAX(key_id), COUNT(*) OVER () FROM {_LIVE_ROWS}
     GROUP BY 1 ORDER BY MAX(since) DESC, 1 LIMIT ?"""
 
+_IS_COMMAND = "EXISTS (SELECT 1 FROM keys WHERE keys.session = runs.session AND client = ?)"
 _ACTIVITY = f"""SELECT session, {money_sum("cost")}, {money_sum("covered")}, SUM(requests),
-    (SELECT client FROM payer_totals WHERE payer_totals.session = runs.session AND client <> ''
+    COALESCE((SELECT client FROM payer_totals WHERE payer_totals.session = runs.session AND client <> ''
         GROUP BY 1 ORDER BY {money_sum("payer_totals.cost")} DESC, 1 LIMIT 1),
+        (SELECT MAX(client) FROM keys WHERE keys.session = runs.session)),
     COALESCE((SELECT at + duration FROM calls WHERE calls.session = runs.session AND calls.session <> ''
         ORDER BY at DESC LIMIT 1), MAX(slot)),
     CASE WHEN session IN (SELECT session FROM holds) THEN 1 ELSE 0 END
@@ -192,7 +194,7 @@ def _conditions(tx: Tx, wanted: Wanted) -> list[Condition]:
         if name := getattr(wanted, column):
             conditions.append(_named(column, name))
     if wanted.agent:
-        conditions.append((f"agent = ? OR {_has_call('client = ?')}", [wanted.agent] * 2))
+        conditions.append((f"agent = ? OR {_IS_COMMAND} OR {_has_call('client = ?')}", [wanted.agent] * 3))
     for tag in wanted.tags:
         conditions.append(("session IN (SELECT session FROM run_tags WHERE name = ? AND value = ?)", tag))
     if wanted.outermost:
