@@ -6,11 +6,10 @@ from pathlib import Path
 from brake.admin import caps, kills, status
 from brake.admin.operation import Actor, Context
 from brake.core.charges import Charge, Demand
-from brake.core.scopes import Payer, Scope
+from brake.core.scopes import Payer
 from brake.ledger import batch, keys, policy, rules, runs, upkeep, verification
 from brake.ledger.admission import HoldRequest
 from brake.ledger.owners import OwnerInfo
-from brake.ledger.queries import caps as stored_caps
 from brake.ledger.settlement import Settlement
 from brake.policy.settings.model import Settings
 
@@ -77,11 +76,6 @@ class Books:
     def cap(self, scope, **periods):
         amounts = {period: None if value is None else caps.Amount(value) for period, value in periods.items()}
         caps.set_caps(self.context, caps.CapChange(scope, **amounts))
-
-    def put_cap(self, scope, period, micros):
-        """For the scopes and periods that no operation accepts."""
-        with self.context.change("cap.set", scope) as tx:
-            stored_caps.put(tx, Scope.of(scope), period, None if micros is None else micros * MICRO)
 
     def session(self, name, parent=None, tags=None, **fields):
         """The key of a new session, which is a child if `parent` is another session's key."""

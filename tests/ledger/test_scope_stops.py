@@ -34,7 +34,7 @@ def refuse(books, key):
 
 @pytest.mark.parametrize("scope", KINDS)
 def test_a_session_is_stopped_until_a_raise_monday_or_a_resume(books, store_clock, scope):
-    parent = books.session("night", agent="cli", project="my app", user_name="ann")
+    parent = books.session("night", agent="cli", client="claude", project="my app", user_name="ann")
     child = books.session("task", parent, agent="cli")
     books.cap(scope, week=50)
     refuse(books, child)
@@ -56,7 +56,9 @@ def test_a_session_is_stopped_until_a_raise_monday_or_a_resume(books, store_cloc
     books.kill(scope)
     found = me(books, parent)
     assert (found.killed_in_part if scope == OPUS else found.killed) == [scope]
-    assert found.session.state == ("running" if scope == OPUS else "stopped")
+    assert found.session.stop.type == "killed"
+    idle = books.session("idle", client="claude", project="my app", user_name="ann")
+    assert me(books, idle).session.state == ("running" if scope == OPUS else "stopped")
     assert refuse(books, child).kind == me(books, parent).session.stop.type == "killed"
     books.resume(scope)
     assert me(books, parent).session.state == "running"

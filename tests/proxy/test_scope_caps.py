@@ -1,6 +1,7 @@
 """Caps and kills by project, person, coding agent and model, through real servers."""
 
 import shlex
+from contextlib import closing
 
 import pytest
 
@@ -16,11 +17,9 @@ ODD_PROJECT = "ann's {shop}/ünï 100%"
 
 @pytest.fixture
 def brake(tmp_path, provider):
-    installation = Brake(tmp_path, provider)
-    models = (f"anthropic/{OPUS}", f"anthropic/{SONNET}", "openrouter/anthropic/claude-opus-5.6")
-    installation.configure(prices=installation.settings["prices"] | dict.fromkeys(models, TEST_PRICE))
-    yield installation
-    installation.close()
+    """Not the installation that this folder's other tests share."""
+    with closing(Brake(tmp_path, provider)) as installation:
+        yield installation
 
 
 @pytest.mark.parametrize("store", ["sqlite", "postgres"])
@@ -46,7 +45,7 @@ def test_fifty_callers_in_two_processes_pass_no_kind_of_cap(request, brake, prov
     anyone, ann = (
         token("/v1/keys", {"name": "k", "canMintSessions": True, **more}) for more in ({}, {"user": "ann"})
     )
-    spellings = [{"model": OPUS}, {"shape": "openrouter", "model": "anthropic/claude-opus-5.6"}]
+    spellings = [{"model": OPUS}, {"shape": "openrouter", "model": "anthropic/claude-opus-5"}]
     ways_in = {
         f"project:{ODD_PROJECT}": [{"key": each} for each in sessions(anyone, project=ODD_PROJECT)],
         "user:ann": [{"key": each} for each in (ann, *sessions(ann))],
@@ -75,6 +74,9 @@ def test_a_model_kill_cuts_its_calls_and_a_ladder_respects_each_rung(brake, prov
     brake.configure(
         budget={"enabled": True, "dailyUsd": 1}, downgrade={"enabled": True, "thresholdPercent": 1}
     )
+    brake.configure(
+        prices=brake.settings["prices"] | {f"anthropic/{each}": TEST_PRICE for each in (OPUS, SONNET)}
+    )
     server, gate = brake.start(), Gate()
     provider.script = standard(pause=gate)
     opus, other = (model_call(server.url, stream=True, **model).open() for model in ({"model": OPUS}, {}))
@@ -84,7 +86,7 @@ def test_a_model_kill_cuts_its_calls_and_a_ladder_respects_each_rung(brake, prov
     assert "kill switch is on for model:claude-opus-*" in opus.text
     gate.open()
     assert "message_stop" in other.text
-    assert call(server.url, model=OPUS).json["type"] == "killed"
+    assert call(server.url, model=OPUS).json["type"] == "kill_switch_active"
     assert lift.strip() == "brake resume 'model:claude-opus-*'"
     brake.ok(*shlex.split(lift)[1:])
 

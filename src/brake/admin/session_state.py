@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from brake.admin.operation import Output, Role
 from brake.core.money import amount_text, micros_down, micros_up
-from brake.core.scopes import SESSION, Scope, Scopes, unpack
+from brake.core.scopes import SESSION, Scope, unpack
 from brake.core.text import printable
 from brake.core.windows import FOREVER, SECOND, SLOT, iso
 from brake.ledger import loops, messages, quotas, stops
@@ -114,13 +114,6 @@ def states_of_named(
     return states
 
 
-def whole_scopes(key: Key, program: str) -> Scopes:
-    """Those that cover all of a session's calls. A provider's or a model's covers only some."""
-    from brake.agents.registry import BY_NAME
-
-    return key.payer(client=program if program in BY_NAME else "").scopes()
-
-
 def sharing_a_stop(keys: Sequence[Key], states: Sequence[SessionState]) -> set[str]:
     """The child sessions among these that are stopped by the same thing as a session around them."""
     stopped_at = {Scope(SESSION, each.session_id): each.stop.scope for each in states if each.stop}
@@ -142,7 +135,7 @@ def _state(tx: Tx, rules: Rules, key: Key, history: stops.History, role: Role) -
         if (last := history.last) and not _went_on(tx, rules, key, history):
             advice = messages.once_ended(last.advice, key.session, key.id)
             found.stopped_by = LastStop(last.type, last.message, advice)
-    elif stop := next(_stops(tx, rules, key, history), None):
+    elif stop := next(_stops(tx, rules, key, history.causes), None):
         stop.may_raise = role == "admin" and stop.type == "budget_exceeded"
         found.state, found.stop = "paused" if history.paused_at else "stopped", stop
     elif history.paused_at:
@@ -150,15 +143,15 @@ def _state(tx: Tx, rules: Rules, key: Key, history: stops.History, role: Role) -
     return found
 
 
-def _stops(tx: Tx, rules: Rules, key: Key, history: stops.History) -> Iterator[SessionStop]:
+def _stops(tx: Tx, rules: Rules, key: Key, causes: list[Cause]) -> Iterator[SessionStop]:
     """Kills and loop pauses, then the latest refusals. Those that cover only some calls come last."""
-    whole = whole_scopes(key, history.program)
+    whole = key.payer().scopes()
     for scope in reversed(whole):
         if scope in rules.kills:
             yield _kill(scope)
     if loop := _loop(tx, rules, key):
         yield loop
-    for cause in sorted(history.causes, key=lambda each: Scope.of(each.scope) not in whole):
+    for cause in sorted(causes, key=lambda each: Scope.of(each.scope) not in whole):
         if (stop := _standing(tx, rules, key, cause)) and not stops.called_since(tx, key.session, cause.at):
             yield stop
 
@@ -171,18 +164,19 @@ def _went_on(tx: Tx, rules: Rules, key: Key, history: stops.History) -> bool:
     if not stops.called_since(tx, key.session, cause.at):
         return False
     # No call gets past a loop pause or a kill of the whole session, so one that stands now is a new one.
-    whole = whole_scopes(key, history.program)
-    barred_all = cause.type != "budget_exceeded" and Scope.of(cause.scope) in whole
+    barred_all = cause.type != "budget_exceeded" and Scope.of(cause.scope) in key.payer().scopes()
     return barred_all or not _standing(tx, rules, key, cause)
 
 
 def _standing(tx: Tx, rules: Rules, key: Key, cause: Cause) -> SessionStop | None:
     scope = Scope.of(cause.scope)
+    if scope in rules.kills:  # Also if it was the scope's cap that refused: no raise would help now.
+        return _kill(scope)
     if cause.type == "budget_exceeded":
         return _cap(tx, rules, key, scope, cause)
     if cause.type == "quota_reached":
         return _quota(tx, key, scope, cause)
-    return _kill(scope) if cause.type == "killed" and scope in rules.kills else None
+    return None
 
 
 def _kill(target: Scope) -> SessionStop:

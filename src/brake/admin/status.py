@@ -11,7 +11,6 @@ from brake.admin.session_state import (
     sharing_a_stop,
     state_of,
     states_of,
-    whole_scopes,
 )
 from brake.core.money import ceil_div, micros_down, micros_up
 from brake.core.scopes import AGENT, ALL_TRAFFIC, EACH_SESSION, KEY, PROVIDER, Scope, counts
@@ -174,7 +173,7 @@ def me(context: Context, _: Nothing) -> Me:
         now = rules.current(tx)
         session = state_of(tx, now, key, context.actor.role) if key.session else None
         stop = session.stop if session else None
-        scopes = whole_scopes(key, session.program if session else "")
+        scopes = key.payer().scopes()
         in_part = [each for each in _scopes_in_part(tx, now, key, stop) if each not in scopes]
         lendable = Credentials(
             now.policy, all_providers(now.policy, context.settings), context.environ
@@ -245,7 +244,7 @@ def _held_up(tx: Tx, now: Rules, scopes: list[Scope] | None, role: Role) -> list
     keys, states = [], []
     for key, state in zip(troubled, states_of(tx, now, troubled, role), strict=True):
         stopped_by = [Scope.of(state.stop.scope)] if state.stop else []
-        if wanted.intersection([*whole_scopes(key, state.program), *stopped_by]):
+        if wanted.intersection([*key.payer().scopes(), *stopped_by]):
             keys.append(key)
             states.append(state)
     children = sharing_a_stop(keys, states)

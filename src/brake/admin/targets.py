@@ -3,12 +3,11 @@
 from difflib import get_close_matches
 
 from brake.admin.operation import not_found
-from brake.admin.session_state import state_of, whole_scopes
+from brake.admin.session_state import state_of
 from brake.core.errors import BrakeError
 from brake.core.scopes import AGENT, ALL_TRAFFIC, KEY, USER, Scope
 from brake.ledger import keys, rules, totals
 from brake.ledger.names import key_of
-from brake.ledger.queries import runs
 from brake.ledger.queries.scopes import known_names
 from brake.ledger.store import Tx
 
@@ -41,10 +40,8 @@ def unused_note(tx: Tx, scope: Scope) -> str:
 
 
 def scopes_over(tx: Tx, scope: Scope) -> list[Scope]:
-    if (key := key_of(tx, scope)) is None:
-        return list(dict.fromkeys([scope, ALL_TRAFFIC]))
-    run = runs.find(tx, key.session)
-    return list(whole_scopes(key, run.program if run else ""))
+    key = key_of(tx, scope)
+    return list(key.payer().scopes() if key else dict.fromkeys([scope, ALL_TRAFFIC]))
 
 
 def ending(tx: Tx, scope: Scope) -> str:
