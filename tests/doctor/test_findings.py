@@ -26,7 +26,7 @@ def findings(brake, check, level="problem", **options):
 def test_a_new_installation_is_told_to_set_a_cap_and_the_fix_works(brake):
     first = brake.run("doctor")
     assert first.returncode == 1
-    assert "Fix: brake cap set --day 50" in first.stdout
+    assert "Fix: brake cap set org --day 50" in first.stdout
     assert "Alerts go nowhere" in first.stdout
     brake.ok("cap", "set", "--day", 50)
     assert "Calls that come through Brake are capped at $10.00 an hour and $50.00 a day." in brake.ok(

@@ -74,7 +74,7 @@ def _watch(show: Callable[[], None], in_place: bool) -> None:
 
 def print_caps(caps: list[CapStatus]) -> None:
     if not caps:
-        say(f"No cap is in force. Set one with: {access.program()} cap set --day 50")
+        say(f"No cap is in force. Set one with: {access.program()} cap set org --day 50")
         return
     print_table(
         ("Scope", "Period", "Cap", "Spent", "Held", "Left", "Used", "Resets in", "Set in"),

@@ -48,7 +48,7 @@ def caps(admin: Client) -> Iterator[Finding]:
         yield Finding("caps", "ok", f"Calls that come through Brake are capped at {amounts}.")
     elif not soft:
         message = "No cap covers all traffic. Sessions have their own budgets, but their sum has no limit."
-        yield Finding("caps", "problem", message, "brake cap set --day 50")
+        yield Finding("caps", "problem", message, "brake cap set org --day 50")
     for target in state.killed:
         yield Finding("kills", "warning", f"The kill switch is on for {target}.", resume_command(target))
 
