@@ -44,10 +44,10 @@ def test_the_project_and_branch_are_gits_own_with_no_git_installed(tmp_path, mon
     for folder, place in expected.items():
         (tmp_path / folder).mkdir(parents=True, exist_ok=True)
         monkeypatch.chdir(tmp_path / folder)
-        assert here() == place
+        assert here()[:2] == place
     monkeypatch.chdir(tmp_path / "side")
     shutil.rmtree(tmp_path / "side")
-    assert here() == ("", "")
+    assert here() == ("", "", False)
 
 
 @pytest.mark.parametrize(
@@ -79,6 +79,19 @@ def test_a_child_in_another_project_keeps_its_parents_cap_and_tags(brake, sessio
         ("other", {"branch": "main", "step": "a=b", "ticket": "S-1"}, 0),
         ("work", {"branch": "main", "step": "all", "ticket": "S-1"}, 3),
     ]
+
+
+def test_a_child_keeps_its_parents_project_unless_it_is_in_another_repository(brake, session):
+    repository(repository(brake.cwd, "main") / "blog", "main")
+    session(
+        "--project",
+        "shop",
+        "--",
+        "sh",
+        "-c",
+        "for to in . blog ../..; do cd $to; brake session -- true; done",
+    )
+    assert [run["project"] for run in brake.json("sessions")["items"]] == ["shop", "blog", "shop", "shop"]
 
 
 def test_a_released_server_gets_no_defaults_and_is_named_as_too_old_for_flags(brake, provider, tmp_path):

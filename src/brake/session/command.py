@@ -18,6 +18,7 @@ from brake.session import (
     dotenv,
     environment,
     hosts,
+    labels,
     limits,
     live_notices,
     parent,
@@ -119,7 +120,7 @@ def _connect(
     secrets = environment.secrets(os.environ, keep)
     privacy.conceal(secrets)
     env = environment.for_child(environ, connection, secrets, keep, alone) | connection.proxy_env
-    env |= {"BRAKE_SESSION": host.session.session_id, "BRAKE_API_URL": host.api_url}
+    env |= {"BRAKE_SESSION": host.session.session_id, "BRAKE_API_URL": host.api_url} | labels.for_children()
     opening = [*report.opening(host, asked, secrets, env), *host.unused_addresses(os.environ, alone)]
     opening += limits.notes(host, asked, options)
     opening += report.withheld_keys(host, options.unmetered, secrets)

@@ -15,6 +15,7 @@ class Place(NamedTuple):
 
     project: str = ""
     branch: str = ""
+    is_repository: bool = False
 
 
 def here() -> Place:
@@ -27,7 +28,7 @@ def here() -> Place:
     git_folder = os.path.join(top, ".git")
     if link := _text_of(git_folder).partition("gitdir: ")[2]:
         git_folder = os.path.join(top, link)
-    return Place(fitted(_name(top, git_folder)), fitted(_branch(git_folder)))
+    return Place(fitted(_name(top, git_folder)), fitted(_branch(git_folder)), True)
 
 
 def _name(top: str, git_folder: str) -> str:

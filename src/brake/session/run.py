@@ -30,7 +30,8 @@ def run(asked: SessionRequest, options: Options) -> int:
     lookup.drop_wrappers(os.environ)
     log = report.DeferredLog()
     agent = registry.started_by(options.command)
-    labelled = labels.with_defaults(asked, agent.profile.name if agent else options.command[0])
+    program = agent.profile.name if agent else options.command[0]
+    labelled = labels.with_defaults(asked, program, is_child=options.parent is not None)
     if options.parent:
         parent.drop_shims(os.environ)
     elif agent and options.intercept and not options.isolate:  # An isolated agent can write its own settings.
