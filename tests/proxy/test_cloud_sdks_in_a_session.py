@@ -1,6 +1,7 @@
 """Each SDK's cloud client, set up by variables alone, finishes, stops at a kill and stops at the cap."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -46,6 +47,7 @@ for _ in sys.stdin:
     print(json.dumps([said(ask) for ask in clients]), flush=True)
 """
 CLIENTS = 8
+MODEL_SCOPES = ["model:claude-sonnet-4-6"] * 5 + ["model:gpt-5.5"] * 2 + ["model:gemini-3.1-*"]
 
 
 def test_every_client_finishes_and_then_stops_with_no_retry(brake):
@@ -70,11 +72,16 @@ def test_every_client_finishes_and_then_stops_with_no_retry(brake):
         brake.ok("kill")
         assert [each for each in ask_all() if "brake: STOP. The kill switch is on" not in each] == []
         brake.ok("resume")
+        for scope in set(MODEL_SCOPES):
+            brake.ok("cap", "set", scope, "--week", 0)
+        assert [re.search(r"Spend cap reached for (\S+)", each)[1] for each in ask_all()] == MODEL_SCOPES
+        for scope in set(MODEL_SCOPES):
+            brake.ok("cap", "rm", scope)
         brake.ok("cap", "set", "--day", 0)
         assert [each for each in ask_all() if "brake: STOP. Spend cap reached" not in each] == []
 
         found = summary(session.communicate(timeout=60)[1])
-        assert found["refused"] == 2 * CLIENTS
+        assert found["refused"] == 3 * CLIENTS
         assert found["spentMicros"] == -(-sum(cloud.bill_picos for cloud in clouds) // 10**6)
         assert sum(len(cloud.calls) for cloud in clouds) == CLIENTS
         assert [cloud.rejections for cloud in clouds] == [[], [], []]
