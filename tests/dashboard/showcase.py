@@ -47,7 +47,7 @@ RUNS = [
     Run(WORK[4:], "docs-site", "tech-writer", 5, 17, (170, 140)),
     Run(WORK[:3], "storefront", "frontend-dev", 5, 42, (50, 0)),
     Run(WORK[3:4], "billing-api", "backend-dev", 10, 44, (40, 0)),
-    Run(WORK[:1], "data-migration", "nightly-job", 3, 17, (30, 0)),
+    Run(WORK[:1], "data-migration", "nightly-job", 3, 18, (30, 0)),
 ]
 
 

@@ -64,7 +64,7 @@ def test_a_refused_run_says_why_until_it_is_raised_and_is_listed_once_it_has_end
     assert call(site.proxy, key=session["token"]).outcome == (403, "killed")
     end(site, session, 3)
     look_now(page)
-    expect(row).to_contain_text("$0.0150 of $5.11 1 call · ended by a kill, exit 3, at")
+    expect(row).to_contain_text("$0.0150 of $5.11 1 call · ended by a kill, exit 3 · ran for")
     expect(page.locator("#halts")).to_have_count(0)
     expect(row.locator("button, summary")).to_have_count(0)
 
@@ -128,7 +128,8 @@ def test_runs_and_spend_are_filtered_and_paged_and_long_names_stay_text_on_a_pho
     expect(row.locator(".why")).to_contain_text("Stopped by the loop breaker")
     row.scroll_into_view_if_needed()
     expect(row.locator(".tag")).to_be_in_viewport(ratio=1)
-    assert "`" not in page.locator("#halts").inner_text()
+    expect(page.locator("#halts")).to_contain_text(f"in {project}")
+    assert "`" not in page.locator("#halts").inner_text().replace(project, "")
     fits()
 
     page.get_by_role("link", name="Runs", exact=True).click()
@@ -178,6 +179,18 @@ def test_an_overspent_cap_is_among_the_fullest_and_a_refusing_one_is_reached(pag
     look_now(page)
     expect(page.locator("#caps")).to_contain_text("$6.65 of $1.00")
     expect(page.locator("#outlook")).to_contain_text("Nothing is left of the total cap of agent z")
+
+
+def test_a_receipt_leads_to_its_child_sessions_and_back(page, site):
+    site.provider.script, parent = STANDARD, mint(site)
+    child = post(site.url, f"/v1/sessions/{parent['keyId']}/children", {}, bearer(parent["token"])).json
+    assert [call(site.proxy, key=each["token"]).outcome for each in (parent, child, child)] == [OK] * 3
+    page.goto(f"{site.url}/dashboard/run?id={parent['sessionId']}")
+    expect(page.locator("#receipt .big")).to_contain_text("$0.0451")
+    expect(page.locator("#children")).to_contain_text("2 calls $0.0301 The run spent $0.0150 by itself.")
+    page.locator("#children a").click()
+    expect(page.locator("#receipt .big")).to_contain_text("$0.0301")
+    expect(page.locator("#receipt").get_by_role("link", name=parent["sessionId"])).to_be_visible()
 
 
 def test_a_bad_address_names_its_cause_and_every_page_needs_a_reader(site):

@@ -9,7 +9,7 @@ from msgspec import Struct
 from brake.admin.session_state import SessionStop, active_since
 from brake.admin.status import CapStatus, cap_statuses
 from brake.core.money import micros_up
-from brake.core.scopes import ALL_TRAFFIC, KEY, ORG, SESSION, Scope, Scopes, counts
+from brake.core.scopes import ALL_TRAFFIC, KEY, ORG, Scope, Scopes, counts
 from brake.core.windows import DAY, FOREVER, HOUR, MINUTE, instant
 from brake.ledger import names, stops, totals
 from brake.ledger.queries import burn, history, spend
@@ -65,9 +65,7 @@ class Forecast:
         if not binding:
             return None
         cap, wait = min(binding, key=lambda each: (each[1], each[0].scope != ORG))
-        scope = Scope.of(cap.scope)
-        run = names.of(self._tx, scope) if scope.kind == SESSION else cap.scope
-        return Binding(cap, wait, "" if run == cap.scope else run)
+        return Binding(cap, wait, names.run_of(self._tx, Scope.of(cap.scope)))
 
     def _of_spenders(self) -> list[tuple[CapStatus, int | None]]:
         under: defaultdict[Scope, list[tuple[Scopes, int]]] = defaultdict(list)

@@ -15,7 +15,7 @@ from brake.admin.status import CapStatus, cap_statuses
 from brake.core.money import MICRO, micros_down, micros_up
 from brake.core.scopes import ALL_TRAFFIC, EACH_SESSION, SESSION, Scope
 from brake.core.windows import FOREVER
-from brake.ledger import rules, stops, totals
+from brake.ledger import names, rules, stops, totals
 from brake.ledger.queries import caps, kills, runs, spend
 from brake.ledger.rules import Rules
 from brake.ledger.store import Tx
@@ -41,6 +41,8 @@ class Halt(Struct):
     reason: str
     at: int = 0
     until: int = 0
+    run: str = ""
+    """The target by name, if it is one run."""
 
 
 class Today(Struct):
@@ -98,4 +100,6 @@ class Overview:
         killed, paused = kills.in_force(self._tx, most)
         halts = [Halt(each.target.text, each.reason, at=each.at) for each in killed]
         halts += [Halt(each.target.text, each.reason, until=each.ends) for each in paused]
+        for halt in halts[:most]:
+            halt.run = names.run_of(self._tx, Scope.of(halt.target))
         return halts[:most]

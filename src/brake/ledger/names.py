@@ -18,6 +18,16 @@ def of(tx: Tx, scope: Scope) -> str:
         return scope.text
     if not key.session:
         return f"key {key.name}"
+    return _run_of(tx, key)
+
+
+def run_of(tx: Tx, scope: Scope) -> str:
+    """Empty unless the scope is a minted session, or its key."""
+    key = key_of(tx, scope)
+    return _run_of(tx, key) if key and key.session else ""
+
+
+def _run_of(tx: Tx, key: Key) -> str:
     run = runs.find(tx, key.session)
     what = key.name if key.name != key.session else (run and run.program) or f"agent {key.agent}"
     return f"the run of {what}" + (f" in {key.project}" if key.project else "")

@@ -18,7 +18,7 @@ from brake.web.dashboard.figures import MOST_ROWS, SPANS, SPEND_GROUPS, Figures,
 
 _FILTERS = (
     *(wording.money, wording.money_left, wording.scope_name, wording.cap_name, wording.sentence),
-    *(wording.run_name, wording.state_word, wording.session_scope, wording.event_name),
+    *(wording.run_name, wording.state_word, wording.session_scope, wording.event_name, wording.cap_rounded),
     *(runs_wording.outcome, runs_wording.part_name, runs_wording.cache_sentences),
     resume_command,
     *(capitalized, cost_text, counted, charts.percent, rough_duration, reports.notes),

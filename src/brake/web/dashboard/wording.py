@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, tzinfo
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from brake.admin.runs import RunView
 from brake.admin.runs_wording import what_ran
@@ -23,7 +23,7 @@ _EVENTS = {
     "runaway_loop": "Refused as a loop",
     "unpriced": "Refused with no price",
 }
-_FINE_AMOUNT = re.compile(r"\$\d{1,9}\.\d{3,6}\b", re.ASCII)
+_AMOUNT = re.compile(r"\$\d{1,9}\.\d{2,6}\b", re.ASCII)
 _CENT = CENT // MICRO
 
 
@@ -68,12 +68,16 @@ def event_name(event: Event) -> str:
 
 
 def sentence(text: str) -> Markup:
-    """Brake's words for a terminal, with their backticks as code and their amounts rounded."""
+    """Brake's words for a terminal, with their backticks as code."""
     pieces = re.split(r"`([^`]+)`", text)
     return Markup().join(
-        Markup("<code>{}</code>").format(piece) if place % 2 else escape(_FINE_AMOUNT.sub(_rounded, piece))
-        for place, piece in enumerate(pieces)
+        Markup("<code>{}</code>").format(piece) if place % 2 else piece for place, piece in enumerate(pieces)
     )
+
+
+def cap_rounded(text: str) -> str:
+    """Brake's words about a cap, with its amount as the page shows money. Later text is left alone."""
+    return _AMOUNT.sub(lambda found: money(parse_usd(found[0]) // MICRO), text, count=1)
 
 
 def moment(at: int | str) -> int:
@@ -84,7 +88,3 @@ def clock(at: int | str, now: int, zone: tzinfo) -> str:
     then = local_time(moment(at), zone)
     today = then.date() == local_time(now, zone).date()
     return f"{then:%H:%M:%S}" if today else f"{then:%b} {then.day}, {then:%H:%M}"
-
-
-def _rounded(amount: re.Match[str]) -> str:
-    return money(parse_usd(amount[0]) // MICRO)
