@@ -232,8 +232,9 @@ def test_the_session_key_reads_only_its_own_status_and_kills_no_other_key(brake)
     url, key = process.stdout.readline().split()
     headers = {"X-Brake-Key": key}
     assert get(url, "/v1/me", headers).status == 200
-    for path in ("/v1/keys", "/v1/spend", "/v1/calls"):
-        assert get(url, path, headers).status in (401, 403), path
+    assert get(url, "/v1/keys", headers).status == 403
+    for path in ("/v1/spend?groupBy=key&key=", "/v1/calls?key="):
+        assert get(url, path + other["id"], headers).json["items"] == []
     body = json.dumps({"target": f"key:{other['id']}"}).encode()
     assert fetch(url, "POST", "/v1/kill", headers | {"Content-Type": "application/json"}, body).status == 403
     assert brake.json("status")["killed"] == []
