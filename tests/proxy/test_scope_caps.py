@@ -56,7 +56,7 @@ def test_fifty_callers_in_two_processes_pass_no_kind_of_cap(request, brake, prov
         before = provider.bill_micros
         assert call(servers[0].url, **ways[0]).outcome == OK
         remote = {"BRAKE_API_URL": api, "BRAKE_ADMIN_TOKEN": admin["Authorization"].split()[1]}
-        brake.ok("cap", "set", scope, "--week", 1, env=remote)
+        brake.ok("cap", "set", scope, "--week", 0.4, env=remote)
 
         def caller(number, ways=ways):
             way, url = ways[number // 2 % len(ways)], servers[number % 2].url
@@ -65,7 +65,7 @@ def test_fifty_callers_in_two_processes_pass_no_kind_of_cap(request, brake, prov
             return response.outcome, response.json["scope"], response.json["period"]
 
         assert set(in_parallel(caller, range(50))) == {(STOPPED, scope, "week")}
-        assert 950_000 <= provider.bill_micros - before <= 1_000_000
+        assert 350_000 <= provider.bill_micros - before <= 400_000
     assert brake.spent_micros() == provider.bill_micros
     brake.ok("verify")
 
