@@ -1,6 +1,7 @@
 """The client, subagent and session that a call's headers name, and the limits on how many there can be."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 
@@ -46,14 +47,14 @@ def test_a_flood_of_names_is_folded_but_never_one_that_the_ledger_knows(brake, p
         names, made_up = named.CallersNames(ledger), [f"n{number}" for number in range(1_100)]
         monkeypatch.setattr(named, "now_ms", lambda: 7 * SLOT)
         assert {names.subagent("", each) for each in made_up} == {*made_up[:256], "others"}
-        assert {await names.session("", each) for each in made_up} == {*made_up[:1000], "others.7"}
+        assert {await names.session(None, each) for each in made_up} == {*made_up[:1000], "others.7"}
         assert {await names.agent(each) for each in made_up} == {*made_up[:1000], "others"}
         for kept in ("", "n0", "earlier", "capped"):
-            assert await names.session("", kept) == kept
+            assert await names.session(None, kept) == kept
         assert (await names.agent("killed"), names.subagent("", "")) == ("killed", "")
-        assert await names.session("key_a", "new") == "new"
+        assert await names.session(SimpleNamespace(id="key_a"), "new") == "new"
         monkeypatch.setattr(named, "now_ms", lambda: 8 * SLOT)
-        assert await names.session("", "new") == "new"
+        assert await names.session(None, "new") == "new"
         await ledger.close()
 
     asyncio.run(flood())
