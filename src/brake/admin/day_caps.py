@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from brake.admin.operation import Context
-from brake.agents.registry import BY_NAME
 from brake.core.errors import BrakeError
 from brake.core.money import MICRO, amount_text, micros_down
 from brake.core.scopes import AGENT, KEY, Scope, counts
@@ -64,6 +63,8 @@ def sharing_warning(tx: Tx, key: Key) -> str | None:
 
 def _on_a_server(tx: Tx, context: Context, key: Key, scope: Scope, asked: int | None) -> int | None:
     """A cap that exists stays, and so does the lack of one that an admin removed."""
+    from brake.agents.registry import BY_NAME
+
     minter, agent = _minting_key(tx, key), key.agent
     others = of_others(tx, minter) if context.actor.role == "key" else []
     is_common = agent == DEFAULT_AGENT or agent in BY_NAME

@@ -1,7 +1,5 @@
 """Whether what a scope names exists, and can still spend."""
 
-from difflib import get_close_matches
-
 from brake.admin.operation import not_found
 from brake.admin.session_state import state_of
 from brake.core.errors import BrakeError
@@ -20,16 +18,22 @@ def check_target(tx: Tx, scope: Scope) -> None:
 
 def unused_note(tx: Tx, scope: Scope) -> str:
     """For a scope that no call, key or session has used: a warning, with the nearest one that is known."""
-    from brake.agents.registry import PROFILES
-
     if scope == ALL_TRAFFIC or key_of(tx, scope) or totals.has_calls(tx, scope):
         return ""
     if scope.whole != scope:
         return unused_note(tx, Scope(USER, scope.sharer))
     if scope.name in (names := known_names(tx, scope.kind)):
         return ""
+    return _with_nearest(scope, names)
+
+
+def _with_nearest(scope: Scope, names: list[str]) -> str:
+    from difflib import get_close_matches
+
     if scope.kind == AGENT:
-        names += [profile.name for profile in PROFILES]
+        from brake.agents.registry import PROFILES
+
+        names = [*names, *(profile.name for profile in PROFILES)]
     unused = f"No call has come under {scope} yet."
     if scope.name in names:
         return unused

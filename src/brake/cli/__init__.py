@@ -7,6 +7,7 @@ from importlib import import_module
 
 import click
 
+from brake.core import start_up
 from brake.core.errors import BrakeError
 
 # A command's name, and its module and function.
@@ -87,7 +88,11 @@ def run_reporting(command: Callable[[], object]) -> None:
 
 
 def _run(program: str) -> None:
-    run_reporting(lambda: root(prog_name=program, obj=program))
+    start_up.begin()
+    try:
+        run_reporting(lambda: root(prog_name=program, obj=program))
+    finally:
+        start_up.finish()
 
 
 def brake() -> None:

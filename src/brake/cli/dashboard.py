@@ -14,7 +14,7 @@ from brake.admin.operation import Nothing
 from brake.admin.tokens import TICKET_LIFE, create_ticket
 from brake.cli import access, start
 from brake.cli.output import say
-from brake.core import paths
+from brake.core import paths, start_up
 from brake.core.errors import BrakeError
 from brake.core.http_client import is_brake
 from brake.core.windows import MINUTE
@@ -33,6 +33,7 @@ def dashboard(no_browser: bool) -> None:
     if url := _server(client):
         return _show(url, client, no_browser)
 
+    start_up.import_aiohttp()
     from brake.server.standing import Options
 
     def announce(server: "Standing") -> None:

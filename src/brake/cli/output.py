@@ -2,8 +2,10 @@
 
 import csv
 import sys
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 import click
@@ -27,16 +29,24 @@ def print_table(
     headings: Sequence[str], rows: Iterable[Sequence[object]], right: Collection[str] = ()
 ) -> None:
     """Cells are never cut short, as they hold ids that people copy."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    lines = [headings, *(["-" if cell is None else printable(str(cell)) for cell in row] for row in rows)]
+    columns = [_aligned(cells, to_right=cells[0] in right) for cells in zip(*lines, strict=True)]
+    header, *body = ("  ".join(cells).rstrip() for cells in zip(*columns, strict=True))
+    click.echo("\n".join([click.style(header, bold=True), *body]))
 
-    table = Table(box=None, pad_edge=False, header_style="bold")
-    for heading in headings:
-        table.add_column(heading, justify="right" if heading in right else "left", no_wrap=True)
-    for row in rows:
-        table.add_row(*(Text("-" if cell is None else printable(str(cell))) for cell in row))
-    Console(width=10_000).print(table)
+
+def _aligned(cells: Sequence[str], to_right: bool) -> list[str]:
+    widths = [len(cell) if cell.isascii() else _width(cell) for cell in cells]
+    widest = max(widths)
+    pad = str.rjust if to_right else str.ljust
+    return [pad(cell, len(cell) + widest - width) for cell, width in zip(cells, widths, strict=True)]
+
+
+@lru_cache(maxsize=1024)
+def _width(text: str) -> int:
+    """In a terminal, where an accent takes no column, and a Chinese character or an emoji takes two."""
+    spacing = (char for char in text if unicodedata.category(char) not in ("Mn", "Me"))
+    return sum(2 if unicodedata.east_asian_width(char) in ("W", "F") else 1 for char in spacing)
 
 
 def print_csv(columns: Sequence[str], items: Iterable[object]) -> None:

@@ -1,6 +1,5 @@
 """`brake session`."""
 
-import gc
 import sys
 from pathlib import Path
 from typing import TypeVar
@@ -171,7 +170,6 @@ def session(
     It needs no server. With BRAKE_KEY, BRAKE_URL or --parent-key, the session is minted on one.
     Inside another session, it is a child that counts against that one too.
     """
-    gc.disable()  # Until the command has started: collecting during imports frees nothing, and takes long.
     from msgspec import UNSET
 
     from brake.admin.minting import SessionRequest

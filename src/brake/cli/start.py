@@ -12,7 +12,7 @@ from brake.admin.status import StatusQuery, status
 from brake.cli.access import program, refuse_inside_session
 from brake.cli.output import print_json, say
 from brake.cli.status import print_caps
-from brake.core import open_files, paths
+from brake.core import open_files, paths, start_up
 from brake.core.errors import invalid_input
 from brake.core.http_client import DEFAULT_PORTS
 from brake.core.money import parse_usd
@@ -62,6 +62,7 @@ def start(
     drain_sec: int,
 ) -> None:
     """Run the proxy, the admin API and the dashboard."""
+    start_up.import_aiohttp()
     from brake.server.standing import Options
 
     refuse_inside_session()

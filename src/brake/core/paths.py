@@ -1,7 +1,6 @@
 """Where Brake keeps its files."""
 
 import os
-import tempfile
 from pathlib import Path
 
 
@@ -58,6 +57,8 @@ def make_private_dir(folder: Path) -> None:
 
 def write_private(path: Path, text: str) -> None:
     """Replaces a file atomically, through any symbolic link, readable by its owner alone."""
+    import tempfile
+
     path = path.resolve()
     make_private_dir(path.parent)
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")

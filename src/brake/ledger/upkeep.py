@@ -3,10 +3,9 @@
 import msgspec
 
 from brake.core.windows import DAY, SECOND
-from brake.ledger import batch, keys, quotas, rules, stops
+from brake.ledger import keys, quotas, rules, stops
 from brake.ledger.loops import STUCK_WINDOWS
 from brake.ledger.owners import OwnerInfo
-from brake.ledger.settlement import Settlement
 from brake.ledger.store import Store, Tx
 
 _HOLDS_PER_BATCH = 500
@@ -25,6 +24,10 @@ def register(tx: Tx, owner: str, info: OwnerInfo) -> None:
 
 def retire(tx: Tx, owner: str) -> None:
     """Charges in full what a process still held, as its calls may have been sent, and ends its session."""
+    # Every command loads this module, and few have a process to retire.
+    from brake.ledger import batch
+    from brake.ledger.settlement import Settlement
+
     query = "SELECT id FROM holds WHERE owner = ? LIMIT ?"
     while held := tx.rows(query, (owner, _HOLDS_PER_BATCH)):
         batch.apply(tx, rules.current(tx), "", [Settlement(call_id, "lost") for (call_id,) in held], [])

@@ -1,7 +1,6 @@
 """The server behind `brake start`: the proxy and the admin API, on two ports or one."""
 
 import asyncio
-import gc
 import os
 import socket
 import ssl
@@ -12,6 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from brake.admin.client import open_ledger
+from brake.core import start_up
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.loopback import is_loopback
 from brake.core.outer_proxy import check_proxies
@@ -28,7 +28,6 @@ from brake.web import ports
 from brake.web.dashboard.site import Site
 
 _BACKLOG = 4096
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 10_000
 
 
 class Options(Struct, frozen=True):
@@ -78,9 +77,7 @@ async def serve(options: Options, announce: Callable[[Standing], None]) -> None:
             await loop.create_server(node.http(router.handle), sock=each, ssl=tls, backlog=_BACKLOG)
             for each, router in routers.items()
         ]
-        # What start-up made lives for good, and a call leaves few cycles, so the collector can rest.
-        gc.freeze()
-        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+        start_up.finish()
         announce(Standing(node, proxy_url, api_url))
         node.proxy.listeners.append(stack.enter_context(Log(options.json_log)).call)
         await stopping.wait()

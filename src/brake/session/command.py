@@ -1,6 +1,5 @@
 """A live session's command: it is connected, started among the parts that watch it, and waited for."""
 
-import gc
 import os
 import tempfile
 from collections.abc import Collection
@@ -12,7 +11,7 @@ from brake.admin.minting import SessionRequest
 from brake.agents import registry
 from brake.agents.connection import Connection
 from brake.agents.registry import AgentCommand
-from brake.core import open_files, paths
+from brake.core import open_files, paths, start_up
 from brake.session import (
     child,
     dotenv,
@@ -54,6 +53,7 @@ async def run_command(host: Host, asked: SessionRequest, options: Options, agent
             if host.embedded:
                 host.embedded.node.proxy.pauser = pauser.calls
         if options.intercept:
+            start_up.import_aiohttp()
             from brake.session.interception import intercepted
 
             interception = await stack.enter_async_context(
@@ -87,8 +87,7 @@ async def run_command(host: Host, asked: SessionRequest, options: Options, agent
             report.say([f"brake: cannot start {command.argv[0]!r}: {problem.strerror}."])
             return CANNOT_START
         open_files.raise_limit()  # After the start, so that the command keeps its own. No call is served yet.
-        gc.freeze()  # What is loaded by now lasts, and `brake session` has paused the collector to load it.
-        gc.enable()
+        start_up.finish()
         if not (agent and os.isatty(2)):  # A line would garble an agent's screen.
             stack.enter_context(live_notices.watched(host))
         if host.parent:

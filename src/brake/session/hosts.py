@@ -15,6 +15,7 @@ from brake.admin.sessions import Ending, SessionSummary, end_session
 from brake.admin.status import Me, me
 from brake.agents import gateways as addresses
 from brake.agents.connection import Connection, Gateway, ModelProvider
+from brake.core import start_up
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.http_client import DEFAULT_PORTS, fetch
 from brake.intercept.tally import Tally
@@ -187,6 +188,7 @@ def wants_server(asked: SessionRequest) -> bool:
 async def in_process(
     asked: SessionRequest, environ: Mapping[str, str], program: str, provider: str, isolated: bool
 ) -> AsyncIterator[Host]:
+    start_up.import_aiohttp()
     from brake.server.embedded import embedded
 
     async with AsyncExitStack() as stack:

@@ -1,7 +1,6 @@
 """Reads values as people type them. Whatever is ambiguous raises ValueError with the key's full name."""
 
 from collections.abc import Collection
-from difflib import get_close_matches
 from typing import Any
 
 from brake.core.host_patterns import host_pattern
@@ -32,6 +31,8 @@ class Section:
         self.unknown = [key for key in self.values if key not in known and key not in others]
         spellings = {key.lower(): key for key in known}
         for key in self.unknown:
+            from difflib import get_close_matches
+
             for near in get_close_matches(key.strip().lower()[:100], spellings, n=1, cutoff=0.8):
                 raise self.error(key, f"is not a setting; did you mean {spellings[near]}?")
 
