@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 NAMESPACES = ("--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent")
 SENDER = struct.Struct("iII")  # struct ucred, whose pid the kernel translates into our namespace.
-OTHER_WAY = "Or run the agent as another OS user, as docs/sessions.md describes."
+OTHER_WAY = "Or run the agent as another OS user, as docs/sandbox.md describes."
 WITHOUT_LOCK = "Without the lock, a session still caps every program that follows HTTPS_PROXY."
 
 
