@@ -20,7 +20,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # stopped. Other tests run their like. Here only their commands and options are checked.
 NOT_RUN = re.compile(
     r"(--|do) (claude|codex|gemini|opencode|python \w+\.py|sh \w+\.sh)|…|PLACE_ID|--watch"
-    r"|^brake (start|dashboard|prices update)|^\./brake demo"
+    r"|^brake (start|dashboard|demo|prices update)"
 )
 STOPS_ON_A_PROBLEM = "brake doctor"
 

@@ -41,9 +41,10 @@ def cap(context: click.Context) -> None:
 @click.option("--total", type=DOLLARS_OR_NONE, help="For all time, or none.")
 @json_flag
 def set_(scope: str | None, as_json: bool, **periods: Any) -> None:
-    """Set caps, as in `brake cap set --day 50` or `brake cap set agent:claude --month 200`.
+    """Set caps, as in `brake cap set org --day 50` or `brake cap set project:shop --week 100`.
 
-    With no SCOPE, --day and --hour write the settings file's budget.
+    `brake cap --help` lists the scopes. With no SCOPE, --day and --hour write the settings file's
+    budget, which also caps each hour at $10 unless you give --hour.
     """
     given: dict[str, Any] = {
         period: None if value == NONE else Amount(value)
@@ -97,7 +98,7 @@ def remove(scope: str | None, period: tuple[Period, ...], as_json: bool, **flags
 @click.option("--period", type=click.Choice(PERIODS), help="Only this period's cap.")
 @json_flag
 def raise_(scope: str | None, by: int, period: Period | None, as_json: bool) -> None:
-    """Top up a scope's caps, for their current windows only.
+    """Add money to a cap until it next resets, as in `brake raise --by 5`.
 
     With no SCOPE, raises the cap that stopped the one live session that is stopped or paused.
     """

@@ -16,15 +16,21 @@ from brake.core.scopes import KEY, Scope
 
 @click.group()
 def keys() -> None:
-    """Make, list and revoke virtual keys."""
+    """Make, list and revoke virtual keys, which callers use in place of providers' keys."""
 
 
 @keys.command()
 @click.option("--name", required=True, help="What it is for.")
-@click.option("--user", help="Whose it is. Its spend counts against user:NAME, which it can read.")
-@click.option("--agent", help="Its calls count against this agent, and it mints sessions for no other.")
-@click.option("--can-mint-sessions", is_flag=True, help="It may be the BRAKE_KEY of `brake session`.")
-@click.option("--expires", type=DURATION, help="How long it lasts.")
+@click.option(
+    "--user",
+    metavar="NAME",
+    help="The person whose key it is. It counts against user:NAME, and can read that person's reports.",
+)
+@click.option("--agent", metavar="NAME", help="Its calls, and all its sessions, count against agent:NAME.")
+@click.option(
+    "--can-mint-sessions", is_flag=True, help="Let it start sessions, as the BRAKE_KEY of `brake session`."
+)
+@click.option("--expires", type=DURATION, help="How long it lasts, as in 30d.")
 @click.option("--day", type=DOLLARS, help="Its daily cap.")
 @click.option("--week", type=DOLLARS, help="Its weekly cap.")
 @click.option("--month", type=DOLLARS, help="Its monthly cap.")

@@ -84,7 +84,10 @@ def _send_alerts(context: Context) -> None:
 @click.option("--loop-only", is_flag=True, help="Only end a loop pause, and leave any kill in force.")
 @json_flag
 def resume(target: str, loop_only: bool, as_json: bool) -> None:
-    """Lift a kill, and reset the target's loop circuit. `unkill` is the same."""
+    """Lift a kill, or end the pause after a loop.
+
+    TARGET is as for `brake kill`, and org by default. `unkill` is the same command.
+    """
     resumed = run(operations.reset_loop if loop_only else operations.resume, Target(target))
     if as_json:
         return print_json(resumed)
@@ -105,7 +108,7 @@ def resume(target: str, loop_only: bool, as_json: bool) -> None:
 
 
 @click.command()
-@click.option("--last", type=DURATION, default="7d", show_default=True, help="How far back.")
+@click.option("--last", type=DURATION, default="7d", show_default=True, help="How far back, as in 12h or 7d.")
 @limit_option(1000)
 @json_flag
 def kills(last: int, limit: int, as_json: bool) -> None:

@@ -78,7 +78,7 @@ def limit_option(default: int) -> Callable[[Any], Any]:
         type=click.IntRange(1, 100_000),
         default=default,
         show_default=True,
-        help="At most so many.",
+        help="Show at most this many.",
     )
 
 

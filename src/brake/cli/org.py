@@ -38,7 +38,9 @@ def show(as_json: bool) -> None:
     "--identical", metavar="N|none", help="How many identical requests, or tool steps, make a loop."
 )
 @click.option(
-    "--window-sec", metavar="N|none", help="Within how many seconds. Tool steps get five times as long."
+    "--window-sec",
+    metavar="N|none",
+    help="The time in which --identical counts requests. For tool steps it is five times as long.",
 )
 @click.option("--per-minute", metavar="N|none", help="How many calls a session may make in a minute.")
 @click.option("--cooldown-sec", metavar="N|none", help="How long a loop pauses its caller.")

@@ -24,7 +24,7 @@ def _filters(command: F) -> F:
     tagged = "Only sessions with this tag. Repeatable."
     command = click.option("--tag", multiple=True, metavar="KEY=VALUE", help=tagged)(command)
     for name in reversed(FILTERS):
-        command = click.option(f"--{name}", help=f"Only this {name}.")(command)
+        command = click.option(f"--{name}", help=f"Only this {name}'s calls.")(command)
     return command
 
 
@@ -36,7 +36,9 @@ def _filters(command: F) -> F:
     multiple=True,
     help=f"Group by {', '.join(get_args(Group))} or tag:KEY. Repeatable.",
 )
-@click.option("--last", type=DURATION, default="30d", show_default=True, help="How far back.")
+@click.option(
+    "--last", type=DURATION, default="30d", show_default=True, help="How far back, as in 12h or 7d."
+)
 @_filters
 @csv_flag
 @json_flag
@@ -61,9 +63,9 @@ def spend(
 
 
 @click.command()
-@click.option("--last", type=DURATION, help="How far back.")
+@click.option("--last", type=DURATION, help="How far back, as in 12h or 7d.")
 @click.option(
-    "--limit", type=click.IntRange(1, 100_000), help="At most so many.  [default: 50; all with --csv]"
+    "--limit", type=click.IntRange(1, 100_000), help="Show at most this many.  [default: 50; all with --csv]"
 )
 @_filters
 @csv_flag

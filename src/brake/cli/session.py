@@ -71,7 +71,9 @@ class _KeepsFlags(click.Command):
 @click.command(cls=_KeepsFlags, context_settings={"allow_interspersed_args": False})
 @click.option("--budget", type=DOLLARS, help="The most that this run can spend.  [default: 5]")
 @click.option(
-    "--day-budget", type=DOLLARS, help="The agent's cap for a day, over all sessions.  [default: 20]"
+    "--day-budget",
+    type=DOLLARS,
+    help="The cap for a day, over all sessions with this --agent.  [default: 20]",
 )
 @click.option(
     "--on-cap",
@@ -82,22 +84,37 @@ class _KeepsFlags(click.Command):
     "--wrap-up", type=PERCENT, metavar="PERCENT", help="Tell the agent to finish up at this share of a cap."
 )
 @click.option(
-    "--quota", type=PERCENT, metavar="PERCENT", help="Stop a subscription when a window of it is this full."
+    "--quota",
+    type=PERCENT,
+    metavar="PERCENT",
+    help="On a Claude or ChatGPT plan, stop at this share of the 5-hour or weekly quota.",
 )
-@click.option("--max-output", type=_COUNT, metavar="TOKENS", help="The most output that a call may ask for.")
-@click.option("--per-minute", type=_COUNT, metavar="N|none", help="How many calls in a minute are allowed.")
+@click.option(
+    "--max-output",
+    type=_COUNT,
+    metavar="TOKENS",
+    help="Limit each reply, so that more small calls can run side by side.",
+)
+@click.option(
+    "--per-minute", type=_COUNT, metavar="N|none", help="More calls than this in a minute count as a loop."
+)
 @click.option(
     "--identical",
     type=_COUNT,
     metavar="N|none",
     help="How many identical requests, or tool steps, make a loop.",
 )
-@click.option("--agent", metavar="NAME", callback=_name, help="[default: the parent key's agent, or cli]")
+@click.option(
+    "--agent",
+    metavar="NAME",
+    callback=_name,
+    help="The name that the day cap and reports go by.  [default: cli, or the agent of BRAKE_KEY]",
+)
 @click.option(
     "--project",
     metavar="NAME",
     callback=_project,
-    help="[default: the git repository's name, or the folder's]",
+    help="The project, for caps and reports.  [default: the git repository's name, or the folder's]",
 )
 @click.option(
     "--tag",
@@ -107,11 +124,22 @@ class _KeepsFlags(click.Command):
     callback=_tags,
     help="A label for reports. Repeatable. `branch` is set from git.",
 )
-@click.option("--ttl", type=DURATION, default="12h", show_default=True, help="When the session key expires.")
-@click.option("--parent-key", metavar="ID", callback=_name, help="Mint on a server, with the admin token.")
+@click.option(
+    "--ttl", type=DURATION, default="12h", show_default=True, help="How long the session may make calls."
+)
+@click.option(
+    "--parent-key",
+    metavar="ID",
+    callback=_name,
+    help="With the admin token: run on a server, under this key.",
+)
 @click.option("--strict", is_flag=True, help="Refuse calls whose cost has no bound, such as web search.")
-@click.option("--isolate", is_flag=True, help="Hide Brake's files and other processes (Linux, bubblewrap).")
-@click.option("--lock-network", is_flag=True, help="As --isolate, and the only way out is through Brake.")
+@click.option(
+    "--isolate", is_flag=True, help="Run in a sandbox that hides Brake's files (Linux, with bubblewrap)."
+)
+@click.option(
+    "--lock-network", is_flag=True, help="As --isolate, and block all traffic that does not go through Brake."
+)
 @click.option(
     "--allow-host",
     "allow_hosts",
@@ -126,14 +154,23 @@ class _KeepsFlags(click.Command):
     metavar="HOST",
     multiple=True,
     callback=_hosts,
-    help="Let calls to a paid host by, uncapped.",
-)
-@click.option("--keep-env", metavar="NAME", multiple=True, help="Pass a real provider key to the command.")
-@click.option(
-    "--summary-file", type=click.Path(dir_okay=False, path_type=Path), help="Write the summary here too."
+    help="Let calls to this host through with no cap. Repeatable.",
 )
 @click.option(
-    "--fail-on-stop", is_flag=True, help="Exit 3 (4 for a loop), not 0, after a stop or a cut reply."
+    "--keep-env",
+    metavar="NAME",
+    multiple=True,
+    help="Give the command this real provider key, and let its calls by with no cap. Repeatable.",
+)
+@click.option(
+    "--summary-file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write the closing JSON summary to this file.",
+)
+@click.option(
+    "--fail-on-stop",
+    is_flag=True,
+    help="Exit 3 (4 for a loop), not 0, if Brake stopped a call, cut a reply or blocked a paid host.",
 )
 @click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
 def session(
@@ -167,7 +204,7 @@ def session(
       brake session --budget 5 -- claude
       brake session --budget 0.50 --fail-on-stop -- python agent.py
 
-    It needs no server. With BRAKE_KEY, BRAKE_URL or --parent-key, the session is minted on one.
+    It needs no server. With BRAKE_KEY, BRAKE_URL or --parent-key, it uses a running `brake start`.
     Inside another session, it is a child that counts against that one too.
     """
     from msgspec import UNSET

@@ -28,12 +28,19 @@ _OVERRIDES = ("BRAKE_DAILY_CAP_USD", "RELAYPLANE_DAILY_CAP_USD")
 
 @click.command()
 @click.option(
-    "--host", default="127.0.0.1", show_default=True, help="Beyond loopback, every caller needs a key."
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    help="The address to listen on. Beyond loopback, every caller needs a key.",
 )
 @click.option(
-    "--port", type=_PORT, help="The proxy's; 0 picks a free one.  [default: 8080; relayplane: 4100]"
+    "--port", type=_PORT, help="The proxy's port; 0 picks a free one.  [default: 8080; relayplane: 4100]"
 )
-@click.option("--api-port", type=_PORT, help="The admin API's.  [default: 8081; relayplane: the proxy's]")
+@click.option(
+    "--api-port",
+    type=_PORT,
+    help="The port of the admin API and the dashboard.  [default: 8081; relayplane: the proxy's]",
+)
 @click.option("--tls-cert", type=_FILE, help="A PEM certificate chain, to serve HTTPS on both ports.")
 @click.option("--tls-key", type=_FILE, help="Its private key.")
 @click.option(
@@ -41,7 +48,7 @@ _OVERRIDES = ("BRAKE_DAILY_CAP_USD", "RELAYPLANE_DAILY_CAP_USD")
     type=click.Choice(["text", "json"]),
     default="text",
     show_default=True,
-    help="For the log.",
+    help="The format of the line that is logged for each call.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Short for --log-format json.")
 @click.option(

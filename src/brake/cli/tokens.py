@@ -19,7 +19,10 @@ from brake.core import paths
 @click.command()
 @json_flag
 def init(as_json: bool) -> None:
-    """Make and save the admin token, which the admin API and the dashboard's buttons need."""
+    """Make and save the admin token, for a server's admin API.
+
+    Sessions and commands on this machine's own ledger do not need it.
+    """
     refuse_inside_session()
     token = ensure_admin_token()
     if as_json:

@@ -18,7 +18,7 @@ _id_argument = click.argument("webhook_id", metavar="ID")
 
 @click.group()
 def webhooks() -> None:
-    """Send alerts to Slack, Discord, Teams, Telegram, mail, the desktop or your own server."""
+    """Send alerts to chat, mail, the desktop or your own server."""
 
 
 @webhooks.command()
@@ -29,8 +29,9 @@ def webhooks() -> None:
 )
 @json_flag
 def add(url: str | None, name: str | None, events: tuple[Event, ...], as_json: bool) -> None:
-    """Add a destination: an http(s) URL for signed JSON, or a chat or apprise URL for a message.
+    """Add a destination for alerts.
 
+    A Slack, Discord, Teams, Google Chat or apprise URL gets a message. Any other gets signed JSON.
     Without URL it is read from a prompt or standard input, which keeps it out of the shell's history.
     """
     refuse_inside_session()
