@@ -8,7 +8,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import commands, history, memory, promise, speed
+from bench import commands, history, memory, promise, speed, waiters
 from bench.rig import LOAD_CORE, Rig
 
 PARTS = {
@@ -20,6 +20,8 @@ PARTS = {
     "history": history.history,
     "commands": commands.commands,
     "promise": promise.promise,
+    "slowdown": promise.slowdown,
+    "waiters": waiters.waiters,
 }
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)

@@ -1,7 +1,7 @@
 """How much of a cap agents can use, how long they wait for it, and how many replies are cut.
 
-Seeded agents, shaped like Claude Code on its default model, work through the real proxy until it stops them.
-The provider is the tests' fake, with its own bill and prompt cache, and time runs `SPEED_UP` times too fast.
+Seeded agents, shaped like Claude Code on its default model, work through the real proxy.
+The provider is the tests' fake, with its own bill and prompt cache, and time runs too fast.
 """
 
 import asyncio
@@ -10,6 +10,7 @@ import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import aiohttp
 
@@ -18,6 +19,9 @@ from bench.rig import new_key, table
 from tests.support.fake_provider import FakeProvider, Reply
 
 SPEED_UP = 50
+JOB_SPEED_UP = 20
+"""Lower, since the proxy's and the fake's own time is multiplied by it and counts as waiting."""
+JOB_SHARE = 0.6
 FIRST_TOKEN_SECONDS = 2
 TOKENS_A_SECOND = 60
 COMPACT_AT_TURN = 80
@@ -32,10 +36,24 @@ class Tally:
     worked: float = 0
 
 
-def _reply(call):
+def _reply(speed_up, call):
     wanted = int(call.body.get("metadata", {}).get("user_id", 1))
     seconds = FIRST_TOKEN_SECONDS + min(wanted, call.limit or wanted) / TOKENS_A_SECOND
-    return Reply(output_tokens=wanted, chunks=2, chunk_delay=seconds / SPEED_UP / 2)
+    return Reply(output_tokens=wanted, chunks=2, chunk_delay=seconds / speed_up / 2)
+
+
+async def _timed_call(http, url, data, tally):
+    """A call that is refused adds nothing to the times. One that is cancelled adds its time so far."""
+    started, admitted, is_refused = time.perf_counter(), None, False
+    try:
+        async with http.post(f"{url}/v1/messages", data=data) as reply:
+            admitted, is_refused = time.perf_counter(), reply.status == 402
+            return reply.status, await reply.read()
+    finally:
+        if not is_refused:
+            ended = time.perf_counter()
+            tally.waited += (admitted or ended) - started
+            tally.worked += ended - (admitted or ended)
 
 
 async def _agent(http, url, chance, preamble, tally):
@@ -57,36 +75,66 @@ async def _agent(http, url, chance, preamble, tally):
             "messages": messages,
         }
         body |= {"cache_control": {"type": "ephemeral"}, "metadata": {"user_id": str(wanted)}}
-        data, started = bodies.encode(body), time.perf_counter()
-        async with http.post(f"{url}/v1/messages", data=data) as reply:
-            admitted, text = time.perf_counter(), await reply.read()
-        if reply.status == 402:
+        status, text = await _timed_call(http, url, bodies.encode(body), tally)
+        if status == 402:
             return
-        assert reply.status == 200, text
+        assert status == 200, text
         tally.calls += 1
         tally.cut += b'"max_tokens"' in text
-        tally.waited += admitted - started
-        tally.worked += time.perf_counter() - admitted
         result = bodies.source_code(chance, min(int(chance.lognormvariate(7.6, 1.1)), 40_000))
         messages += bodies.tool_turn(len(messages), result)
 
 
-async def _run(relay, token, agents, seed):
+async def _run(relay, token, agents, seed, is_done=lambda: False):
+    """Until Brake has stopped every agent, or until `is_done`."""
     tally, preamble = Tally(), bodies.preamble(random.Random(seed))
     async with aiohttp.ClientSession(headers=relay.headers | {"x-api-key": token}) as http:
-        await asyncio.gather(
-            *(_agent(http, relay.url, random.Random(f"{seed} {n}"), preamble, tally) for n in range(agents))
-        )
+        chances = (random.Random(f"{seed} {n}") for n in range(agents))
+        working = {asyncio.create_task(_agent(http, relay.url, each, preamble, tally)) for each in chances}
+        while working and not is_done():
+            ended, working = await asyncio.wait(working, timeout=0.05)
+            await asyncio.gather(*ended)
+        for agent in working:
+            agent.cancel()
+        await asyncio.gather(*working, return_exceptions=True)
     return tally
 
 
-def promise(rig):
-    def pair(seed):
-        provider = rig.stack.enter_context(FakeProvider())
-        provider.script = _reply
-        return provider, rig.brake(rig.brake_home(f"seed-{seed}", provider.base_url("anthropic")))
+def _pair(rig, name, speed_up):
+    provider = rig.stack.enter_context(FakeProvider(partial(_reply, speed_up)))
+    return provider, rig.brake(rig.brake_home(name, provider.base_url("anthropic")))
 
-    pairs = [pair(seed) for seed in range(SEEDS)]
+
+def _slowdown(tallies):
+    return statistics.median((tally.waited + tally.worked) / tally.worked for tally in tallies)
+
+
+def _cut(tallies):
+    return f"{sum(tally.cut for tally in tallies)} of {sum(tally.calls for tally in tallies):,}"
+
+
+def slowdown(rig):
+    """All agents stay busy until the job has cost its share. `--seconds` is the number of seeds."""
+    provider, relay = _pair(rig, "job", JOB_SPEED_UP)
+
+    def job(agents, cap, seed):
+        provider.reset(provider.script)
+        token, micros = new_key(relay.env, cap), JOB_SHARE * cap * 1_000_000
+        name = f"{agents} {cap} {seed}"
+        return asyncio.run(_run(relay, token, agents, name, lambda: provider.bill_micros >= micros))
+
+    def row(agents, cap):
+        tallies = [job(agents, cap, seed) for seed in range(rig.seconds)]
+        return agents, f"${cap}", f"{_slowdown(tallies):.2f}", 1.3, _cut(tallies)
+
+    headings = ("Agents", "Cap", "Slowdown", "Target", "Replies cut")
+    table(
+        f"A job that needs {JOB_SHARE:.0%} of its cap", headings, (row(*each) for each in ((8, 5), (25, 20)))
+    )
+
+
+def promise(rig):
+    pairs = [_pair(rig, f"seed-{seed}", SPEED_UP) for seed in range(SEEDS)]
 
     def row(agents, cap):
         def spend(seed):
@@ -98,9 +146,8 @@ def promise(rig):
         # A lone agent takes minutes and is mostly idle, so its seeds run side by side.
         with ThreadPoolExecutor(SEEDS if agents == 1 else 1) as pool:
             shares, tallies = zip(*pool.map(spend, range(SEEDS)), strict=True)
-        slowdown = statistics.median((tally.waited + tally.worked) / tally.worked for tally in tallies)
-        cut = f"{sum(tally.cut for tally in tallies)} of {sum(tally.calls for tally in tallies):,}"
-        return agents, f"${cap}", f"{min(shares):.1%} to {max(shares):.1%}", f"{slowdown:.1f}", cut
+        used = f"{min(shares):.1%} to {max(shares):.1%}"
+        return agents, f"${cap}", used, f"{_slowdown(tallies):.1f}", _cut(tallies)
 
     headings = ("Agents", "Cap", "Share of the cap billed", "Slowdown", "Replies cut")
     table("The promise", headings, (row(agents, cap) for agents in (1, 25) for cap in (1, 5, 20)))
