@@ -14,6 +14,7 @@ from brake.intercept.dial import Dialer, ProxyRefusal
 from brake.intercept.plan import Kind, Plan
 from brake.intercept.request import Refusal, Request
 from brake.intercept.tally import Tally
+from brake.proxy.ingress import idle
 
 
 class Opener(Protocol):
@@ -62,11 +63,15 @@ class Passages:
                 self._tally.trouble("", refusal.cause, refusal.advice)
 
     async def _read(self, client: socket.socket) -> Request:
+        silent, close = idle.of_loop(asyncio.get_running_loop()), partial(sockets.stop_reading, client)
+        silent.expect_head(close)
         try:
             asked = await request.read(client)
         except Refusal as refusal:
             self._tally.trouble("", refusal.cause, refusal.advice)
             raise
+        finally:
+            silent.discard(close)
         if not asked.carries(self._plan.credential):
             # Not a trouble: git and browsers always ask once without it.
             advice = "Give the program the whole of HTTPS_PROXY, with its user and password."

@@ -14,7 +14,7 @@ from multidict import CIMultiDict
 from brake.intercept.relay import Relay, Unanswered
 from brake.providers.descriptor import MAX_BODY
 from brake.proxy import pause_headers
-from brake.proxy.ingress.bodies import read_raw
+from brake.proxy.ingress import bodies
 from brake.proxy.parking import Parking
 
 
@@ -30,7 +30,7 @@ class PausingRelay(Relay):
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """Raises `BrakeError` for a body that no server would take, and once the run is ending."""
         if body is None and request.body_exists:
-            body = await read_raw(request, MAX_BODY)
+            body = await bodies.read_raw(request, MAX_BODY)
         pause_headers.announce(headers, self._pauser.waits)
         while True:
             # The reply outlasts the call's running: it is the client's answer if the session does not go on.
@@ -40,6 +40,8 @@ class PausingRelay(Relay):
                         raise Unanswered("The client left during a pause.")
                     reply = await stack.enter_async_context(super().exchange(request, target, headers, body))
                     if (refused := pause_headers.refusal_in(reply.headers)) is None:
+                        del body
+                        bodies.release(request)
                         yield reply
                         return
                 if not await self._pauser.park(refused.error, of_child=refused.key_id != self._key_id):

@@ -65,6 +65,7 @@ class Relay:
         except _NETWORK_FAULTS as error:
             raise Unanswered(failures.explain_unsent(error, url.origin(), proxy)) from None
         else:
+            del body  # A stream can stay open for many minutes.
             async with reply:
                 yield reply
         finally:

@@ -54,6 +54,12 @@ async def discard(connection: socket.socket) -> None:
         pass
 
 
+def stop_reading(connection: socket.socket) -> None:
+    """Whoever is reading it sees the end of the stream."""
+    with suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)
+
+
 async def hang_up(connection: socket.socket) -> None:
     """Closing a socket with unread bytes resets it, and the peer might lose what it was sent."""
     with suppress(OSError):

@@ -114,7 +114,7 @@ class PricedCall:
     def release(self) -> None:
         """Lets go of the prompt once it is sent, as a stream can stay open for many minutes."""
         self.conversation()
-        self.inbound.body = b""
+        self.inbound.release_body()
         self.original.release()
         self.quote.release()
 

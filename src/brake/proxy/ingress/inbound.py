@@ -6,8 +6,7 @@ from aiohttp.web import BaseRequest
 
 from brake.core.errors import invalid_request
 from brake.proxy.configuration import Configuration
-from brake.proxy.ingress import uploads
-from brake.proxy.ingress.bodies import read_body
+from brake.proxy.ingress import bodies, uploads
 from brake.proxy.ingress.credentials import take_credentials, take_from_body
 from brake.proxy.ingress.routes import Route
 from brake.proxy.state import ProxyState
@@ -54,9 +53,13 @@ class Inbound:
         if "upgrade" in headers and headers["upgrade"].lower() == "websocket":
             # 426 is the status that makes Codex fall back to plain requests at once.
             raise invalid_request("WebSockets cannot be metered; use plain HTTP requests.", 426)
-        self.body, self._has_body = await read_body(self.request, provider.max_body), True
+        self.body, self._has_body = await bodies.read_body(self.request, provider.max_body), True
         if provider.key_field:
             self.body = take_from_body(self.body, provider.key_field, self.presented)
+
+    def release_body(self) -> None:
+        self.body = b""
+        bodies.release(self.request)
 
     def follow(self, state: ProxyState) -> bool:
         """Moves to the current configuration, and says whether that is another one.

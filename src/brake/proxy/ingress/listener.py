@@ -1,12 +1,15 @@
 """The HTTP server under the proxy."""
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from typing import Any, cast
 
 from aiohttp import web
 from aiohttp.http_exceptions import BadHttpMessage
 
 from brake.proxy import header_limits
+from brake.proxy.ingress import idle, room
 
 log = logging.getLogger("brake")
 
@@ -19,7 +22,39 @@ _SILENT.addHandler(logging.NullHandler())
 
 
 class _Connection(web.RequestHandler):
-    __slots__ = ()
+    __slots__ = ("_idle", "_is_kept")
+
+    def __init__(self, manager: web.Server, *, loop: asyncio.AbstractEventLoop, **options: Any) -> None:
+        super().__init__(manager, loop=loop, **options)
+        self._idle = idle.of_loop(loop)
+        self._is_kept = False
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._idle.expect_head(self.force_close)
+        super().connection_made(transport)
+
+    def data_received(self, data: bytes) -> None:
+        if self._is_kept and data:
+            self._is_kept = False
+            self._idle.expect_head(self.force_close)
+        super().data_received(data)
+
+    def begin_request(self) -> None:
+        self._is_kept = False
+        self._idle.discard(self.force_close)
+
+    async def finish_response(
+        self, request: web.BaseRequest, resp: web.StreamResponse, start_time: float | None
+    ) -> tuple[web.StreamResponse, bool]:
+        finished = await super().finish_response(request, resp, start_time)
+        if self.transport is not None:
+            self._is_kept = True
+            self._idle.keep(self.force_close)
+        return finished
+
+    def connection_lost(self, exc: BaseException | None) -> None:
+        self._idle.discard(self.force_close)
+        super().connection_lost(exc)
 
     def handle_error(
         self,
@@ -58,13 +93,14 @@ class Listener(web.Server):
         super().__init__(self._logged)
         self._handler = handler
         self._on_leave = on_leave
+        self._room = room.of_loop(self._loop)
 
     def __call__(self) -> web.RequestHandler:
         return _Connection(
             self,
             loop=self._loop,
             auto_decompress=False,
-            access_log=None,  # type: ignore[arg-type]
+            access_log=None,
             logger=_SILENT,
             max_line_size=header_limits.MAX_BYTES,
             max_field_size=header_limits.MAX_BYTES,
@@ -78,8 +114,12 @@ class Listener(web.Server):
     async def _logged(self, request: web.BaseRequest) -> web.StreamResponse:
         if request.transport is None:
             return web.Response(status=503)  # It left before its request was looked at.
+        connection = cast(_Connection, request.protocol)
+        connection.begin_request()
         try:
             return await self._handler(request)
         except Exception:
             log.exception("A request failed")
             raise
+        finally:
+            self._room.shrink(connection)

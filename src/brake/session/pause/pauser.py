@@ -11,6 +11,7 @@ from signal import SIGHUP, SIGINT, SIGQUIT, SIGTERM
 
 from brake.core.errors import KINDS, BrakeError
 from brake.core.on_cap import OnCap
+from brake.proxy.ingress import ticker
 from brake.session import report
 from brake.session.child import Child
 from brake.session.hosts import Host
@@ -57,7 +58,8 @@ class Pauser:
         try:
             while not self._is_over:
                 if calls.cause:
-                    await self._pause(calls.cause)
+                    with ticker.standing_still():
+                        await self._pause(calls.cause)
                 else:
                     await self._rest()
                     await self._may_go_on()
