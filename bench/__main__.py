@@ -8,7 +8,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import commands, history, memory, promise, speed, waiters
+from bench import commands, history, intercepted, limits, memory, promise, speed, tunnel, waiters
 from bench.rig import LOAD_CORE, Rig
 
 PARTS = {
@@ -17,6 +17,9 @@ PARTS = {
     "postgres": speed.postgres,
     "memory": memory.memory,
     "body": memory.large_body,
+    "limits": limits.limits,
+    "intercepted": intercepted.intercepted,
+    "tunnel": tunnel.tunnel,
     "history": history.history,
     "commands": commands.commands,
     "promise": promise.promise,

@@ -78,9 +78,12 @@ class Connection(asyncio.Protocol):
             self.transport.write(_STREAM_HEAD)
             self.send_event(0)
 
+    def event(self, number):
+        return _STREAM[number]
+
     def send_event(self, number):
         if number < EVENTS and not self.transport.is_closing():
-            self.transport.write(_STREAM[number])
+            self.transport.write(self.event(number))
             asyncio.get_running_loop().call_later(_EVENT_GAP_SECONDS, self.send_event, number + 1)
 
 

@@ -26,6 +26,12 @@ class Authority:
         self.path = self._save(self.certificate.public_bytes(PEM))
 
     def server_context(self, *hosts, expired=False):
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(self.server_file(*hosts, expired=expired))
+        return context
+
+    def server_file(self, *hosts, expired=False):
+        """A certificate with its key."""
         key = ec.generate_private_key(ec.SECP256R1())
         extensions = [
             x509.SubjectAlternativeName(map(_alternative_name, hosts)),
@@ -33,9 +39,7 @@ class Authority:
         ]
         certificate = self._sign(_name(hosts[0]), key, extensions, days=-1 if expired else 30)
         secret = key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(self._save(certificate.public_bytes(PEM) + secret))
-        return context
+        return self._save(certificate.public_bytes(PEM) + secret)
 
     def _sign(self, subject, key, extensions, days=30):
         now = datetime.now(UTC)
