@@ -2,6 +2,7 @@
 
 import json
 import random
+from dataclasses import dataclass
 
 MODEL = "claude-sonnet-4-6"
 SERIAL = "@SERIAL@"
@@ -81,3 +82,31 @@ def conversation(size=235_000):
     for number in range((size - 50_000) // 4_380):
         messages += tool_turn(number, results[number % len(results)])
     return encode({"model": MODEL, "max_tokens": 32_000, **preamble(chance), "messages": messages})
+
+
+@dataclass
+class Conversations:
+    """Several agents at work. Each call adds a turn, and a conversation that has had them all starts afresh.
+
+    A request is `opening`, some `turns`, the next turn in its `marked` form, and `closing`. Every turn has
+    its conversation's serial number, so two conversations share only their tools and instructions.
+    """
+
+    agents: int
+    opening: str
+    turns: list[str]
+    marked: list[str]
+    closing: str
+
+
+def conversations(mean_size=235_000, agents=16):
+    chance, turns, marked = random.Random(3), [], []
+    for number in range(2 * (mean_size - 52_000) // 4_380):
+        turn = tool_turn(number, f"{SERIAL}\n{source_code(chance, chance.randint(500, 7_500))}")
+        turns.append("," + encode(turn)[1:-1])
+        turn[-1]["content"][-1]["cache_control"] = {"type": "ephemeral"}
+        marked.append("," + encode(turn)[1:-1])
+    messages = [{"role": "user", "content": f"Make the tests pass. {SERIAL}"}, "@TURNS@"]
+    body = encode({"model": MODEL, "messages": messages, **preamble(chance), "max_tokens": 32_000})
+    opening, closing = body.split(',"@TURNS@"')
+    return Conversations(agents, opening, turns, marked, closing)

@@ -7,7 +7,7 @@ import subprocess
 import time
 from dataclasses import dataclass
 
-from bench.bodies import SERIAL
+from bench.bodies import SERIAL, Conversations
 from tests.support.client import Request
 
 CONNECTIONS = 32
@@ -16,11 +16,28 @@ CALLS_FOR_EACH = 4
 _runs = itertools.count()
 
 _SCRIPT = """
-local function read(path) return io.open(path, "rb"):read("*a") end
-local before, after, serial = read(%(before)s), read(%(after)s), 0
-function request()
+local head, opening, closing = %(head)s, %(opening)s, %(closing)s
+local turns, marked, agents, serial, calls = %(turns)s, %(marked)s, {}, 0, 0
+local function begin(turns_had)
     serial = serial + 1
-    return before .. string.format("%%04d%%012d", %(run)d, serial) .. after
+    local agent = {id = string.format("%%04d%%012d", %(run)d, serial), turn = turns_had}
+    agent.parts = {"", (opening:gsub("%(serial)s", agent.id))}
+    for turn = 1, turns_had do agent.parts[turn + 2] = turns[turn]:gsub("%(serial)s", agent.id) end
+    return agent
+end
+for place = 1, %(agents)d do agents[place] = begin(math.floor((place - 1) * #turns / %(agents)d)) end
+function request()
+    calls = calls + 1
+    local place = calls %% #agents + 1
+    if agents[place].turn == #turns then agents[place] = begin(0) end
+    local agent = agents[place]
+    local parts, turn, length = agent.parts, agent.turn + 1, 0
+    parts[turn + 2], parts[turn + 3] = marked[turn]:gsub("%(serial)s", agent.id), closing
+    for part = 2, #parts do length = length + #parts[part] end
+    parts[1] = head .. "Content-Length: " .. length .. "\\r\\n\\r\\n"
+    local text = table.concat(parts)
+    parts[turn + 2], agent.turn = turns[turn]:gsub("%(serial)s", agent.id), turn
+    return text
 end
 function done(summary, latency)
     local e = summary.errors
@@ -40,20 +57,26 @@ class Result:
     """The relay's, for each call."""
 
 
+def _as_conversations(body):
+    """A plain body is a conversation of one call."""
+    return body if isinstance(body, Conversations) else Conversations(1, body, [""], [""], "")
+
+
+def _in_lua(value):
+    if isinstance(value, list):
+        return "{" + ",".join(map(_in_lua, value)) + "}"
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else value
+
+
 def drive(rig, relay, body, connections=CONNECTIONS, seconds=None):
-    before, after = (part.encode() for part in body.split(SERIAL))
-    headers = relay.headers | {
-        "Host": f"127.0.0.1:{relay.port}",
-        "Content-Length": len(before) + 16 + len(after),
-    }
+    talks = _as_conversations(body)
+    headers = relay.headers | {"Host": f"127.0.0.1:{relay.port}"}
     head = "POST /v1/messages HTTP/1.1\r\n" + "".join(
         f"{name}: {value}\r\n" for name, value in headers.items()
     )
-    (rig.folder / "before").write_bytes(f"{head}\r\n".encode() + before)
-    (rig.folder / "after").write_bytes(after)
-    paths = {name: json.dumps(str(rig.folder / name)) for name in ("before", "after")}
+    values = {name: _in_lua(value) for name, value in (vars(talks) | {"head": head}).items()}
     script = rig.folder / "load.lua"
-    script.write_text(_SCRIPT % (paths | {"run": next(_runs)}))
+    script.write_text(_SCRIPT % (values | {"run": next(_runs), "serial": SERIAL}), encoding="utf-8")
     command = [
         "wrk",
         "-t1",
@@ -78,8 +101,9 @@ def median(results):
 
 def measure(rig, relays, body, connections=CONNECTIONS):
     """For each of the named relays, the median of several runs. They take turns, after a run to warm up."""
+    talks = _as_conversations(body)
     for relay in relays.values():  # A first call can take longer than a whole run.
-        first = body.replace(SERIAL, f"first {next(_runs)}").encode()
+        first = (talks.opening + talks.closing).replace(SERIAL, f"first {next(_runs)}").encode()
         assert Request(relay.url, "/v1/messages", first, relay.headers).send().status == 200
     warm = {name: drive(rig, relay, body, 1, seconds=1) for name, relay in relays.items()}
 

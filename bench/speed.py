@@ -12,7 +12,8 @@ from bench.rig import table
 from bench.upstream import EVENTS
 from tests.support.postgres import Postgres
 
-SIZES = {"0.6 KB": bodies.small, "235 KB": bodies.conversation}
+SIZES = {"0.6 KB": bodies.small, "235 KB": bodies.conversations}
+TARGETS = {"0.6 KB": 0.5, "235 KB": 0.6}
 STREAMS_AT_ONCE = 4
 
 
@@ -28,6 +29,9 @@ def relays(rig):
             rows.append((name, f"{busy[name].per_second:,.0f}", *("----" if name == "direct" else costs)))
         headings = ("Calls a second", "Added p50, µs", "Added p99, µs", "CPU a call, µs", "Memory, MB")
         table(f"A {size} body", ("Relay", *headings), rows)
+        if {"bare", "Brake"} <= running.keys():
+            share = busy["Brake"].per_second / busy["bare"].per_second
+            print(f"\nCalls a second against the bare relay: {share:.2f} (target {TARGETS[size]})")
 
 
 def streams(rig):

@@ -6,8 +6,9 @@ that Brake reads, is refused: servers disagree on which of the two counts.
 
 import re
 from collections.abc import Container, Mapping
+from contextlib import suppress
 from functools import cache
-from typing import Annotated, TypeVar
+from typing import Annotated, TypeVar, cast
 
 import msgspec
 from msgspec import Raw, Struct
@@ -15,6 +16,8 @@ from msgspec.json import Decoder
 
 from brake.core.errors import BrakeError, invalid_request
 from brake.core.text import printable
+from brake.formats import stretches
+from brake.formats.stretches import Stretch
 
 T = TypeVar("T")
 
@@ -29,6 +32,7 @@ class _Object(Struct, gc=False):
     """Any object, with nothing kept."""
 
 
+_UNFIT = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _NULL = Raw(b"null")
 _MEMBERS = Decoder(dict[str, Raw])
 _TEXT = Decoder(str)
@@ -46,13 +50,14 @@ _LONE_SURROGATE = re.compile(
 class Fields:
     """One JSON object. A null reads as a missing field."""
 
-    __slots__ = ("_ambiguous", "_proto", "_spellings", "_where", "members", "text")
+    __slots__ = ("_ambiguous", "_proto", "_spellings", "_split", "_where", "members", "text")
 
     def __init__(self, text: bytes, where: str = "", *, proto: bool = False) -> None:
         """With `proto`, a camelCase field may also be written in snake_case, as Google's APIs allow."""
         self.text = text
         self._where = where
         self._proto = proto
+        self._split: dict[str, list[Stretch]] = {}
         self.members = decode(_MEMBERS, text, where)
         if len(self.members) > MAX_MEMBERS:
             raise invalid_request(f"{_place(where)} has more than {MAX_MEMBERS:,} fields")
@@ -93,6 +98,15 @@ class Fields:
         value = self.raw(name) if _folded(name) in self._spellings else None
         return None if value is None else decode(decoder, value, self._path(name))
 
+    def history(self, name: str, decoder: Decoder[T]) -> T | None:
+        """As `get`, for a list of objects that grows with each turn. Only the new ones are decoded."""
+        value = self.raw(name)
+        if value is not None and _is_worth_remembering(value) and is_array(value):
+            with suppress(*_UNFIT):  # Then `get` says which item is at fault.
+                found = self._split[self._key(name)] = stretches.RECENT.split(bytes(value), decoder)
+                return cast(T, [item for stretch in found for item in stretch.items])
+        return self.get(name, decoder)
+
     def string(self, name: str) -> str:
         return self.get(name, _TEXT) or ""
 
@@ -113,11 +127,12 @@ class Fields:
 
     def require_utf8(self) -> None:
         """For an object whose prompt stays raw, as the decoder checks only the strings that it keeps."""
-        try:
-            if not self.text.isascii():
-                self.text.decode()
-        except UnicodeDecodeError:
-            raise invalid_request(f"{_place(self._where)} is not valid UTF-8") from None
+        if not all(stretch.is_utf8 for stretch in self._stretches()):
+            raise invalid_request(f"{_place(self._where)} is not valid UTF-8")
+
+    def growth(self) -> int:
+        """How many bytes its text can gain when a tokenizer normalizes it."""
+        return sum(stretch.growth for stretch in self._stretches())
 
     def edited(self, changes: Mapping[str, object]) -> bytes:
         """The object with these fields set, or removed for None. All other values keep their bytes."""
@@ -131,6 +146,21 @@ class Fields:
 
     def only(self, names: frozenset[str]) -> bytes:
         return msgspec.json.encode({key: value for key, value in self.members.items() if key in names})
+
+    def _stretches(self) -> list[Stretch]:
+        """Between them, they have every key and value."""
+        if not _is_worth_remembering(self.text):
+            return [Stretch(self.text)]
+        found: list[Stretch] = []
+        rest: list[bytes | Raw] = [key.encode() for key in self.members]
+        for key, value in self.members.items():
+            if key in self._split:
+                found += self._split[key]
+            elif _is_worth_remembering(value):
+                found.append(stretches.RECENT.whole(bytes(value)))
+            else:
+                rest.append(value)
+        return [*found, Stretch(b",".join(rest))]
 
     def _key(self, name: str) -> str:
         if _folded(name) in self._ambiguous:
@@ -198,8 +228,12 @@ def parse(decoder: Decoder[T], data: bytes | Raw) -> T | None:
     """
     try:
         return decoder.decode(data)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except _UNFIT:
         return None
+
+
+def _is_worth_remembering(text: bytes | Raw) -> bool:
+    return stretches.SHORTEST <= len(text) <= stretches.LONGEST
 
 
 def _mend(match: re.Match[bytes]) -> bytes:

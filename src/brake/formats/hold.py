@@ -6,6 +6,7 @@ from brake.core.charges import OPEN_ENDED_ALLOWANCE, Demand
 from brake.core.money import ceil_div, nanos_up
 from brake.formats import bound
 from brake.formats.facts import LONG_CACHE, RequestFacts
+from brake.formats.fields import Fields
 from brake.pricing import Model
 from brake.pricing.rates import STANDARD, Rates, dearest
 
@@ -48,13 +49,13 @@ class PromptSize(Struct, frozen=True, gc=False):
 
 
 def bounded_size(
-    facts: RequestFacts, price: Model, body: bytes, *, normalizes: bool, pages: int | None = None
+    facts: RequestFacts, price: Model, body: Fields, *, normalizes: bool, pages: int | None = None
 ) -> PromptSize:
     """`pages` are those of the body's PDFs, once they have been counted."""
     uses, traits = facts.uses, price.traits
     unseen = uses.unseen or (uses.pdfs > 0 and pages is None)
-    text = len(body) - uses.image_bytes - uses.pdf_bytes
-    visible = text + (bound.normalization_growth(body) if normalizes else 0) + bound.BASE_OVERHEAD
+    text = len(body.text) - uses.image_bytes - uses.pdf_bytes
+    visible = text + (body.growth() if normalizes else 0) + bound.BASE_OVERHEAD
     visible += uses.overhead + facts.uncounted_tokens + uses.images * traits.image_tokens
     most = visible + (pages or 0) * _MOST_PAGE_TOKENS
     # A price for prompts beyond the context window means that a beta can widen the window.

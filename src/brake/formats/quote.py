@@ -98,7 +98,7 @@ class ModelQuote(Quote):
         self.streamed = facts.streamed
         self._terms = self._terms_for(facts, price, request.defaults)
         self._has_counter = facts.countable and bool(to.counter_path)
-        size = hold.bounded_size(facts, price, body.text, normalizes=to.quirks.normalizes)
+        size = hold.bounded_size(facts, price, body, normalizes=to.quirks.normalizes)
         self._resize(size, countable=self._has_counter or facts.uses.pdfs > 0)
 
     @property
@@ -146,7 +146,7 @@ class ModelQuote(Quote):
 
     def paged(self, pages: int | None) -> None:
         price, normalizes = self._terms.price, self._to.quirks.normalizes
-        size = hold.bounded_size(self.facts, price, self._body.text, normalizes=normalizes, pages=pages)
+        size = hold.bounded_size(self.facts, price, self._body, normalizes=normalizes, pages=pages)
         self._resize(size, countable=False)
 
     def reduce(self, money: int, *, may_open: bool) -> None:

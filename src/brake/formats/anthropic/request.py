@@ -55,7 +55,7 @@ class MessagesRequest(ParsedRequest):
             raise invalid_request("max_tokens is negative")
         self._thinking = body.child("thinking")
         self._budget = self._thinking.whole("budget_tokens") or 0
-        self._messages = body.get("messages", blocks.MESSAGES) or []
+        self._messages = body.history("messages", blocks.MESSAGES) or []
         self._system = body.get("system", blocks.SYSTEM)
         geo = body.string("inference_geo")
         self.facts = RequestFacts(

@@ -77,7 +77,7 @@ _BLOCKS = Decoder(list[_Block])
 class ConverseRequest(ParsedRequest):
     def __init__(self, body: Fields, context: Context) -> None:
         self._body = body
-        self._messages = body.get("messages", _MESSAGES) or []
+        self._messages = body.history("messages", _MESSAGES) or []
         self._system = body.get("system", _BLOCKS) or []
         self._config = body.child("inferenceConfig")
         native = self._native = body.child("additionalModelRequestFields")

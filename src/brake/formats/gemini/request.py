@@ -85,7 +85,6 @@ _MEDIA_OUTPUT = {"IMAGE", "2", "AUDIO", "3"}
 
 class GenerateRequest(ParsedRequest):
     def __init__(self, body: Fields, context: Context) -> None:
-        body.require_utf8()
         self._body = body
         self._model = context.model
         config = self._config = body.child("generationConfig")
@@ -96,7 +95,8 @@ class GenerateRequest(ParsedRequest):
         asked = {str(each).upper() for each in (named if isinstance(named, list) else [named])}
         if asked - _TEXT_OUTPUT - (_MEDIA_OUTPUT if context.price.makes_media else set()):
             raise unmetered("image, audio or video output")
-        contents = body.get("contents", _CONTENTS) or []
+        contents = body.history("contents", _CONTENTS) or []
+        body.require_utf8()
         self._contents = contents if isinstance(contents, list) else [contents]
         uses = total(chain(_content(body, self._contents), _tools(body)))
         self.facts = RequestFacts(

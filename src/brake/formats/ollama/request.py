@@ -60,7 +60,7 @@ class GenerateRequest(_Request):
 
 class ChatRequest(_Request):
     def __init__(self, body: Fields, context: Context) -> None:
-        self._messages = body.get("messages", _MESSAGES) or []
+        self._messages = body.history("messages", _MESSAGES) or []
         self._read(body, [image for message in self._messages for image in message.images or ()])
 
     def opening(self) -> Iterator[str]:

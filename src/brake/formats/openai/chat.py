@@ -61,7 +61,7 @@ class ChatRequest(ParsedRequest):
         }
         if set(body.get("modalities", _NAMES) or ()) - {"text"}:
             raise unmetered("audio or image output")
-        self._messages = body.get("messages", _MESSAGES) or []
+        self._messages = body.history("messages", _MESSAGES) or []
         streamed = context.is_streamed(body)
         must_ask = streamed and not quirks.always_reports_usage
         uses = (

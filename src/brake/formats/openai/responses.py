@@ -71,7 +71,7 @@ class ResponsesRequest(ParsedRequest):
         if limit is not None and limit < 1:
             raise invalid_request("max_output_tokens must be above 0")
         _refuse_unbounded_work(body)
-        given = body.get("input", _INPUT) or []
+        given = body.history("input", _INPUT) or []
         self._items = [_Item("message", "user", given)] if isinstance(given, str) else given
         in_input = _input(self._items, body, context.quirks.stores_reasoning)
         uses = total(chain(_options(body), _tools(body.raw("tools"), "tools"), in_input))
