@@ -1,6 +1,9 @@
 """Calls that wait for held money."""
 
 from brake.admin.caps import Amount, CapChange, set_caps
+from brake.admin.keys import KeyRequest, create_key
+from brake.admin.kills import Target, kill
+from brake.admin.minting import SessionRequest, create_session
 from brake.ledger import batch
 from tests.support.client import OK, STANDARD, call, finish, model_call, standard
 from tests.support.fake_provider import Gate
@@ -26,8 +29,14 @@ def test_waiting_calls_go_in_order_and_add_no_work_to_other_callers(server, prov
 
     with monkeypatch.context() as patch:
         patch.setattr(batch, "apply", measured)
-        assert [call(server.url, "responses").outcome for _ in range(10)] == [OK] * 10
-    assert max(batch_sizes) <= 2  # The other caller's, and the first in the queue.
+        minter = server.run(create_key, KeyRequest("minter", can_mint_sessions=True, day_micros=10**9))
+        for _ in range(10):
+            server.run(create_session, SessionRequest(parent_key_id=minter.id))
+            assert call(server.url, "responses").outcome == OK
+        assert max(batch_sizes) <= 2  # The other caller's, and the first in the queue.
+
+        server.run(kill, Target("agent:someone-else"))  # Any kill might be theirs.
+        wait_until(lambda: max(batch_sizes) >= 99, "every waiting call to be decided again")
 
     gate.open()
     assert [finish(connection).status for connection in connections] == [500] * 100

@@ -7,7 +7,7 @@ since nothing behind a call that must still wait can be admitted before it.
 import asyncio
 from bisect import insort
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import count, islice
 from operator import attrgetter
 
 from msgspec import Struct, field
@@ -15,10 +15,13 @@ from msgspec import Struct, field
 from brake.core.scopes import Scope
 from brake.ledger import messages
 from brake.ledger.admission import HoldRequest, Verdict
+from brake.ledger.rules import Rules
 
 WAIT_SECONDS = 120.0
 FRONT = 32
 """How many calls of a queue go back to the ledger when money may have been freed."""
+LOOKS_A_TICK = 16
+"""How many queues look, in each tick, for money that this process did not free. They take turns."""
 
 _IN_ORDER = attrgetter("number")
 
@@ -42,6 +45,7 @@ class WaitingRoom:
         self.wait_seconds = WAIT_SECONDS
         self._queues: dict[Scope, list[Ticket]] = {}
         self._due: dict[Scope, int] = {}
+        self._terms: tuple[object, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self._queues)
@@ -75,12 +79,15 @@ class WaitingRoom:
             if scope in self._queues:
                 self._due[scope] = max(most, self._due.get(scope, 0))
 
-    def call_everyone(self) -> None:
-        """For a change of the rules, which may stop or free any of them."""
-        self._due = {scope: len(queue) for scope, queue in self._queues.items()}
+    def follow(self, rules: Rules) -> None:
+        """A new policy, kill or loop pause may stop any call, so all are due. A new session is no reason."""
+        terms = (rules.policy.revision, dict(rules.kills), dict(rules.circuits))
+        if terms != self._terms:
+            self._terms = terms
+            self._due = {scope: len(queue) for scope, queue in self._queues.items()}
 
     def tick(self, now: float) -> None:
-        """Ends the waits that are over. Each queue's first call looks for money freed by other processes."""
+        """Ends the waits that are over, and makes the first call of some queues due."""
         for scope, queue in list(self._queues.items()):
             for ticket in [each for each in queue if each.wait_until <= now]:
                 if ticket.may_hold:  # It is in a transaction, whose verdict counts.
@@ -88,7 +95,9 @@ class WaitingRoom:
                 self.remove(ticket)
                 if not ticket.answer.done():
                     ticket.answer.set_result(messages.budget_held(scope))
-        self.call(self._queues, 1)
+        for scope in list(islice(self._queues, LOOKS_A_TICK)):
+            self._queues[scope] = self._queues.pop(scope)  # To the back of the turns.
+            self.call([scope], 1)
 
     def take_due(self) -> list[Ticket]:
         """They stay in their queues until they are seated elsewhere or removed."""

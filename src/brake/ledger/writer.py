@@ -68,7 +68,7 @@ class Writer:
         wait_until = now + min(self.waiting.wait_seconds, request.patience or float("inf"))
         ticket = Ticket(request, self._loop.create_future(), wait_until, now + ANSWER_SECONDS)
         self._arrivals.append(ticket)
-        if self.waiting:  # It must be decided behind those that came before it.
+        if self.waiting and not request.free:  # It must be decided behind those that came before it.
             self._call_waiting_beside(request)
         self._wake.set()
         try:
@@ -212,7 +212,7 @@ class Writer:
         self._fault = None
         self._answer(records, tickets, outcome)
         if self._revision != revision:
-            self.waiting.call_everyone()
+            self.waiting.follow(self._view.rules)
 
     def _transact(self, records: list[_Pending], tickets: list[Ticket]) -> Outcome:
         view = self._view
