@@ -90,8 +90,8 @@ def test_a_batch_takes_the_same_round_trips_however_many_calls_it_has(store, mon
     books = Books(store)
     books.cap("org", day=1_000_000)
     books.spend(1)
-    trips, send = [], Pipeline.rows
-    monkeypatch.setattr(Pipeline, "rows", lambda self, *query: trips.append(query) or send(self, *query))
+    trips, send = [], Pipeline.answers
+    monkeypatch.setattr(Pipeline, "answers", lambda self, *query: trips.append(query) or send(self, *query))
     counts = []
     for size in (1, 100):
         earlier = [books.ask(1) for _ in range(size)]
@@ -107,8 +107,8 @@ def test_a_storm_of_refusals_takes_few_round_trips(store, monkeypatch):
     books = Books(store)
     books.cap("org", total=0)
     _, refusal = books.admit(1)
-    trips, send = [], Pipeline.rows
-    monkeypatch.setattr(Pipeline, "rows", lambda self, *query: trips.append(query) or send(self, *query))
+    trips, send = [], Pipeline.answers
+    monkeypatch.setattr(Pipeline, "answers", lambda self, *query: trips.append(query) or send(self, *query))
     books.apply([Stop(Payer("openai", session=f"run-{n % 300}"), refusal, 2) for n in range(600)])
     assert len(trips) <= 5
     assert rows(store, "SELECT COUNT(*), SUM(calls), SUM(saved) FROM stops") == [(241, 600, 1200)]

@@ -52,6 +52,8 @@ class HoldRequest(Struct, gc=False):
     """The account, if the call is on a subscription's login."""
     patience: float | None = None
     """The seconds that it may wait for held money, if fewer than usual."""
+    granted_at: int = 0
+    """Set by admission."""
 
     def bound(self) -> None:
         """Brings what came from the caller within what the ledger stores."""
@@ -89,14 +91,20 @@ Verdict = Grant | Queued | Count | Reduce | StepDown | Reprice | BrakeError
 
 class Admission:
     def __init__(
-        self, tx: Tx, rules: Rules, counters: Counters, owner: str, requests: Sequence[HoldRequest]
+        self,
+        tx: Tx,
+        rules: Rules,
+        counters: Counters,
+        repeats: Repeats,
+        owner: str,
+        requests: Sequence[HoldRequest],
     ) -> None:
         self._tx = tx
         self._rules = rules
         self._counters = counters
         self._owner = owner
         self._requests = requests
-        self._repeats = Repeats(tx, [(request.payer, request.fingerprint) for request in requests])
+        self._repeats = repeats
         self._holds: list[tuple[object, ...]] = []
         self._tripped: dict[Scope, tuple[int, str]] = {}  # When each pause ends, and why.
         self._queues: set[Scope] = set()  # The scopes on which an earlier call is waiting.
@@ -220,6 +228,7 @@ class Admission:
         self._counters.add(scopes, now, 0, go.hold, 1, open_ended)
         call = (request.id, now, go.hold, open_ended, request.model, request.conversation, request.subagent)
         stored = _stored_payer(payer, self._rules.routed_into(request.model))
+        request.granted_at = now
         self._holds.append((*call, self._owner, *stored))
         return Grant(go.limit, go.hold, headroom(balances), warning, self._quota(request))
 

@@ -5,20 +5,17 @@ and span of time updates it, cap or no cap. So a new cap or time zone forgets no
 The exception is a pattern: only its cap says which calls to count, so its counters go when its cap does.
 """
 
-from collections.abc import Collection
-from itertools import islice
+from collections.abc import Collection, Iterator
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
 from brake.core.scopes import AGENT, Scope, Scopes, counts
-from brake.core.windows import Period, Window
+from brake.core.windows import SLOT, Period, Window
 from brake.ledger import bounds, shares, sql, totals
 from brake.ledger.bounds import CEILING
 from brake.ledger.rules import Cap, Rules
-from brake.ledger.store import Tx, marks
-
-_SCOPES_PER_QUERY = 500
+from brake.ledger.store import Query, Tx, all_rows, among
 
 
 class Counter(Struct, gc=False):
@@ -57,11 +54,17 @@ class CapBalance(Struct, gc=False):
 
 
 SELECT = f"SELECT {', '.join(Counter.__struct_fields__)} FROM counters"
+_AMONG = f"{SELECT} WHERE scope IN ({{}}) AND ends > ?"
 _UPSERT = (
     f"{sql.insert('counters', Counter.__struct_fields__)} "
     "ON CONFLICT (scope, ends, period, starts) DO UPDATE SET "
     + ", ".join(f"{name} = excluded.{name}" for name in Counter.__struct_fields__[4:])
 )
+
+
+def queries(scopes: Collection[Scope], since: int) -> Iterator[Query]:
+    """What `Counters` reads. Windows end on a slot's edge, so any time in a slot gives the same queries."""
+    return among(_AMONG, [scope.text for scope in scopes], since - since % SLOT)
 
 
 def rebuild(tx: Tx, scope: Scope, period: Period, span: Window) -> Counter:
@@ -81,15 +84,13 @@ class Counters:
         self._by_scope: dict[Scope, list[Counter]] = {scope: [] for scope in scopes}
         self._stored: dict[int, tuple[object, ...]] = {}
         self._balances: dict[Scopes, list[CapBalance]] = {}
-        remaining = iter(self._by_scope)
-        while some := list(islice(remaining, _SCOPES_PER_QUERY)):
-            rules.load_caps(tx, some)
-            by_text = {scope.text: self._by_scope[scope] for scope in some}
-            query = f"{SELECT} WHERE scope IN ({marks(len(some))}) AND ends > ?"
-            for row in tx.rows(query, (*by_text, since)):
-                counter = Counter(*row)
-                by_text[counter.scope].append(counter)
-                self._stored[id(counter)] = row
+        self._has_rebuilt = False
+        rules.load_caps(tx, scopes)
+        by_text = {scope.text: counters for scope, counters in self._by_scope.items()}
+        for row in all_rows(tx, queries(self._by_scope, since)):
+            counter = Counter(*row)
+            by_text[counter.scope].append(counter)
+            self._stored[id(counter)] = row
 
     def balances(self, scopes: Scopes) -> list[CapBalance]:
         """The caps on a call in these scopes. Holds and totals must be written before a scope's first use."""
@@ -123,14 +124,28 @@ class Counters:
 
     def _balance(self, cap: Cap) -> CapBalance:
         span = self._rules.window(cap.period, self._tx.now)
-        counters = self._by_scope[cap.scope]
-        for counter in counters:
-            if (counter.starts, counter.ends) == span and counter.period == cap.period:
-                break
-        else:
+        if (counter := self._counter(cap, span)) is None:
+            if not self._has_rebuilt:
+                self._tx.expect(self._rebuild_queries())
+                self._has_rebuilt = True
             counter = rebuild(self._tx, cap.scope, cap.period, span)
-            counters.append(counter)
+            self._by_scope[cap.scope].append(counter)
         return CapBalance(cap, counter, cap.limit(*span))
+
+    def _counter(self, cap: Cap, span: Window) -> Counter | None:
+        for counter in self._by_scope[cap.scope]:
+            if (counter.starts, counter.ends) == span and counter.period == cap.period:
+                return counter
+        return None
+
+    def _rebuild_queries(self) -> Iterator[Query]:
+        """For every cap here that has no counter yet."""
+        for scope in self._by_scope:
+            for cap in self._rules.caps(self._tx, scope):
+                span = self._rules.window(cap.period, self._tx.now)
+                if self._counter(cap, span) is None:
+                    yield totals.spent_query(scope, *span)
+                    yield totals.held_query(scope, *span)
 
 
 def headroom(balances: list[CapBalance]) -> int | None:

@@ -7,7 +7,7 @@ from brake.core import ids
 from brake.core.charges import Demand
 from brake.core.errors import BrakeError
 from brake.core.scopes import Payer, Scope
-from brake.ledger import runs, totals, upkeep
+from brake.ledger import keys, runs, totals, upkeep
 from brake.ledger.admission import HoldRequest
 from brake.ledger.holds import LiveHold
 from brake.ledger.keys import Key
@@ -17,6 +17,8 @@ from brake.ledger.rules import Rules
 from brake.ledger.store import Store, Tx
 from brake.ledger.view import View
 from brake.ledger.writer import Writer
+
+_MOST_KEYS = 50_000
 
 
 class Ledger:
@@ -28,6 +30,7 @@ class Ledger:
         with store.write() as tx:
             upkeep.register(tx, self.owner, info)
             self.view = View(store, tx)
+        self._keys: dict[str, Key] = {}
         self.kill_watch = KillWatch(self.view)
         self.writer = Writer(self.view, self.owner, info, self.kill_watch)
         parts = (self.writer.serve(), self.writer.keep_time(), self.kill_watch.run())
@@ -41,33 +44,35 @@ class Ledger:
         return LiveHold(self.writer)
 
     async def key(self, token: str) -> Key | None:
-        """Whose key this is. Whether it still works is decided at admission."""
+        """Whose key this is, which never changes. Whether it still works is decided at admission."""
         digest = ids.digest(token)
-        return self.rules.keys_by_digest.get(digest) or await self.view.look(
-            lambda tx: self.rules.key_for(tx, digest)
-        )
+        if key := self._keys.get(digest):
+            return key
+        if key := await self.view.look(lambda tx, _: keys.by_digest(tx, digest), [keys.digest_query(digest)]):
+            if len(self._keys) >= _MOST_KEYS:
+                self._keys.clear()
+            self._keys[digest] = key
+        return key
 
     async def refresh(self) -> None:
-        await self.view.look(lambda _: None)
+        await self.view.look(lambda *_: None)
 
     async def check(self, payer: Payer, model: str = "") -> None:
         """Raises if the payer or the model is killed, or the key is dead. It brings `rules` up to date."""
-        if refusal := await self.view.look(
-            lambda tx: self.rules.bar(tx, payer, self.rules.scopes(payer, model))
-        ):
+        if refusal := await self.view.look(lambda tx, now: now.bar(tx, payer, now.scopes(payer, model))):
             raise refusal
 
     async def knows(self, scope: Scope) -> bool:
         """Whether it has a kill, a cap of its own, or calls."""
 
-        def look(tx: Tx) -> bool:
-            is_capped = any(cap.source == "ledger" for cap in self.rules.caps(tx, scope))
-            return is_capped or scope in self.rules.kills or totals.has_calls(tx, scope)
+        def look(tx: Tx, now: Rules) -> bool:
+            is_capped = any(cap.source == "ledger" for cap in now.caps(tx, scope))
+            return is_capped or scope in now.kills or totals.has_calls(tx, scope)
 
         return await self.view.look(look)
 
     async def holder(self, session: str) -> runs.Holder | None:
-        return await self.view.look(lambda tx: runs.holder(tx, session))
+        return await self.view.look(lambda tx, _: runs.holder(tx, session), [runs.holder_query(session)])
 
     async def probe(self) -> None:
         """Raises unless a call could be put to the ledger now."""
@@ -80,7 +85,7 @@ class Ledger:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         with suppress(BrakeError):  # The next process to look will find this one dead, and do the same.
-            await self.view.run(self._retire)
+            await self.view.write(self._retire)
         self.view.close()
 
     def _retire(self) -> None:

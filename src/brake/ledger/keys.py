@@ -1,6 +1,6 @@
 """Virtual keys. Only a key's digest is stored."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -11,7 +11,7 @@ from brake.core.errors import invalid_input
 from brake.core.scopes import ALL_TRAFFIC, KEY, SESSION, Payer, Scope, pack, unpack
 from brake.core.windows import FOREVER
 from brake.ledger import bounds, sql
-from brake.ledger.store import Tx, scalar
+from brake.ledger.store import Query, Tx, all_rows, among, scalar
 
 DEEPEST_CHILD = 8
 
@@ -78,6 +78,20 @@ class Key(Struct, frozen=True):
 
 
 COLUMNS = ", ".join(Key.__struct_fields__)
+_AMONG = f"SELECT {COLUMNS} FROM keys WHERE id IN ({{}})"
+_BY_DIGEST = f"SELECT {COLUMNS} FROM keys WHERE digest = ?"
+
+
+def id_queries(key_ids: Iterable[str]) -> Iterator[Query]:
+    return among(_AMONG, key_ids)
+
+
+def digest_query(digest: str) -> Query:
+    return _BY_DIGEST, (digest,)
+
+
+def by_ids(tx: Tx, key_ids: Iterable[str]) -> list[Key]:
+    return [Key(*row) for row in all_rows(tx, id_queries(key_ids))]
 
 
 def by_id(tx: Tx, key_id: str) -> Key | None:
@@ -89,7 +103,7 @@ def by_token(tx: Tx, token: str) -> Key | None:
 
 
 def by_digest(tx: Tx, digest: str) -> Key | None:
-    return _one(tx, "digest = ?", digest)
+    return next((Key(*row) for row in tx.rows(*digest_query(digest))), None)
 
 
 def by_session(tx: Tx, session: str) -> Key | None:
@@ -104,12 +118,6 @@ def live_within(tx: Tx, session: Scope) -> int:
     """How many live child sessions it has, at any depth."""
     query = f"SELECT COUNT(*) FROM keys WHERE revoked = 0 AND expires_at > ? AND {sql.contains('inherited')}"
     return scalar(tx, query, (tx.now, pack([session])))
-
-
-def around(tx: Tx, payer: Payer) -> list[Key]:
-    """The keys of the sessions around a child session."""
-    found = (by_session(tx, scope.name) for scope in unpack(payer.inherited) if scope.kind == SESSION)
-    return [key for key in found if key]
 
 
 def innermost(key: Key, named: Iterable[Key | None]) -> Key:

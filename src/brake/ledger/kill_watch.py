@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from brake.core.errors import BrakeError
 from brake.core.scopes import Payer
+from brake.ledger.rules import Rules
 from brake.ledger.store import LedgerLost, Tx
 from brake.ledger.view import TICK_SECONDS, View
 
@@ -50,11 +51,11 @@ class KillWatch:
     async def _check(self) -> None:
         calls = dict(self._calls)
 
-        def barred(tx: Tx) -> dict[_Watched, BrakeError | None]:
-            rules = self._view.rules
+        def barred(tx: Tx, rules: Rules) -> dict[_Watched, BrakeError | None]:
             if rules.revision == self._checked_revision and 0 <= tx.now - self._checked_at < _EXPIRY_MS:
                 return {}
             distinct = {watched for watched, _ in calls.values()}
+            rules.load_keys(tx, {scope for payer, _ in distinct for scope in payer.scopes()})
             found = {
                 (payer, model): rules.bar(tx, payer, rules.scopes(payer, model)) for payer, model in distinct
             }

@@ -1,6 +1,6 @@
 """The loop breaker. Only calls that are admitted, and that the provider doesn't reject, are counted."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 
 import msgspec
@@ -13,7 +13,7 @@ from brake.ledger import bounds
 from brake.ledger import rules as rules_module
 from brake.ledger.keys import Key
 from brake.ledger.policy import LoopRule
-from brake.ledger.store import Tx, marks
+from brake.ledger.store import Query, Tx, all_rows, marks
 
 STUCK_WINDOWS = 5
 _MOST_STEPS = 1_000_000
@@ -60,6 +60,14 @@ def _subject_text(payer: Payer) -> str:
     return scope.text if scope else ""
 
 
+def queries(calls: Collection[tuple[Payer, int]]) -> Iterator[Query]:
+    """What `Repeats` reads, for these payers and fingerprints."""
+    if subjects := {_subject_text(payer) for payer, _ in calls} - {""}:
+        digests = {_ANY_REQUEST, *[digest for _, digest in calls]}
+        which = f"subject IN ({marks(len(subjects))}) AND digest IN ({marks(len(digests))})"
+        yield f"SELECT subject, digest, ends, seen FROM repeats WHERE {which}", (*subjects, *digests)
+
+
 class Repeats:
     """The counts that a batch of calls needs, in fixed windows that start at a request's first sighting."""
 
@@ -67,14 +75,8 @@ class Repeats:
         self._tx = tx
         self._counts: dict[tuple[str, int], tuple[int, int]] = {}
         self._changed: set[tuple[str, int]] = set()
-        subjects = {_subject_text(payer) for payer, _ in calls} - {""}
-        if subjects:
-            digests = {_ANY_REQUEST, *(digest for _, digest in calls)}
-            for name, digest, ends, seen in tx.rows(
-                f"SELECT subject, digest, ends, seen FROM repeats WHERE subject IN ({marks(len(subjects))}) "
-                f"AND digest IN ({marks(len(digests))}) AND ends > ?",
-                (*subjects, *digests, tx.now),
-            ):
+        for name, digest, ends, seen in all_rows(tx, queries(calls)):
+            if ends > tx.now:
                 self._counts[name, digest] = (ends, seen)
 
     def count(self, rule: LoopRule, payer: Payer, fingerprint: int, streak: Streak | None) -> str | None:

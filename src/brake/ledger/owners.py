@@ -5,7 +5,9 @@ from collections.abc import Collection
 import msgspec
 from msgspec import Struct
 
-from brake.ledger.store import Tx
+from brake.ledger.store import Query, Tx
+
+QUERY: Query = ("SELECT id, info FROM owners", ())
 
 
 class OwnerInfo(Struct, frozen=True):
@@ -22,7 +24,7 @@ class OwnerInfo(Struct, frozen=True):
 
 
 def owners(tx: Tx) -> dict[str, OwnerInfo]:
-    rows = tx.rows("SELECT id, info FROM owners")
+    rows = tx.rows(*QUERY)
     return {owner: msgspec.json.decode(info, type=OwnerInfo) for owner, info in rows}
 
 

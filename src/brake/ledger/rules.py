@@ -1,10 +1,11 @@
 """The caps, keys, kills and circuits in force.
 
 A `Rules` is valid for one revision of the ledger. Whatever changes them calls `changed`, and every
-transaction checks the revision first, so what is remembered here is never stale.
+transaction checks the revision first, so what is remembered here is never stale. Transactions that see
+the same revision may share one, from any thread.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import msgspec
 from msgspec import Struct
@@ -12,13 +13,16 @@ from msgspec import Struct
 from brake.core.errors import BrakeError
 from brake.core.scopes import ALL_TRAFFIC, KEY, SESSION, Payer, Scope, Scopes
 from brake.core.windows import PERIODS, Period, Window, window
-from brake.ledger import keys, messages
+from brake.ledger import keys, messages, owners
 from brake.ledger.keys import Key
-from brake.ledger.owners import owners
 from brake.ledger.policy import LoopRule, OnBreach, Policy
-from brake.ledger.store import Row, Tx, marks
+from brake.ledger.store import Query, Row, Tx, all_rows, among
+
+REVISIONS: Query = ("SELECT revision, policy_version FROM meta", ())
 
 _MOST_REMEMBERED = 50_000
+_CAPS = "SELECT scope, period, amount FROM caps WHERE scope IN ({})"
+_TOPUPS = "SELECT scope, period, base, at, amount FROM topups WHERE scope IN ({})"
 _KILLS_CIRCUITS_AND_PATTERNS = """SELECT 'kill', target, reason, 0 FROM kills
     UNION ALL SELECT 'circuit', subject, reason, ends FROM circuits WHERE ends > ?
     UNION ALL SELECT 'cap', scope, '', 0 FROM caps WHERE pattern = 1"""
@@ -44,9 +48,11 @@ class Rules:
     def __init__(self, tx: Tx, revision: int, policy: Policy) -> None:
         self.revision = revision
         self.policy = policy
-        overrides = (info.daily_override for info in owners(tx).values())
+        halts = (_KILLS_CIRCUITS_AND_PATTERNS, (tx.now,))
+        tx.expect([owners.QUERY, halts])
+        overrides = (info.daily_override for info in owners.owners(tx).values())
         self._daily_override = min((amount for amount in overrides if amount is not None), default=None)
-        rows = tx.rows(_KILLS_CIRCUITS_AND_PATTERNS, (tx.now,))
+        rows = tx.rows(*halts)
         self.kills: dict[Scope, str] = {Scope.of(row[1]): row[2] for row in rows if row[0] == "kill"}
         """The reason for each."""
         self.circuits: dict[Scope, int] = {Scope.of(row[1]): row[3] for row in rows if row[0] == "circuit"}
@@ -55,7 +61,6 @@ class Rules:
         named = (Scope.of(text) for text in sorted({row[1] for row in rows}))
         self.patterns = tuple(scope for scope in named if scope.is_pattern)
         """Those that are capped or killed."""
-        self.keys_by_digest: dict[str, Key] = {}
         self._keys: dict[str, Key] = {}
         self._caps: dict[Scope, list[Cap]] = {}
         self._loop_rules: dict[str, LoopRule] = {}
@@ -68,36 +73,29 @@ class Rules:
         return known
 
     def key(self, tx: Tx, key_id: str) -> Key | None:
-        return self._keys.get(key_id) or self._remember(keys.by_id(tx, key_id))
-
-    def key_for(self, tx: Tx, digest: str) -> Key | None:
-        return self.keys_by_digest.get(digest) or self._remember(keys.by_digest(tx, digest))
+        if key_id not in self._keys:
+            self.load_keys(tx, [Scope(KEY, key_id)])
+        return self._keys.get(key_id)
 
     def caps(self, tx: Tx, scope: Scope) -> list[Cap]:
         caps = self._caps.get(scope)
-        if caps is None:
-            self.load_caps(tx, [scope])
-            caps = self._caps[scope]
-        return caps
+        return self._read_caps(tx, [scope])[scope] if caps is None else caps
 
-    def load_caps(self, tx: Tx, scopes: Sequence[Scope]) -> None:
+    def queries(self, scopes: Collection[Scope]) -> Iterator[Query]:
+        """Those that `load_keys` and `load_caps` would make now."""
+        yield from keys.id_queries(self._unknown_keys(scopes))
+        yield from _cap_queries(self._unknown_caps(scopes))
+
+    def load_keys(self, tx: Tx, scopes: Collection[Scope]) -> None:
+        """Reads together what `key` would read one key at a time."""
+        if unknown := self._unknown_keys(scopes):
+            tx.expect(keys.id_queries(unknown))
+            self._keys.update({key.id: key for key in keys.by_ids(tx, unknown)})
+
+    def load_caps(self, tx: Tx, scopes: Collection[Scope]) -> None:
         """Reads together what `caps` would read one scope at a time."""
-        if len(self._caps) >= _MOST_REMEMBERED:
-            self._caps.clear()
-        missing = [scope for scope in scopes if scope not in self._caps]
-        if not (unknown := list({each.text for scope in missing for each in (scope, scope.whole)})):
-            return
-        found: dict[str, tuple[list[Row], list[Row]]] = {text: ([], []) for text in unknown}
-        among = f"WHERE scope IN ({marks(len(unknown))})"
-        for text, period, amount in tx.rows(f"SELECT scope, period, amount FROM caps {among}", unknown):
-            found[text][0].append((period, amount))
-        for row in tx.rows(f"SELECT scope, period, base, at, amount FROM topups {among}", unknown):
-            found[row[0]][1].append(row[1:])
-        for text, (stored, topups) in found.items():
-            scope = Scope.of(text)
-            # A share has its agent's day cap, unless it has one of its own.
-            inherited = [row for row in found[scope.whole.text][0] if row[0] == "day"]
-            self._caps[scope] = self._caps_of(scope, inherited + stored, topups)
+        if unknown := self._unknown_caps(scopes):
+            self._read_caps(tx, unknown)
 
     def scopes(self, payer: Payer, model: str) -> Scopes:
         """Every scope of a call that a cap or a kill can be on."""
@@ -127,7 +125,7 @@ class Rules:
 
     def paused_parent(self, tx: Tx, payer: Payer) -> Scope | None:
         """The key that the loop breaker has paused, among those of the sessions around a child session."""
-        around = self.session_keys(tx, payer)[1:] if payer.inherited else ()
+        around = self.keys_around(tx, payer)
         return next((key.scope for key in around if self.circuits.get(key.scope, 0) > tx.now), None)
 
     def bar(self, tx: Tx, payer: Payer, scopes: Sequence[Scope]) -> BrakeError | None:
@@ -156,10 +154,28 @@ class Rules:
         found = (self.key(tx, scope.name) for scope in payer.scopes() if scope.kind == KEY)
         return [key for key in found if key and key.session]
 
-    def _remember(self, key: Key | None) -> Key | None:
-        if key:
-            self._keys[key.id] = self.keys_by_digest[key.digest] = key
-        return key
+    def keys_around(self, tx: Tx, payer: Payer) -> list[Key]:
+        """Those of the sessions around a child session."""
+        return self.session_keys(tx, payer)[1:] if payer.inherited else []
+
+    def _unknown_keys(self, scopes: Collection[Scope]) -> list[str]:
+        return [scope.name for scope in scopes if scope.kind == KEY and scope.name not in self._keys]
+
+    def _unknown_caps(self, scopes: Collection[Scope]) -> list[Scope]:
+        return [scope for scope in scopes if scope not in self._caps]
+
+    def _read_caps(self, tx: Tx, scopes: list[Scope]) -> dict[Scope, list[Cap]]:
+        tx.expect(_cap_queries(scopes))
+        stored, topups = (_by_scope(tx, sql, _with_wholes(scopes)) for sql in (_CAPS, _TOPUPS))
+        found = {}
+        for scope in scopes:
+            # A share has its agent's day cap, unless it has one of its own.
+            inherited = [row for row in stored[scope.whole.text] if row[0] == "day"]
+            found[scope] = self._caps_of(scope, inherited + stored[scope.text], topups[scope.text])
+        if len(self._caps) >= _MOST_REMEMBERED:
+            self._caps.clear()
+        self._caps.update(found)
+        return found
 
     def _caps_of(self, scope: Scope, stored: list[Row], topups: list[Row]) -> list[Cap]:
         budget = self.policy.budget
@@ -182,9 +198,25 @@ class Rules:
         return caps
 
 
+def _with_wholes(scopes: list[Scope]) -> set[str]:
+    return {each.text for scope in scopes for each in (scope, scope.whole)}
+
+
+def _cap_queries(scopes: list[Scope]) -> Iterator[Query]:
+    for sql in (_CAPS, _TOPUPS):
+        yield from among(sql, _with_wholes(scopes))
+
+
+def _by_scope(tx: Tx, sql: str, texts: set[str]) -> dict[str, list[Row]]:
+    found: dict[str, list[Row]] = {text: [] for text in texts}
+    for row in all_rows(tx, among(sql, texts)):
+        found[row[0]].append(row[1:])
+    return found
+
+
 def current(tx: Tx, known: Rules | None = None) -> Rules:
     """The rules as this transaction sees them: `known` itself, if nothing has changed."""
-    revision, policy_revision = tx.rows("SELECT revision, policy_version FROM meta")[0]
+    revision, policy_revision = tx.rows(*REVISIONS)[0]
     if known is not None and known.revision == revision:
         return known
     same_policy = known is not None and known.policy.revision == policy_revision

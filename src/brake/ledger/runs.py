@@ -12,7 +12,7 @@ from brake.core.labels import MOST_TAGS
 from brake.core.scopes import Payer
 from brake.ledger import bounds, sql
 from brake.ledger.keys import Key
-from brake.ledger.store import Tx, scalar
+from brake.ledger.store import Query, Tx, scalar
 
 MOST_HOSTS = 100
 
@@ -35,14 +35,18 @@ class Holder(NamedTuple):
         return not self.is_minted and (key.id == self.key_id or key.user_name == self.user_name != "")
 
 
-def holder(tx: Tx, session: str) -> Holder | None:
+def holder_query(session: str) -> Query:
     """A first call that is still running has a hold, and no run yet."""
-    rows = tx.rows(
+    return (
         "SELECT key_id, user_name, (SELECT COUNT(*) FROM keys WHERE keys.session = runs.session), 0 "
         "FROM runs WHERE session = ? "
         "UNION ALL SELECT key_id, user_name, 0, at FROM holds WHERE session = ? ORDER BY 4 LIMIT 1",
         (session, session),
     )
+
+
+def holder(tx: Tx, session: str) -> Holder | None:
+    rows = tx.rows(*holder_query(session))
     return Holder(*rows[0][:3]) if rows else None
 
 

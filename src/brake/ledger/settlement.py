@@ -1,6 +1,6 @@
 """Ends holds. Settling a call twice changes nothing, so a write whose reply was lost can be repeated."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Literal
 
@@ -9,11 +9,11 @@ from msgspec.structs import astuple
 
 from brake.core.charges import AccountDefaults, Charge
 from brake.core.scopes import KEY, Payer, Scopes, unpack
-from brake.ledger import accounts, bounds, loops, notices, policy, quotas, routed_models, runs, sql, totals
+from brake.ledger import accounts, bounds, notices, policy, quotas, routed_models, runs, sql, totals
 from brake.ledger.counters import Counters, headroom
 from brake.ledger.notices import Notice
 from brake.ledger.rules import Rules
-from brake.ledger.store import Row, Tx, marks
+from brake.ledger.store import Query, Row, Tx, all_rows, among, marks
 
 Ending = Literal["complete", "rejected", "unsent", "left", "broken", "killed", "timeout", "lost"]
 
@@ -21,8 +21,8 @@ _HIGHEST_STATUS = 999
 _FROM_THE_HOLD = ("open_ended", "conversation", "subagent")
 # A payer is read as one text, which is parsed once for all of its calls.
 _REST = ", ".join([*_FROM_THE_HOLD, " || '\n' || ".join(totals.PAYER)])
-_HELD = f"SELECT id, at, amount, model, scopes, {_REST} FROM holds WHERE"
-_LOST = f"SELECT id, at, hold, model, '', {_REST} FROM calls WHERE ending = 'lost' AND"
+_HELD = f"SELECT id, at, amount, model, scopes, {_REST} FROM holds WHERE id IN ({{}})"
+_LOST = f"SELECT id, at, hold, model, '', {_REST} FROM calls WHERE ending = 'lost' AND id IN ({{}})"
 _OUTCOME = ("ending", "estimated", "truncated", "status", "duration")
 _INSERT_CALL = sql.insert(
     "calls",
@@ -72,6 +72,10 @@ class Hold(Struct, gc=False):
 Ended = Sequence[tuple[Hold, Settlement]]
 
 
+def hold_queries(call_ids: Sequence[str]) -> Iterator[Query]:
+    return among(_HELD, call_ids)
+
+
 def find_holds(tx: Tx, call_ids: Sequence[str]) -> dict[str, Hold]:
     found = _select(tx, _HELD, call_ids, lost=False)
     if missing := [call_id for call_id in call_ids if call_id not in found]:
@@ -81,7 +85,7 @@ def find_holds(tx: Tx, call_ids: Sequence[str]) -> dict[str, Hold]:
 
 def _select(tx: Tx, query: str, call_ids: Sequence[str], lost: bool) -> dict[str, Hold]:
     found = {}
-    for row in tx.rows(f"{query} id IN ({marks(len(call_ids))})", call_ids):
+    for row in all_rows(tx, among(query, call_ids)):
         payer = _payer(row[8])
         scopes = payer.scopes() if lost else unpack(row[4])
         found[row[0]] = Hold(row[0], row[1], row[2], row[3], scopes, row[5], row[6], row[7], payer, lost)
@@ -124,8 +128,6 @@ def settle(tx: Tx, rules: Rules, counters: Counters, ended: Ended) -> dict[str, 
     additions.write(tx)
     if sessions := {h.payer: h.at for h, s in reversed(ended) if h.payer.session and s.ending != "unsent"}:
         runs.note_calls(tx, sessions)
-    if unbilled := [(h.payer, s.fingerprint) for h, s in ended if s.ending in ("unsent", "rejected")]:
-        loops.uncount(tx, unbilled)
     return charged
 
 

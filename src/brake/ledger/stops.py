@@ -4,7 +4,7 @@ A retry storm cannot fill the disk: past a number of rows in a minute, blocked c
 of an earlier row, and only so many rows are kept. Kills and resumes are never folded or dropped.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -17,7 +17,8 @@ from brake.core.scopes import AGENT, PROVIDER, SESSION, Payer, Scope
 from brake.core.windows import MINUTE, PERIOD_NAMES, Period
 from brake.ledger import bounds, keys, loops, sql
 from brake.ledger.keys import Key
-from brake.ledger.store import Tx, marks, scalar
+from brake.ledger.rules import Rules
+from brake.ledger.store import Query, Tx, all_rows, among, scalar
 
 OWN_ROWS_PER_MINUTE = 120
 KEPT_ROWS = 100_000
@@ -26,7 +27,6 @@ KILL, RESUME = "manual", "resumed"
 CUT = "It was running, and was cut."
 """The note on a call that was stopped after it had gone out."""
 _CAUSES_KEPT = 8
-_KEYS_PER_QUERY = 500
 
 _REASONS = {
     "budget_exceeded": "cap_exceeded",
@@ -37,12 +37,16 @@ _REASONS = {
 }
 _INSERT = sql.insert("stops", ("id", "at", "reason", "agent", "session", "target", "note", "saved", "calls"))
 _HISTORIES = """SELECT id, keys.last_stop, program, keys.refused, ended_at, paused_at, paused_ms, waited_ms
-    FROM keys LEFT JOIN runs ON runs.session = keys.session WHERE id IN"""
+    FROM keys LEFT JOIN runs ON runs.session = keys.session WHERE id IN ({})"""
 _NAMED_HISTORIES = """SELECT session, last_stop, program, refused, ended_at, paused_at, paused_ms, waited_ms
-    FROM runs WHERE NOT EXISTS (SELECT 1 FROM keys WHERE keys.session = runs.session) AND session IN"""
+    FROM runs WHERE NOT EXISTS (SELECT 1 FROM keys WHERE keys.session = runs.session) AND session IN ({})"""
 _OF_FAMILY = f"session IN {sql.FAMILY} AND session <> '' AND at > ?"
 _CALLED_SINCE = f"""SELECT 1 FROM holds WHERE {_OF_FAMILY} AND amount > 0
     UNION ALL SELECT 1 FROM calls WHERE {_OF_FAMILY} AND hold > 0 LIMIT 1"""
+_NOTE_ON_RUN = "UPDATE runs SET refused = refused + 1, last_stop = ? WHERE session = ?"
+_NOTE_ON_KEY = "UPDATE keys SET refused = refused + 1, last_stop = COALESCE(?, last_stop) WHERE id = ?"
+_OF_MINUTE = """SELECT id, reason, agent, session, target, note FROM stops
+    WHERE at >= ? AND at < ? ORDER BY at, id"""
 _FOLD = f"UPDATE stops SET calls = calls + 1, saved = {sql.at_most_ceiling('saved + ?')} WHERE id = ?"
 
 
@@ -102,26 +106,23 @@ class History(NamedTuple):
     waited_ms: int
 
 
-def histories(tx: Tx, key_ids: Sequence[str]) -> dict[str, History]:
+def histories(tx: Tx, key_ids: Iterable[str]) -> dict[str, History]:
     """Of sessions' keys."""
     return _histories(tx, _HISTORIES, key_ids)
 
 
-def named_histories(tx: Tx, sessions: Sequence[str]) -> dict[str, History]:
+def named_histories(tx: Tx, sessions: Iterable[str]) -> dict[str, History]:
     """Of those among these sessions that a client only named, and that have made a call."""
     return _histories(tx, _NAMED_HISTORIES, sessions)
 
 
-def _histories(tx: Tx, query: str, names: Sequence[str]) -> dict[str, History]:
+def _histories(tx: Tx, query: str, names: Iterable[str]) -> dict[str, History]:
     found = {}
-    for start in range(0, len(names), _KEYS_PER_QUERY):
-        some = names[start : start + _KEYS_PER_QUERY]
-        for name, text, program, *numbers in tx.rows(f"{query} ({marks(len(some))})", some):
-            stored = msgspec.json.decode(text, type=_StoredStop) if text else None
-            last = stored and LastStop(stored.type, stored.message, stored.advice)
-            found[name] = History(
-                last, stored.causes if stored else [], program or "", *sql.integers(tuple(numbers))
-            )
+    for name, text, program, *numbers in all_rows(tx, among(query, names)):
+        stored = msgspec.json.decode(text, type=_StoredStop) if text else None
+        last = stored and LastStop(stored.type, stored.message, stored.advice)
+        causes = stored.causes if stored else []
+        found[name] = History(last, causes, program or "", *sql.integers(tuple(numbers)))
     return found
 
 
@@ -140,18 +141,16 @@ def called_since(tx: Tx, session: str, at: int) -> bool:
     return bool(tx.rows(_CALLED_SINCE, (session, at) * 2))
 
 
-def record(tx: Tx, stops: Sequence[Stop]) -> None:
+def record(tx: Tx, rules: Rules, stops: Sequence[Stop]) -> None:
     minute = tx.now - tx.now % MINUTE
-    query = (
-        "SELECT id, reason, agent, session, target, note FROM stops WHERE at >= ? AND at < ? ORDER BY at, id"
-    )
-    earlier = tx.rows(query, (minute, minute + MINUTE))
+    this_minute = (_OF_MINUTE, (minute, minute + MINUTE))
+    in_sessions = [stop for stop in stops if stop.payer.session]
+    tx.expect([this_minute, *_history_queries(tx, rules, in_sessions)])
+    earlier = tx.rows(*this_minute)
     rows, latest = len(earlier), {row[1:]: row[0] for row in earlier}
+    _note_on_sessions(tx, rules, in_sessions)
     for stop in stops:
         payer, error = stop.payer, stop.error
-        if payer.session and not _note_on_named(tx, stop) and payer.key_id:
-            _note_on_key(tx, payer.key_id, stop)
-            _note_on_parents(tx, stop)
         if (reason := _REASONS.get(error.kind)) is None:
             continue
         target = error.fields.get("scope") or error.fields.get("target") or ""
@@ -198,47 +197,55 @@ def _note(stop: Stop) -> str:
     return CUT if stop.cut and error.kind == "killed" else ""
 
 
-def _note_on_parents(tx: Tx, stop: Stop) -> None:
-    """A child session's refusal counts in each session around it, but stops only those that it binds too."""
-    scope = Scope.of(stop.error.fields.get("scope") or stop.error.fields.get("target") or "")
-    for key in keys.around(tx, stop.payer):
-        same_call = key.payer(stop.payer.provider, client=stop.payer.client)
-        if (
-            scope.is_pattern
-            or scope in same_call.scopes()
-            or (
-                stop.error.kind == "quota_reached"
-                and 0 < key.quota_percent <= stop.error.fields["usedPercent"]
-            )
-        ):
-            _note_on_key(tx, key.id, stop)
-        else:
-            tx.run("UPDATE keys SET refused = refused + 1 WHERE id = ?", (key.id,))
+def _noted_on(tx: Tx, rules: Rules, stops: Sequence[Stop]) -> tuple[set[str], set[str]]:
+    """The sessions that may be only named, and the keys, whose histories these stops can change."""
+    payers = {stop.payer for stop in stops}
+    around = {key.id for payer in payers for key in rules.keys_around(tx, payer)}
+    sessions = {payer.session for payer in payers if not payer.parent_id}
+    return sessions, {payer.key_id for payer in payers} | around
 
 
-def _note_on_key(tx: Tx, key_id: str, stop: Stop) -> None:
-    causes = [cause for history in histories(tx, [key_id]).values() for cause in history.causes]
-    last = _stored(stop, causes, tx.now)
-    tx.run("UPDATE keys SET refused = refused + 1, last_stop = ? WHERE id = ?", (last, key_id))
+def _history_queries(tx: Tx, rules: Rules, stops: Sequence[Stop]) -> list[Query]:
+    sessions, key_ids = _noted_on(tx, rules, stops)
+    return [*among(_NAMED_HISTORIES, sessions), *among(_HISTORIES, key_ids)]
 
 
-def _note_on_named(tx: Tx, stop: Stop) -> bool:
-    """Whether a client only named the session. Having no key, it keeps its refusals in its run."""
-    session = stop.payer.session
-    history = None if stop.payer.parent_id else named_histories(tx, [session]).get(session)
-    if history:
-        last = _stored(stop, history.causes, tx.now)
-        tx.run("UPDATE runs SET refused = refused + 1, last_stop = ? WHERE session = ?", (last, session))
-    return history is not None
+def _note_on_sessions(tx: Tx, rules: Rules, stops: Sequence[Stop]) -> None:
+    """A session that a client only named has no key, so it keeps its refusals in its run.
+
+    A child session's refusal counts in each session around it, but stops only those that it binds too.
+    """
+    sessions, key_ids = _noted_on(tx, rules, stops)
+    of_run = {session: history.causes for session, history in named_histories(tx, sessions).items()}
+    of_key = {key_id: history.causes for key_id, history in histories(tx, key_ids).items()}
+    for stop in stops:
+        payer = stop.payer
+        if not payer.parent_id and payer.session in of_run:
+            tx.run(_NOTE_ON_RUN, (_stored(stop, of_run[payer.session], tx.now), payer.session))
+        elif payer.key_id in of_key:
+            tx.run(_NOTE_ON_KEY, (_stored(stop, of_key[payer.key_id], tx.now), payer.key_id))
+            for key in rules.keys_around(tx, payer):
+                last = _stored(stop, of_key[key.id], tx.now) if _binds(stop, key) else None
+                tx.run(_NOTE_ON_KEY, (last, key.id))
+
+
+def _binds(stop: Stop, parent: Key) -> bool:
+    """Whether what refused a child session's call would have refused the same call of the parent's."""
+    error, payer = stop.error, stop.payer
+    scope = Scope.of(error.fields.get("scope") or error.fields.get("target") or "")
+    if scope.is_pattern or scope in parent.payer(payer.provider, client=payer.client).scopes():
+        return True
+    return bool(error.kind == "quota_reached" and 0 < parent.quota_percent <= error.fields["usedPercent"])
 
 
 def _stored(stop: Stop, causes: list[Cause], at: int) -> str:
+    """Puts the stop's cause first in `causes`, and returns what `last_stop` then holds."""
     error = stop.error
     if new := _cause_of(stop, at):
         others = [
             old for old in causes if (old.type, old.scope, old.period) != (new.type, new.scope, new.period)
         ]
-        causes = [new, *others][:_CAUSES_KEPT]
+        causes[:] = [new, *others][:_CAUSES_KEPT]
     return msgspec.json.encode(_StoredStop(error.kind, error.message, error.advice, causes)).decode()
 
 

@@ -1,13 +1,18 @@
 """The seam between the ledger and its database."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from functools import lru_cache
 from typing import Any, Protocol
 
 from brake.core.errors import BrakeError
 
 Row = tuple[Any, ...]
+Query = tuple[str, Sequence[Any]]
+"""A SELECT and its parameters."""
 Clock = Callable[[], int]
+
+_VALUES_PER_QUERY = 500
 
 
 class Busy(Exception):
@@ -44,6 +49,13 @@ class Tx(Protocol):
 
     def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
 
+    def expect(self, queries: Iterable[Query]) -> None:
+        """Names queries that `rows` is about to be given, so that a remote store can send them together.
+
+        It never changes an answer: what was fetched early is dropped at the transaction's next write.
+        A local store does not even look at them, so pass a generator.
+        """
+
 
 class Store(Protocol):
     """Any thread may use a store. A fault of the database raises BrakeError `budget_unavailable`."""
@@ -53,10 +65,13 @@ class Store(Protocol):
     format: int
     """Of the ledger when it was opened. A transaction that finds another raises LedgerLost."""
 
-    def read(self) -> AbstractContextManager[Tx]:
-        """A consistent snapshot, which holds up no writer."""
+    def read(self, expected: Iterable[Query] = ()) -> AbstractContextManager[Tx]:
+        """A consistent snapshot, which holds up no writer.
 
-    def write(self, wait: bool = True) -> AbstractContextManager[Tx]:
+        `expected` is as for `Tx.expect`, and goes in the round trip that begins the transaction.
+        """
+
+    def write(self, wait: bool = True, expected: Iterable[Query] = ()) -> AbstractContextManager[Tx]:
         """The only writer across all processes. Without `wait`, it may raise Busy in place of blocking."""
 
     def keep_alive(self, owner: str) -> None:
@@ -81,6 +96,26 @@ def format_changed(opened: int, found: int) -> str:
 def marks(count: int) -> str:
     """PostgreSQL has no empty list, and `IN (NULL)` matches nothing."""
     return ",".join("?" * count) or "NULL"
+
+
+def among(sql: str, values: Iterable[str], *after: Any) -> Iterator[Query]:
+    """Queries for a set of any size, whose place in `sql` is `{}`. The same set gives the same queries."""
+    ordered = sorted(values)
+    for start in range(0, len(ordered), _VALUES_PER_QUERY):
+        some = ordered[start : start + _VALUES_PER_QUERY]
+        yield _with_marks(sql, len(some)), (*some, *after)
+
+
+@lru_cache(maxsize=1024)
+def _with_marks(sql: str, count: int) -> str:
+    return sql.format(marks(count))
+
+
+def all_rows(tx: Tx, queries: Iterable[Query]) -> list[Row]:
+    rows = []
+    for query in queries:
+        rows += tx.rows(*query)
+    return rows
 
 
 def scalar(tx: Tx, sql: str, parameters: Sequence[Any] = ()) -> int:

@@ -13,7 +13,7 @@ from brake.core.scopes import Payer, Scope, pack, unpack
 from brake.core.windows import SLOT
 from brake.ledger.bounds import CEILING
 from brake.ledger.sql import SumTable, contains, integers, money_sum
-from brake.ledger.store import Row, Tx, scalar
+from brake.ledger.store import Query, Row, Tx, scalar
 
 PAYER = Payer.__struct_fields__
 TOKENS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
@@ -96,25 +96,36 @@ def has_calls(tx: Tx, scope: Scope) -> bool:
     )
 
 
-def spent(tx: Tx, scope: Scope, start: int, end: int) -> int:
-    """What a cap on the scope counts. A pattern can match the model asked for or the one that ran."""
+def spent_query(scope: Scope, start: int, end: int) -> Query:
     span = "slot >= ? AND slot < ?"
     if scope.is_pattern:
         query = f"SELECT model, asked_model, {COUNTED} FROM totals WHERE {span} GROUP BY model, asked_model"
-        rows = tx.rows(query, (start, end))
-        return min(CEILING, sum(int(cost) for *models, cost in rows if scope.matches(*models)))
-    query = f"SELECT {COUNTED} FROM scope_totals WHERE scope = ? AND {span}"
-    return scalar(tx, query, (scope.text, start, end))
+        return query, (start, end)
+    return f"SELECT {COUNTED} FROM scope_totals WHERE scope = ? AND {span}", (scope.text, start, end)
+
+
+def spent(tx: Tx, scope: Scope, start: int, end: int) -> int:
+    """What a cap on the scope counts. A pattern can match the model asked for or the one that ran."""
+    query = spent_query(scope, start, end)
+    if scope.is_pattern:
+        return min(CEILING, sum(int(cost) for *models, cost in tx.rows(*query) if scope.matches(*models)))
+    return scalar(tx, *query)
+
+
+def held_query(scope: Scope, start: int, end: int) -> Query:
+    sums = f"{money_sum('amount')}, COUNT(*), SUM(open_ended) FROM holds WHERE at >= ? AND at < ?"
+    if scope.is_pattern:
+        return f"SELECT model, scopes, {sums} GROUP BY model, scopes", (start, end)
+    return f"SELECT {sums} AND {contains('scopes')}", (start, end, pack([scope]))
 
 
 def held(tx: Tx, scope: Scope, start: int, end: int) -> list[int]:
     """What the scope's running calls hold, how many they are, and how many of them are open-ended."""
-    sums = f"{money_sum('amount')}, COUNT(*), SUM(open_ended) FROM holds WHERE at >= ? AND at < ?"
+    rows = tx.rows(*held_query(scope, start, end))
     if scope.is_pattern:
-        rows = tx.rows(f"SELECT model, scopes, {sums} GROUP BY model, scopes", (start, end))
         matching = [integers(row[2:]) for row in rows if scope.matches(row[0]) or scope in unpack(row[1])]
         return [sum(column) for column in zip([0, 0, 0], *matching, strict=True)]
-    return integers(tx.rows(f"SELECT {sums} AND {contains('scopes')}", (start, end, pack([scope])))[0])
+    return integers(rows[0])
 
 
 def covered(tx: Tx, scope: Scope) -> int:

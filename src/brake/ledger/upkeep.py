@@ -14,12 +14,12 @@ _ALERTS_KEPT = 40 * DAY  # Longer than any window, as an old alert's row stops i
 
 def register(tx: Tx, owner: str, info: OwnerInfo) -> None:
     body = msgspec.json.encode(info).decode()
-    joined = tx.rows(
-        "INSERT INTO owners (id, seen_at, info) VALUES (?, ?, ?) ON CONFLICT (id) DO NOTHING RETURNING id",
+    if info.daily_override is not None and not tx.rows("SELECT 1 FROM owners WHERE id = ?", (owner,)):
+        rules.changed(tx)
+    tx.run(
+        "INSERT INTO owners (id, seen_at, info) VALUES (?, ?, ?) ON CONFLICT (id) DO NOTHING",
         (owner, tx.now, body),
     )
-    if joined and info.daily_override is not None:
-        rules.changed(tx)
 
 
 def retire(tx: Tx, owner: str) -> None:

@@ -37,6 +37,7 @@ class _Pending(Struct, eq=False, gc=False):
     record: Record
     written: asyncio.Future[int | None]
     answer_by: float
+    frees: HoldRequest | None
 
     def resolve(self, remaining: int | None) -> None:
         if not self.written.done():
@@ -85,7 +86,7 @@ class Writer:
 
         `frees` is the request whose held money the record may give back.
         """
-        pending = _Pending(record, self._loop.create_future(), time.monotonic() + ANSWER_SECONDS)
+        pending = _Pending(record, self._loop.create_future(), time.monotonic() + ANSWER_SECONDS, frees)
         self._records.append(pending)
         if frees is not None and self.waiting:
             self._call_waiting_beside(frees)
@@ -199,7 +200,7 @@ class Writer:
         self._tickets_in_flight, self._committing = tickets, False
         revision = self._revision
         try:
-            outcome = await self._view.run(self._transact, records, tickets)
+            outcome = await self._view.write(self._transact, records, tickets)
         except Exception as error:
             if not self._committing:
                 for ticket, before in zip(tickets, in_doubt, strict=True):
@@ -216,15 +217,15 @@ class Writer:
 
     def _transact(self, records: list[_Pending], tickets: list[Ticket]) -> Outcome:
         view = self._view
-        with view.store.write(wait=False) as tx:
-            view.refresh(tx)
-            revision = view.rules.revision
-            if revision != self._revision:  # It may have been taken for dead, which changes the revision.
+        entries, requests = [each.record for each in records], [each.request for each in tickets]
+        freed = [each.frees for each in records if each.frees]
+        with view.store.write(False, batch.first_reads(view.rules, entries, requests, freed)) as tx:
+            rules = view.rules_of(tx, is_writer=True)
+            outcome = batch.apply(tx, rules, self._owner, entries, requests)
+            if rules.revision != self._revision:  # It may have been taken for dead, which changes it.
                 upkeep.register(tx, self._owner, self._info)
-            entries, requests = [each.record for each in records], [each.request for each in tickets]
-            outcome = batch.apply(tx, view.rules, self._owner, entries, requests)
             self._committing = True
-        self._revision = revision
+        self._revision = rules.revision
         return outcome
 
     def _answer(self, records: list[_Pending], tickets: list[Ticket], outcome: Outcome) -> None:

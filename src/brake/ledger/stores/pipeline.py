@@ -1,13 +1,15 @@
 """One connection to PostgreSQL, on which statements queue until an answer is needed.
 
-So a transaction costs one round trip for each query and one for its commit, however many rows it writes.
+So a transaction costs a round trip for each set of queries and one to commit, however many rows it writes.
 This drives libpq through `psycopg.pq`, as psycopg's cursors would wait for ever on a silent connection.
 """
 
 import itertools
+import os
 import re
 import select
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -15,11 +17,13 @@ import psycopg
 from psycopg import pq
 from psycopg.abc import Buffer
 from psycopg.adapt import Loader, Transformer
+from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq.abc import PGresult
 
-from brake.ledger.store import Row
+from brake.ledger.store import Query, Row
 
-CONNECT_SECONDS = 2
+CONNECT_SECONDS = 5
+"""Unless the URL or PGCONNECT_TIMEOUT has another limit."""
 SILENCE_SECONDS = 2.5
 
 _MOST_PREPARED = 1000
@@ -45,18 +49,28 @@ class _WholeNumbers(Loader):
 class Pipeline:
     """After any psycopg.Error it is good only for closing."""
 
-    def __init__(self, url: str, patient: bool = True) -> None:
-        """If `patient`, it waits on a slow statement for as long as the server is seen to be running it."""
+    def __init__(self, url: str) -> None:
         self._url = url
-        self._patient = patient
+        limit = conninfo_to_dict(url).get("connect_timeout") or os.environ.get("PGCONNECT_TIMEOUT")
         self._connection = psycopg.connect(
-            url, connect_timeout=CONNECT_SECONDS, client_encoding="utf8", fallback_application_name="brake"
+            url,
+            connect_timeout=limit or CONNECT_SECONDS,
+            client_encoding="utf8",
+            fallback_application_name="brake",
         )
         self._connection.adapters.register_loader("numeric", _WholeNumbers)
         self._loader = Transformer(self._connection)
         self._wire = self._connection.pgconn
         self._wire.enter_pipeline_mode()
         self._prepared: dict[tuple[str, tuple[int, ...]], bytes] = {}
+        self._backend = 0
+        self._queued = 0  # How many results the unsent messages will have.
+        self._unanswered = False
+
+    def become_patient(self) -> None:
+        """From now on, waits on a slow statement for as long as the server is seen to be running it."""
+        # The process id that came with the connection is made up if a pooler stands in between.
+        ((self._backend,),) = self.rows("SELECT pg_backend_pid()")
 
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> None:
         """Queues a statement. If it fails, the next `rows` raises."""
@@ -68,24 +82,54 @@ class Pipeline:
             if len(self._prepared) < _MOST_PREPARED:
                 name = self._prepared[sql, types] = b"s%d" % len(self._prepared)
             self._wire.send_prepare(name, _numbered(sql), types)
+            self._queued += 1
         self._wire.send_query_prepared(name, values)
+        self._queued += 1
 
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
-        """Sends all that is queued, and this, and waits for the answer."""
-        self.run(sql, parameters)
+        return self.answers([(sql, parameters)])[0]
+
+    def answers(self, queries: Sequence[Query]) -> list[list[Row]]:
+        """Sends all that is queued, and these, and waits for their rows. This is one round trip."""
+        places = []
+        for query in queries:
+            self.run(*query)
+            places.append(self._queued - 1)
+        self._flush()
+        if self._unanswered:
+            self._results()
+            self._unanswered = False
+        results = self._results()
+        return [self._load(results[place]) for place in places]
+
+    def finish(self, sql: str) -> None:
+        """Sends a last statement without waiting. If it fails, the next `rows` raises."""
+        self.run(sql)
+        self._flush()
+        self._unanswered = True
+
+    def close(self) -> None:
+        with suppress(psycopg.Error):  # To leave an answer unread would reset the connection.
+            self._wire.consume_input()
+        self._connection.close()
+
+    def _flush(self) -> None:
+        self._queued = 0
         self._wire.pipeline_sync()
         while self._wire.flush():
             self._wait(select.POLLIN | select.POLLOUT)
-        last = self._result()
-        while (result := self._result()).status != pq.ExecStatus.PIPELINE_SYNC:
-            last = result
-        if not last.ntuples:
-            return []
-        self._loader.set_pgresult(last)
-        return self._loader.load_rows(0, last.ntuples, tuple)
 
-    def close(self) -> None:
-        self._connection.close()
+    def _results(self) -> list[PGresult]:
+        results = []
+        while (result := self._result()).status != pq.ExecStatus.PIPELINE_SYNC:
+            results.append(result)
+        return results
+
+    def _load(self, result: PGresult) -> list[Row]:
+        if not result.ntuples:
+            return []
+        self._loader.set_pgresult(result)
+        return self._loader.load_rows(0, result.ntuples, tuple)
 
     def _result(self) -> PGresult:
         while True:
@@ -103,15 +147,15 @@ class Pipeline:
         poll.register(self._wire.socket, events)
         while not poll.poll(SILENCE_SECONDS * 1000):
             # The answer may have come while the server was being asked about it.
-            if not (self._patient and self._server_is_working()) and not poll.poll(100):
+            if not (self._backend and self._server_is_working()) and not poll.poll(100):
                 raise Silent
         self._wire.consume_input()
 
     def _server_is_working(self) -> bool:
         try:
-            other = Pipeline(self._url, patient=False)
+            other = Pipeline(self._url)
             try:
-                return bool(other.rows(_WORKING, (self._wire.backend_pid,)))
+                return bool(other.rows(_WORKING, (self._backend,)))
             finally:
                 other.close()
         except psycopg.Error:

@@ -7,9 +7,8 @@ connection of a node that stalls while it has the lock, which undoes that node's
 
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
@@ -18,8 +17,9 @@ from brake.core import suspension
 from brake.core.errors import BrakeError, invalid_input, unavailable
 from brake.core.windows import SECOND
 from brake.ledger import migrations, upgrade
-from brake.ledger.store import Busy, Clock, LedgerLost, Row, Tx, Unstorable, format_changed, scalar
+from brake.ledger.store import Busy, Clock, LedgerLost, Query, Row, Tx, Unstorable, format_changed, scalar
 from brake.ledger.stores.pipeline import Pipeline, Silent
+from brake.ledger.stores.remote_tx import RemoteTx
 
 LEASE = 20 * SECOND
 GRACE = 6 * SECOND
@@ -85,22 +85,6 @@ _CAUSES = {
 }
 
 
-class _Tx:
-    def __init__(self, pipeline: Pipeline, now: int) -> None:
-        self._pipeline = pipeline
-        self.now = now
-
-    def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
-        return self._pipeline.rows(sql, parameters)
-
-    def run(self, sql: str, parameters: Sequence[Any] = ()) -> None:
-        self._pipeline.run(sql, parameters)
-
-    def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
-        for row in rows:
-            self._pipeline.run(sql, row)
-
-
 class PostgresStore:
     local = False
     has_meta = "SELECT 1 FROM pg_tables WHERE tablename = 'meta' AND schemaname = current_schema()"
@@ -123,12 +107,12 @@ class PostgresStore:
             self.close()
             raise
 
-    def read(self) -> AbstractContextManager[Tx]:
-        return self._transaction(_READ)
+    def read(self, expected: Iterable[Query] = ()) -> AbstractContextManager[Tx]:
+        return self._transaction(_READ, expected)
 
     @contextmanager
-    def write(self, wait: bool = True) -> Iterator[Tx]:
-        with suspension.writing(), self._transaction(_WRITE) as tx:
+    def write(self, wait: bool = True, expected: Iterable[Query] = ()) -> Iterator[Tx]:
+        with suspension.writing(), self._transaction(_WRITE, expected) as tx:
             yield tx
 
     def keep_alive(self, owner: str) -> None:
@@ -190,15 +174,15 @@ class PostgresStore:
         return bool(self._renewed_at) and (time.monotonic() - self._renewed_at) * SECOND > LEASE / 2
 
     @contextmanager
-    def _transaction(self, opening: tuple[str, ...]) -> Iterator[Tx]:
+    def _transaction(self, opening: tuple[str, ...], expected: Iterable[Query] = ()) -> Iterator[Tx]:
         if self._lost:
             raise LedgerLost(self._lost)
         try:
-            pipeline, (now, found) = self._begin(opening)
+            pipeline, (now, found), fetched = self._begin(opening, list(expected))
         except psycopg.Error as error:
             if isinstance(error, psycopg.errors.LockNotAvailable) and opening in (_WRITE, _MIGRATE):
                 with self.read() as tx:
-                    tx.run(_EVICT)
+                    tx.rows(_EVICT)
             raise _fault(error) from None
         ended = False
         try:
@@ -206,12 +190,15 @@ class PostgresStore:
                 if found != self.format:
                     self._lost = format_changed(self.format, found or 0)
                     raise LedgerLost(self._lost)
-                yield _Tx(pipeline, self._clock() if self._clock else now)
+                yield RemoteTx(pipeline, self._clock() if self._clock else now, fetched)
             except BrakeError:
                 pipeline.rows("ROLLBACK")
                 ended = True
                 raise
-            pipeline.rows("COMMIT")
+            if opening is _READ:
+                pipeline.finish("COMMIT")
+            else:
+                pipeline.rows("COMMIT")
             ended = True
         except psycopg.Error as error:
             if isinstance(error, psycopg.errors.LockNotAvailable) and opening is _PEEK:
@@ -223,27 +210,33 @@ class PostgresStore:
             else:
                 pipeline.close()
 
-    def _begin(self, opening: tuple[str, ...]) -> tuple[Pipeline, Row]:
-        """Also gives the database's time and the ledger's format, in the same round trip."""
+    def _begin(
+        self, opening: tuple[str, ...], expected: list[Query]
+    ) -> tuple[Pipeline, Row, Iterable[tuple[Query, list[Row]]]]:
+        """The same round trip gives the database's time, the ledger's format, and the expected rows."""
         stored = "(SELECT version FROM meta)" if self.format else "0"
         try:
             pipeline, reused = self._idle.pop(), True
         except IndexError:
             pipeline, reused = Pipeline(self._url), False
         try:
-            for statement in opening if reused else (_SESSION, *opening):
+            if not reused:  # In a transaction of its own, which nothing rolls back.
+                pipeline.run(_SESSION)
+                pipeline.become_patient()
+            for statement in opening:
                 pipeline.run(statement)
-                if statement is _SESSION:  # In a transaction of its own, which nothing rolls back.
-                    pipeline.rows("SELECT 1")
-            return pipeline, pipeline.rows(f"SELECT {_NOW}, {stored}")[0]
+            (first,), *answers = pipeline.answers([(f"SELECT {_NOW}, {stored}", ()), *expected])
+            return pipeline, first, zip(expected, answers, strict=True)
         except psycopg.Error as error:
             pipeline.close()
+            if expected and not isinstance(error, psycopg.OperationalError):
+                return self._begin(opening, [])  # The ledger may have another format, which must be said.
             if not reused or isinstance(error, psycopg.errors.LockNotAvailable):
                 raise
             self.close()  # Whatever broke one idle connection has broken the rest.
             if isinstance(error, Silent):
                 raise
-        return self._begin(opening)
+        return self._begin(opening, expected)
 
 
 def _check_url(url: str) -> None:
@@ -257,6 +250,8 @@ def _check_url(url: str) -> None:
             "with any @ / % or space in the password percent-encoded.",
             "BRAKE_DATABASE_URL",
         )
+    if not str(parts.get("connect_timeout", 0)).isdecimal():
+        raise invalid_input("must have a whole number of seconds as `connect_timeout`.", "BRAKE_DATABASE_URL")
 
 
 def _fault(error: psycopg.Error) -> BrakeError:

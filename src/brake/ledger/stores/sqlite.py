@@ -22,7 +22,7 @@ from brake.core import paths, suspension
 from brake.core.errors import BrakeError, unavailable
 from brake.core.windows import now_ms
 from brake.ledger import upgrade
-from brake.ledger.store import Busy, Clock, LedgerLost, Row, Tx, Unstorable, format_changed
+from brake.ledger.store import Busy, Clock, LedgerLost, Query, Row, Tx, Unstorable, format_changed
 from brake.ledger.stores.sqlite_files import FileWatch, give_new_id, processes_using
 
 LOCK_WAIT_SECONDS = 4.0
@@ -50,6 +50,9 @@ class _Tx:
 
     def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         self._cursor.executemany(sql, list(rows)).fetchall()
+
+    def expect(self, queries: Iterable[Query]) -> None:
+        """There is no round trip to save."""
 
 
 class SqliteStore:
@@ -80,10 +83,10 @@ class SqliteStore:
             if self._watch is None:
                 self.close()
 
-    def read(self) -> AbstractContextManager[Tx]:
+    def read(self, expected: Iterable[Query] = ()) -> AbstractContextManager[Tx]:
         return self._transaction(_READ if self._watch else _READ_ANY_FORMAT, LOCK_WAIT_SECONDS)
 
-    def write(self, wait: bool = True) -> AbstractContextManager[Tx]:
+    def write(self, wait: bool = True, expected: Iterable[Query] = ()) -> AbstractContextManager[Tx]:
         return self._transaction(_WRITE, LOCK_WAIT_SECONDS if wait else 0)
 
     def keep_alive(self, owner: str) -> None:
