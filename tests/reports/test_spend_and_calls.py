@@ -1,5 +1,6 @@
 import csv
 import io
+from contextlib import closing
 from datetime import datetime
 
 import pytest
@@ -10,7 +11,7 @@ from brake.core.charges import Charge
 from brake.core.money import DOLLAR
 from brake.core.scopes import Payer
 from brake.core.windows import DAY, HOUR, MINUTE, instant, iso, now_ms
-from brake.ledger import policy
+from brake.ledger import keys, policy
 from brake.ledger.stores.sqlite import SqliteStore
 from brake.policy.settings.model import Settings
 from tests.support.fake_provider import FakeProvider
@@ -35,6 +36,9 @@ def used(tmp_path_factory):
         Past(now - MINUTE, Charge(DOLLAR // 2, ESCAPE), CODEX),
     ]
     record(brake.ledger_path, calls)
+    with closing(SqliteStore(brake.ledger_path)) as store, store.write() as tx:
+        keys.create(tx, "child", parent_id=CLAUDE.parent_id)
+        tx.run("UPDATE keys SET id = ?", (CLAUDE.key_id,))
     yield brake
     brake.close()
 
