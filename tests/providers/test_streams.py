@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from brake.core.charges import Charge
 from brake.core.errors import BrakeError
 from brake.formats.framing import sse
+from brake.formats.framing.base import MAX_EVENT_BYTES
 from tests.providers.calls import SHAPES, event, events, nanos, quote, relay, reply, sent
 
 KILLED = BrakeError("killed", "brake: STOP.")
@@ -163,7 +164,7 @@ def test_a_gemini_array_passes_as_it_comes():
 def test_an_endless_event_is_not_buffered_without_limit():
     megabyte = b"x" * 2**20
     meter, shown = relay(quote("messages", stream=True), [b"data: ", *[megabyte] * 40])
-    assert len(shown) >= 40 * len(megabyte) - sse.MAX_EVENT_BYTES
+    assert len(shown) >= 40 * len(megabyte) - MAX_EVENT_BYTES
     for each in [b"\n\n", *events("messages")]:
         meter.feed(each)
     assert meter.charge().cost == nanos("0.01503")

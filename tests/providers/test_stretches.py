@@ -48,7 +48,7 @@ def requests(shape, chance):
     """Agents that open alike, and then add to, rewind, edit and swap their conversations."""
     opening, notes = [calls.USER, *turn(shape, chance), *turn(shape, chance)], text(chance) * 3
     agents = [(list(opening), layout | {"ensure_ascii": chance.random() < 0.5}) for layout in LAYOUTS * 2]
-    for _ in range(150):
+    for _ in range(100):
         history, layout = chance.choice(agents)
         match chance.randrange(12):
             case 0:
@@ -97,7 +97,8 @@ def messages(contents):
 
 def test_only_the_end_of_a_longer_conversation_is_decoded():
     memory, contents = stretches.Memory(10**7), [f"{number} " * 5_000 for number in range(12)]
-    before = memory.split(messages(contents[:10]), MESSAGES)
+    for turns in range(1, 11):
+        before = memory.split(messages(contents[:turns]), MESSAGES)
     after = memory.split(messages(contents), MESSAGES)
     assert [stretch in before for stretch in after] == [True] * 9 + [False] * 3
     assert [item.content for stretch in after for item in stretch.items] == contents

@@ -16,7 +16,7 @@ from msgspec.json import Decoder
 
 from brake.core.errors import BrakeError, invalid_request
 from brake.core.text import printable
-from brake.formats import stretches
+from brake.formats import bound, stretches
 from brake.formats.stretches import Stretch
 
 T = TypeVar("T")
@@ -132,6 +132,8 @@ class Fields:
 
     def growth(self) -> int:
         """How many bytes its text can gain when a tokenizer normalizes it."""
+        if len(self.text) < stretches.SHORTEST:
+            return bound.normalization_growth(self.text)
         return sum(stretch.growth for stretch in self._stretches())
 
     def edited(self, changes: Mapping[str, object]) -> bytes:

@@ -8,6 +8,7 @@ import re
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from msgspec import Raw
@@ -22,6 +23,7 @@ LONGEST = 4_000_000
 MOST_BYTES = 32_000_000
 
 _MOST_ALIKE = 8
+_MOST_NEW = 3  # For one request. With more conversations than fit, little is then spent on remembering them.
 _ITEMS = Decoder(list[Raw])
 _GAP = re.compile(rb"\s*+[\[,]\s*+")
 
@@ -32,29 +34,29 @@ _Key = tuple[_Reader, int]
 class Stretch:
     """Whole JSON values, with what has been found out about them."""
 
-    def __init__(self, text: bytes | memoryview, items: Sequence[Any] = ()) -> None:
+    def __init__(self, text: bytes, items: Sequence[Any] = ()) -> None:
         self.text = text
+        self.source = memoryview(text)[1:-1] if items else text
+        """As it stands in a request, where items are a part of a longer array."""
         self.items = items
 
     @cached_property
     def growth(self) -> int:
-        return bound.normalization_growth(bytes(self.text))
+        return bound.normalization_growth(self.text)
 
     @cached_property
     def is_utf8(self) -> bool:
-        text = bytes(self.text)
         try:
-            return text.isascii() or bool(text.decode())
+            return self.text.isascii() or bool(self.text.decode())
         except UnicodeDecodeError:
             return False
 
     @cached_property
     def weight(self) -> int:
         """The most memory that it takes. One emoji makes a decoded string take four bytes a character."""
-        if not self.items:
-            return len(self.text) + 1_000
-        text = bytes(self.text)
-        return 5 * len(text) + 100 * text.count(b",") + 300 * text.count(b"{") + 1_000
+        text = self.text
+        decoded = 4 * len(text) + 100 * text.count(b",") + 300 * text.count(b"{") if self.items else 0
+        return 1_500 + len(text) + decoded
 
 
 class Memory:
@@ -68,18 +70,18 @@ class Memory:
         """A value that comes again unchanged, such as a list of tools."""
         key = (None, xxh3_64_intdigest(value))
         known = self._recall(key, value, 0)
-        return known if known and len(known.text) == len(value) else self._keep(key, Stretch(value))
+        return known if known and len(known.source) == len(value) else self._keep(key, Stretch(value))
 
     def split(self, array: bytes, decoder: Decoder[Any]) -> list[Stretch]:
         """A valid JSON array of objects, which may have grown at its end. Raises what `decoder` does."""
         view, stretches, start = memoryview(array), [], _past_gap(array, 0)
         while known := self._recall(_key(decoder, view[start:]), array, start):
             stretches.append(known)
-            start = _past_gap(array, start + len(known.text))
-        for end in _ends(array, start):
+            start = _past_gap(array, start + len(known.source))
+        for end in islice(_ends(array, start), _MOST_NEW):
             key = _key(decoder, view[start:])
             stretch = self._recall(key, array, start)
-            if stretch is None or len(stretch.text) != end - start:
+            if stretch is None or len(stretch.source) != end - start:
                 stretch = self._keep(key, _decoded(view[start:end], decoder))
             stretches.append(stretch)
             start = _past_gap(array, end)
@@ -87,7 +89,7 @@ class Memory:
 
     def _recall(self, key: _Key, text: bytes, start: int) -> Stretch | None:
         for stretch in self._alike.get(key, ()):
-            if text.startswith(stretch.text, start):
+            if text.startswith(stretch.source, start):
                 self._alike.move_to_end(key)
                 return stretch
         return None
@@ -127,7 +129,7 @@ def _ends(array: bytes, start: int) -> Iterator[int]:
 def _decoded(items: memoryview, decoder: Decoder[Any]) -> Stretch:
     """From a copy, or its raw fields would keep the whole body in memory."""
     array = b"[%b]" % items
-    return Stretch(memoryview(array)[1:-1], decoder.decode(array))
+    return Stretch(array, decoder.decode(array))
 
 
 RECENT = Memory(MOST_BYTES)

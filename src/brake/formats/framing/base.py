@@ -44,3 +44,26 @@ class Framing(ABC):
 
     @abstractmethod
     def encode(self, event: Event) -> bytes: ...
+
+
+class TextFraming(Framing):
+    """Its events are text, and their JSON stands in it as it is."""
+
+    __slots__ = ("_kept",)
+
+    def __init__(self) -> None:
+        self._kept = bytearray()
+
+    def rest(self) -> bytes:
+        return self._take(len(self._kept))
+
+    def text(self, events: bytes) -> bytes:
+        return events
+
+    def _take(self, end: int) -> bytes:
+        """An event over `MAX_EVENT_BYTES` comes out in pieces that no reader understands."""
+        if not end and len(self._kept) > MAX_EVENT_BYTES:
+            end = len(self._kept)
+        events = bytes(self._kept[:end])
+        del self._kept[:end]
+        return events

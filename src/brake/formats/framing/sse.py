@@ -4,36 +4,22 @@ from collections.abc import Iterator
 
 import msgspec
 
-from brake.formats.framing.base import MAX_EVENT_BYTES, Event, Framing
+from brake.formats.framing.base import Event, TextFraming
 
 _BLANK_LINES = (b"\n\n", b"\n\r\n", b"\r\r")
 
 
-class ServerSentEvents(Framing):
-    __slots__ = ("_kept",)
-
-    def __init__(self) -> None:
-        self._kept = bytearray()
+class ServerSentEvents(TextFraming):
+    __slots__ = ()
 
     def whole_events(self, chunk: bytes) -> bytes:
-        """An event over `MAX_EVENT_BYTES` comes out in pieces, which no reader will understand."""
         kept = self._kept
         if not kept and chunk.endswith(_BLANK_LINES):
             return chunk
         start = max(len(kept) - 2, 0)
         kept += chunk
         ends = (at + len(blank) for blank in _BLANK_LINES if (at := kept.rfind(blank, start)) >= 0)
-        end = max(ends, default=len(kept) if len(kept) > MAX_EVENT_BYTES else 0)
-        events = bytes(kept[:end])
-        del kept[:end]
-        return events
-
-    def rest(self) -> bytes:
-        rest, self._kept = bytes(self._kept), bytearray()
-        return rest
-
-    def text(self, events: bytes) -> bytes:
-        return events
+        return self._take(max(ends, default=0))
 
     def split(self, events: bytes) -> Iterator[tuple[bytes, bytes]]:
         lines: list[bytes] = []
