@@ -73,7 +73,7 @@ class Gates:
         settings = Path(env["HOME"]) / ".config/brake/settings.json"
         settings.write_text(json.dumps(json.loads(settings.read_text()) | {"providers": {}}))
         env |= {"HTTPS_PROXY": self.direct.url, "SSL_CERT_FILE": str(self._authority.path)}
-        session = [BRAKE, "session", "--agent", "bench", "--budget", ROOMY]
+        session = [BRAKE, "session", "--agent", "bench", "--budget", ROOMY, "--per-minute", "none"]
         relay = self._rig.start([*session, "--", sys.executable, "-c", _COMMAND, port], port, env)
         inside = json.loads((Path(env["HOME"]) / "variables.json").read_text())
         relay.headers["x-api-key"] = inside["BRAKE_KEY"]
