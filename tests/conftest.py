@@ -1,4 +1,8 @@
+import gc
 import os
+import signal
+import sys
+from contextlib import closing
 
 import hypothesis
 import pytest
@@ -8,12 +12,32 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support.fake_provider import FakeProvider  # noqa: E402
 from tests.support.harness import NO_METADATA, Brake  # noqa: E402
 from tests.support.internet import Internet  # noqa: E402
+from tests.support.launcher import Launcher  # noqa: E402
 from tests.support.postgres import Postgres  # noqa: E402
 from tests.support.receiver import Receiver  # noqa: E402
 
+gc.set_threshold(50_000)  # By default, a fifth of importing an SDK goes on collections that free nothing.
 os.environ |= NO_METADATA  # For the SDKs that tests call in this process.
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_configure():
+    """`&` and `nohup` leave signals ignored or blocked, which every process of every test would inherit."""
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTERM, signal.SIGTSTP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)  # A child gets the default in place of a handler.
+
+
+@pytest.fixture(scope="session", autouse=True)
+def launcher(tmp_path_factory):
+    """With BRAKE_TEST_BIN, every command is started from the programs in that folder."""
+    if sys.platform != "linux" or os.environ.get("BRAKE_TEST_BIN"):
+        yield
+        return
+    with closing(Launcher(tmp_path_factory.mktemp("launcher"))) as Brake.launcher:
+        yield
 
 
 @pytest.fixture

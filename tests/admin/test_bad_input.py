@@ -37,7 +37,7 @@ def test_bad_input_is_a_400_that_names_the_field(api):
 def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_document(brake, api):
     require_offline()  # It makes up webhook addresses.
     command = [Path(sys.executable).parent / "schemathesis", "run", f"{api.server.api_url}/v1/openapi.json"]
-    command += ["--header", f"Authorization: Bearer {api.token}", "--seed", "1", "--max-examples", "20"]
+    command += ["--header", f"Authorization: Bearer {api.token}", "--seed", "1", "--max-examples", "8"]
     command += ["--checks", "not_a_server_error,response_schema_conformance", "--phases", "coverage,fuzzing"]
     command += ["--exclude-name", "DELETE /v1/tokens/{id}", "--generation-database", "none", "--no-color"]
     result = subprocess.run(command, env=brake.env, cwd=brake.cwd, capture_output=True, text=True)

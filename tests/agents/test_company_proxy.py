@@ -30,7 +30,7 @@ def test_claude_reaches_brake_when_its_settings_name_the_proxy(brake, provider, 
         brake.home / ".claude/settings.json",
         {"env": proxy_variables(company.url) | {"NO_PROXY": "wiki.example"}},
     )
-    result = brake.run("session", "--", "sh", "-c", shlex.join(CLAUDE.command()), env=CLAUDE.key, timeout=40)
+    result = brake.run("session", "--", "sh", "-c", shlex.join(CLAUDE.command()), env=CLAUDE.key)
     assert_finished_through_brake(result, provider, company)
     assert (brake.cwd / "result.txt").read_text().startswith("wiki.example,")
 
@@ -40,9 +40,9 @@ def test_codex_is_refused_until_its_env_file_exempts_brake(brake, provider, comp
     provider.script = CODEX.runs("true", times=0)
     lines = f'# Office\r\nHTTP_PROXY={company.url}\r\nexport NO_PROXY="localhost,*,MORE"\r\n'
     path = save(brake.home / ".codex/.env", lines)
-    refused = brake.run("session", "--", *CODEX.command(), env=CODEX.key, timeout=40)
+    refused = brake.run("session", "--", *CODEX.command(), env=CODEX.key)
     assert refused.returncode == 1
     assert f"Add 127.0.0.1 to NO_PROXY in {path}." in refused.stderr
     save(path, lines.replace("MORE", entry))
-    result = brake.run("session", "--", *CODEX.command(), env=CODEX.key, timeout=40)
+    result = brake.run("session", "--", *CODEX.command(), env=CODEX.key)
     assert_finished_through_brake(result, provider, company)

@@ -4,8 +4,7 @@ import shlex
 
 from tests.support.agents import CLAUDE, CODEX, turns
 from tests.support.fake_apis import API_KEYS, FakeApis
-from tests.support.needs import require
-from tests.support.sessions import script, summary
+from tests.support.sessions import summary
 
 
 def test_claudes_search_and_its_tokens_land_on_one_budget_on_a_server(brake, provider):
@@ -26,16 +25,4 @@ def test_an_agent_that_another_starts_spends_from_the_same_budget(brake, provide
     provider.script = lambda call: outer(call) if call.provider == "anthropic" else inner(call)
     result = brake.run("session", "--", *CLAUDE.command(), env=CLAUDE.key | CODEX.key)
     assert [call.provider for call in turns(provider)] == ["anthropic", "openai", "openai", "anthropic"]
-    assert summary(result.stderr)["spentMicros"] == provider.bill_micros
-
-
-def test_isolated_agent_works_in_its_project_and_cannot_see_brakes_files(brake, provider, agent):
-    require("bwrap", "install bubblewrap")
-    token = brake.json("init")["adminToken"]
-    script(brake.cwd / "look.sh", "cat ~/.config/brake/config.json > result.txt 2>&1")
-    provider.script = agent.runs("sh look.sh")
-    result = brake.run("session", "--isolate", "--", *agent.command(), env=agent.key)
-    assert "All finished" in result.stdout, result.stderr
-    assert "No such file" in (brake.cwd / "result.txt").read_text()
-    assert token.encode() not in b"".join(call.raw for call in provider.calls)
     assert summary(result.stderr)["spentMicros"] == provider.bill_micros

@@ -11,7 +11,7 @@ from tests.support.harness import PROVIDER_KEYS
 from tests.support.minting import minting_env
 from tests.support.pausing import Run
 
-TASK = (Path(__file__).parent / "clients/paused_task.py").read_text()
+TASK = "import gc; gc.disable()\n" + (Path(__file__).parent / "clients/paused_task.py").read_text()
 STEPS = [f"Step {number}" for number in range(1, 7)]
 
 

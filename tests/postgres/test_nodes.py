@@ -69,7 +69,7 @@ def test_a_node_with_a_cap_or_a_master_key_of_its_own_does_not_start(brake):
         ({"BRAKE_DAILY_CAP_USD": "5"}, "would lapse whenever this node stopped"),
         ({"BRAKE_MASTER_KEY": "another-made-up-master-key"}, "another master key"),
     ):
-        result = brake.run("start", "--port", 0, "--api-port", 0, env=env, timeout=30)
+        result = brake.run("start", "--port", 0, "--api-port", 0, env=env)
         assert result.returncode != 0 and cause in result.stderr
 
 

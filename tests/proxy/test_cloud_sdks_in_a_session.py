@@ -14,6 +14,7 @@ from tests.support.sessions import summary
 
 # For each line of input, it calls every client and prints a line of what they said.
 APP = """
+import gc; gc.disable()
 import json, sys, anthropic, boto3, openai
 from google import genai
 hello, on_aws = [{"role": "user", "content": "Hello"}], "us.anthropic.claude-sonnet-4-6"

@@ -141,6 +141,7 @@ def test_a_keyless_caller_may_bring_azures_own_key_header(brake, clouds):
 
 # Every client is set up by variables alone, as in the SDKs' own examples.
 APP = f"""
+import gc; gc.disable()
 import json, os, anthropic, openai
 from google import genai
 claude = dict(model="{CLAUDE}", max_tokens=500, messages={HELLO})

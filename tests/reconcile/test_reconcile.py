@@ -35,7 +35,7 @@ FIRST_DAY = Window(0, DAY)
 @pytest.fixture
 def today():
     """The start of a UTC day that will outlast the test."""
-    wait_until(lambda: now_ms() % DAY < DAY - 20_000, "midnight")
+    wait_until(lambda: now_ms() % DAY < DAY - 90_000, "midnight", 100)
     return now_ms() // DAY * DAY
 
 

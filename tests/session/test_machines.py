@@ -18,6 +18,7 @@ from tests.support.waiting import wait_until
 LOOPBACK = "localhost,127.0.0.1,::1"
 
 SDKS = """
+import gc; gc.disable()
 import anthropic, openai
 from google import genai
 hello = [{"role": "user", "content": "Hello"}]

@@ -51,7 +51,7 @@ def test_each_call_has_one_log_line(brake):
 def test_a_taken_port_is_a_clear_error(brake, flag):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        result = brake.run("start", "--port", 0, "--api-port", 0, flag, port, timeout=30)
+        result = brake.run("start", "--port", 0, "--api-port", 0, flag, port)
     assert result.returncode == 1
     assert (str(port) in result.stderr, "in use" in result.stderr) == (True, True), result
     assert "Traceback" not in result.stderr
@@ -133,7 +133,7 @@ def test_a_full_disk_refuses_calls_and_loses_nothing(brake, provider):
 def test_a_file_that_is_no_ledger_is_refused_and_left_alone(brake):
     brake.ledger_path.parent.mkdir(parents=True)
     brake.ledger_path.write_text("not a database " * 100)
-    result = brake.run("start", "--port", 0, "--api-port", 0, timeout=30)
+    result = brake.run("start", "--port", 0, "--api-port", 0)
     assert (result.returncode, "ledger" in result.stderr, "Traceback" in result.stderr) == (1, True, False)
     assert brake.ledger_path.read_text() == "not a database " * 100
 
@@ -142,5 +142,5 @@ def test_a_proxy_that_cannot_be_used_is_refused_at_start_only_if_a_provider_need
     socks = {"ALL_PROXY": "socks5://127.0.0.1:1"}
     assert call(brake.start(env=socks).url).outcome == OK
     brake.configure(providers={"anthropic": {"baseUrl": "https://api.acme.test"}}, prices={})
-    result = brake.run("start", "--port", 0, "--api-port", 0, env=socks, timeout=30)
+    result = brake.run("start", "--port", 0, "--api-port", 0, env=socks)
     assert (result.returncode, "ALL_PROXY names a SOCKS proxy" in result.stderr) == (2, True), result

@@ -45,7 +45,7 @@ def test_a_file_as_people_save_it_gives_the_same_cap(brake, kind):
 def test_a_broken_file_stops_the_start_and_names_the_cause(brake, kind):
     text, cause = BROKEN[kind]
     brake.save_settings(text)
-    result = brake.run("start", "--port", 0, "--api-port", 0, timeout=30)
+    result = brake.run("start", "--port", 0, "--api-port", 0)
     assert result.returncode in (1, 2)
     assert (cause in result.stderr, brake.settings_path.name in result.stderr) == (True, True), result
     assert "Traceback" not in result.stderr

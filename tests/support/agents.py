@@ -24,8 +24,16 @@ QUIET = {
         for what in ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
     },
 }
-# A run is too short for the last compiler of Bun to pay, or for Node's young heap to grow by itself.
-THRIFTY = {"BUN_JSC_useFTLJIT": "0", "NODE_OPTIONS": "--max-semi-space-size=128"}
+# A run is too short for Bun's optimising compilers to pay, or for growing a heap little by little.
+THRIFTY = {
+    "BUN_JSC_useFTLJIT": "0",
+    "BUN_JSC_useDFGJIT": "0",
+    "BUN_JSC_numberOfGCMarkers": "1",
+    "BUN_JSC_largeHeapSize": str(256 << 20),
+    "MIMALLOC_PURGE_DELAY": "-1",
+    "NODE_OPTIONS": "--max-semi-space-size=128",
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+}
 OPENCODE_PROVIDERS = (
     *("anthropic", "openai", "google", "deepseek", "opencode"),
     *("amazon-bedrock", "azure", "google-vertex", "google-vertex-anthropic"),

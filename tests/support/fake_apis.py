@@ -8,6 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from math import ceil
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+from . import serving
+
 # Made-up keys that stand for the user's real ones.
 API_KEYS = {
     "GOOGLE_MAPS_KEY": "AIza-made-up-real-maps-key",
@@ -97,12 +99,11 @@ class FakeApis:
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.answer = self._answer
         self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        serving.start(self._server)
         return self
 
     def __exit__(self, *exception):
-        self._server.shutdown()
-        self._server.server_close()
+        serving.stop(self._server)
 
     def _answer(self, seen):
         self.requests.append(seen)

@@ -5,10 +5,13 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 
 from .fake_provider import PROVIDERS, TEST_MODEL, TEST_PRICE
+from .launcher import can_fork
 from .waiting import PATIENCE_SECONDS, wait_until
 
 BIN = Path(os.environ.get("BRAKE_TEST_BIN") or Path(sys.executable).parent)
@@ -36,7 +39,12 @@ def calm_time_zone():
 
 
 class Brake:
-    """One user's installation. Its settings send every provider to the fake and price the test model."""
+    """One user's installation. Its settings send every provider to the fake and price the test model.
+
+    While it has a `launcher`, `run` and `start` fork what they can. `popen` always starts the program anew.
+    """
+
+    launcher = None
 
     def __init__(self, root, provider, command="brake"):
         self.command = command
@@ -87,6 +95,8 @@ class Brake:
 
     def run(self, *args, env=None, input="", timeout=120):
         """Runs a command to its end, whatever its exit code."""
+        if self._forks(args, env):
+            return self._run_forked(args, env, input, timeout)
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = self.popen(*args, env=env, **pipes)
         stdout, stderr = process.communicate(input, timeout)
@@ -113,13 +123,42 @@ class Brake:
         log_path = self.root / f"server-{len(self._processes)}.log"
         with log_path.open("w") as out, log_path.with_suffix(".err").open("w") as err:
             command = ("start", *ports, "--log-format", "json", *args)
-            process = self.popen(*command, env=PROVIDER_KEYS | (env or {}), stdout=out, stderr=err, **options)
+            env = PROVIDER_KEYS | (env or {})
+            if not options and self._forks(command, env):
+                with open(os.devnull) as nothing:
+                    process = self._fork(command, env, (nothing, out, err))
+            else:
+                process = self.popen(*command, env=env, stdout=out, stderr=err, **options)
         return Server(process, log_path)
 
     def close(self):
         for process in self._processes:
             with process:
                 process.kill()
+
+    def _forks(self, args, env):
+        argv = self.argv(*args)
+        is_plain = argv[0] == str(BIN / self.command)
+        return self.launcher and is_plain and can_fork(argv, self.env | (env or {}))
+
+    def _fork(self, args, env, streams):
+        process = self.launcher.fork(self.argv(*args), self.env | (env or {}), self.cwd, streams)
+        self._processes.append(process)
+        return process
+
+    def _run_forked(self, args, env, input, timeout):
+        with ExitStack() as stack:
+            stdin, *outputs = (stack.enter_context(tempfile.TemporaryFile("w+")) for _ in range(3))
+            stdin.write(input)
+            stdin.seek(0)
+            process = self._fork(args, env, (stdin, *outputs))
+            process.wait(timeout)
+            stack.enter_context(process)
+            for output in outputs:
+                output.seek(0)
+            return subprocess.CompletedProcess(
+                process.args, process.returncode, *(it.read() for it in outputs)
+            )
 
 
 class Server:

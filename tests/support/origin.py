@@ -3,10 +3,11 @@
 import http.client
 import socket
 import struct
-import threading
 from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
+
+from . import serving
 
 _FRAMING = ("connection", "content-length", "transfer-encoding")
 
@@ -92,12 +93,11 @@ class Origin(ThreadingHTTPServer):
         self._open = set()
 
     def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        serving.start(self)
         return self
 
     def __exit__(self, *exception):
-        self.shutdown()
-        self.server_close()
+        serving.stop(self)
         self.close_connections()
 
     def close_connections(self):

@@ -6,6 +6,7 @@ import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from . import serving
 from .waiting import PATIENCE_SECONDS, wait_until
 
 TOKEN = "made-up-token-in-the-url"
@@ -61,13 +62,12 @@ class Receiver:
         self.url = f"http://{self.address}/hook/{TOKEN}"
 
     def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
+        serving.start(self._server)
         return self
 
     def __exit__(self, *_):
         self.answering.set()
-        self._server.shutdown()
-        self._server.server_close()
+        serving.stop(self._server)
 
     def alerts(self, kind):
         return [post for post in self.posts if post.json["type"] == kind]

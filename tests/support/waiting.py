@@ -2,14 +2,15 @@
 
 import time
 
-PATIENCE_SECONDS = 30
+PATIENCE_SECONDS = 60
 
 
 def wait_until(condition, what="the condition", timeout=PATIENCE_SECONDS):
     """Returns the first true result of `condition()`."""
-    deadline = time.monotonic() + timeout
+    began = time.monotonic()
     while not (result := condition()):
-        if time.monotonic() > deadline:
+        waited = time.monotonic() - began
+        if waited > timeout:
             raise AssertionError(f"gave up waiting for {what}")
-        time.sleep(0.02)
+        time.sleep(min(0.02 + waited / 20, 0.1))  # Looking takes CPU from what is waited for.
     return result

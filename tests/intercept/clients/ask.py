@@ -3,6 +3,7 @@
 It prints each reply on a line, and then the error. Every second call of an SDK is a stream.
 """
 
+import gc
 import json
 import os
 import subprocess
@@ -109,6 +110,7 @@ def boto3(prompt, stream):
 
 
 if __name__ == "__main__":
+    gc.disable()  # Importing an SDK is quicker so.
     try:
         for number in range(MOST_CALLS):
             print(globals()[sys.argv[1]](f"Question {number}", number % 2 == 1))
