@@ -8,13 +8,14 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import commands, history, intercepted, limits, memory, promise, speed, tunnel, waiters
+from bench import commands, distance, history, intercepted, limits, memory, promise, speed, tunnel, waiters
 from bench.rig import LOAD_CORE, Rig
 
 PARTS = {
     "relays": speed.relays,
     "streams": speed.streams,
     "postgres": speed.postgres,
+    "distance": distance.distance,
     "memory": memory.memory,
     "body": memory.large_body,
     "limits": limits.limits,

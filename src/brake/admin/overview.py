@@ -15,7 +15,7 @@ from brake.admin.status import CapStatus, cap_statuses
 from brake.core.money import MICRO, micros_down, micros_up
 from brake.core.scopes import ALL_TRAFFIC, EACH_SESSION, SESSION, Scope
 from brake.core.windows import FOREVER
-from brake.ledger import names, rules, stops, totals
+from brake.ledger import histories, names, rules, totals
 from brake.ledger.queries import caps, kills, runs, spend
 from brake.ledger.rules import Rules
 from brake.ledger.store import Tx
@@ -83,7 +83,7 @@ class Overview:
     def sessions(self, most: int) -> Sessions:
         """The live ones. Those that wait for something come first, and then the newest."""
         newest, count = runs.live(self._tx, active_since(self.now), most)
-        troubled = stops.troubled_sessions(self._tx)[:_MOST_TROUBLED]
+        troubled = histories.troubled_sessions(self._tx)[:_MOST_TROUBLED]
         ids = list(dict.fromkeys([each.session for each in newest] + [key.session for key in troubled]))
         found = views(self._tx, self.rules, runs.find_all(self._tx, ids), "viewer")
         live = sorted((run for run in found if run.state != "ended"), key=lambda run: run.state == "running")

@@ -18,12 +18,12 @@ from brake.core.money import amount_text, micros_down, micros_up
 from brake.core.scopes import SESSION, Scope, unpack
 from brake.core.text import printable
 from brake.core.windows import FOREVER, SECOND, SLOT, iso
-from brake.ledger import loops, messages, quotas, stops
+from brake.ledger import histories, loops, messages, quotas
 from brake.ledger.counters import Counters
+from brake.ledger.histories import Cause, LastStop
 from brake.ledger.keys import Key
 from brake.ledger.queries.runs import Activity, Run
 from brake.ledger.rules import Rules
-from brake.ledger.stops import Cause, LastStop
 from brake.ledger.store import Tx
 
 State = Literal["running", "paused", "stopped", "ended"]
@@ -89,8 +89,8 @@ def state_of(tx: Tx, rules: Rules, key: Key, role: Role = "admin") -> SessionSta
 
 def states_of(tx: Tx, rules: Rules, keys: Sequence[Key], role: Role = "admin") -> list[SessionState]:
     """One query serves them all. A session costs more only if it has had a refusal, or a key minted it."""
-    histories = stops.histories(tx, [key.id for key in keys])
-    return [_state(tx, rules, key, histories[key.id], role) for key in keys]
+    by_name = histories.of_keys(tx, [key.id for key in keys])
+    return [_state(tx, rules, key, by_name[key.id], role) for key in keys]
 
 
 def active_since(now: int) -> int:
@@ -102,7 +102,7 @@ def states_of_named(
     tx: Tx, rules: Rules, named: Sequence[tuple[Run, Activity]], role: Role = "admin"
 ) -> list[SessionState]:
     """Each is judged as if it had a key, which is revoked once it is idle or its caller's key is dead."""
-    histories = stops.named_histories(tx, [run.session for run, _ in named])
+    by_name = histories.of_named(tx, [run.session for run, _ in named])
     states = []
     for run, activity in named:
         key = Key(run.key_id, "", "", run.started_at, "", run.agent, run.session, client=activity.client)
@@ -110,7 +110,7 @@ def states_of_named(
         is_idle = not activity.calling and activity.last_call_at < active_since(tx.now)
         if is_idle or rules.dead_key(tx, key.payer()):
             key = replace(key, revoked=1)
-        states.append(_state(tx, rules, key, histories[run.session], role))
+        states.append(_state(tx, rules, key, by_name[run.session], role))
     return states
 
 
@@ -124,7 +124,7 @@ def sharing_a_stop(keys: Sequence[Key], states: Sequence[SessionState]) -> set[s
     }
 
 
-def _state(tx: Tx, rules: Rules, key: Key, history: stops.History, role: Role) -> SessionState:
+def _state(tx: Tx, rules: Rules, key: Key, history: histories.History, role: Role) -> SessionState:
     pause = max(0, min(history.ended_at or tx.now, key.expires_at) - history.paused_at)
     paused_ms = history.paused_ms + (pause if history.paused_at else 0)
     names = (key.session, key.id, key.agent, history.program, key.project)
@@ -152,16 +152,18 @@ def _stops(tx: Tx, rules: Rules, key: Key, causes: list[Cause]) -> Iterator[Sess
     if loop := _loop(tx, rules, key):
         yield loop
     for cause in sorted(causes, key=lambda each: Scope.of(each.scope) not in whole):
-        if (stop := _standing(tx, rules, key, cause)) and not stops.called_since(tx, key.session, cause.at):
+        if (stop := _standing(tx, rules, key, cause)) and not histories.called_since(
+            tx, key.session, cause.at
+        ):
             yield stop
 
 
-def _went_on(tx: Tx, rules: Rules, key: Key, history: stops.History) -> bool:
+def _went_on(tx: Tx, rules: Rules, key: Key, history: histories.History) -> bool:
     """A small call that fits under the cap that refused a large one does not make up for it."""
     if not (history.last and history.causes and history.causes[0].type == history.last.type):
         return False
     cause = history.causes[0]
-    if not stops.called_since(tx, key.session, cause.at):
+    if not histories.called_since(tx, key.session, cause.at):
         return False
     # No call gets past a loop pause or a kill of the whole session, so one that stands now is a new one.
     barred_all = cause.type != "budget_exceeded" and Scope.of(cause.scope) in key.payer().scopes()

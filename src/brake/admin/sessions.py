@@ -22,11 +22,11 @@ from brake.core.errors import KINDS, BrakeError
 from brake.core.money import micros_down, micros_up
 from brake.core.scopes import Scope
 from brake.core.windows import FOREVER, iso
-from brake.ledger import conversations, keys, messages, quotas, rules, runs, stops, totals
+from brake.ledger import conversations, histories, keys, messages, quotas, rules, runs, totals
 from brake.ledger.conversations import Conversations
+from brake.ledger.histories import LastStop
 from brake.ledger.keys import Key
 from brake.ledger.queries.runs import oddities
-from brake.ledger.stops import LastStop
 from brake.ledger.store import Tx
 
 
@@ -118,7 +118,7 @@ def _note_exit(tx: Tx, key: Key, exit_code: int) -> None:
     if exit_code == KINDS["killed"].exit_code:
         stop = state_of(tx, rules.current(tx), key).stop
         if stop and stop.type == "killed":
-            stops.note_ending(tx, key, messages.killed(Scope.of(stop.scope), ""))
+            histories.note_ending(tx, key, messages.killed(Scope.of(stop.scope), ""))
 
 
 def _spend(tx: Tx, now: rules.Rules, key: Key) -> SessionSpend:

@@ -15,7 +15,7 @@ from brake.admin.session_state import (
 from brake.core.money import ceil_div, micros_down, micros_up
 from brake.core.scopes import AGENT, ALL_TRAFFIC, EACH_SESSION, KEY, PROVIDER, Scope, counts
 from brake.core.windows import FOREVER, SECOND, Period, iso
-from brake.ledger import conversations, messages, rules, stops, totals
+from brake.ledger import conversations, histories, messages, rules, totals
 from brake.ledger.counters import CapBalance, Counters
 from brake.ledger.keys import Key
 from brake.ledger.queries import caps as stored_caps
@@ -240,7 +240,7 @@ def _origins(of_apis: Iterable[str], base_urls: Iterable[str]) -> list[str]:
 
 
 def _held_up(tx: Tx, now: Rules, scopes: list[Scope] | None, role: Role) -> list[SessionState]:
-    wanted, troubled = set(scopes or [ALL_TRAFFIC]), stops.troubled_sessions(tx)
+    wanted, troubled = set(scopes or [ALL_TRAFFIC]), histories.troubled_sessions(tx)
     keys, states = [], []
     for key, state in zip(troubled, states_of(tx, now, troubled, role), strict=True):
         stopped_by = [Scope.of(state.stop.scope)] if state.stop else []

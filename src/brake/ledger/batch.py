@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from brake.core.scopes import Payer, Scope
+from brake.core.scopes import KEY, Payer, Scope
 from brake.core.windows import now_ms
-from brake.ledger import conversations, loops, notices, runs, settlement, stops
+from brake.ledger import conversations, loops, notices, quotas, runs, settlement, stops
 from brake.ledger.admission import Admission, HoldRequest, Reprice, Verdict
 from brake.ledger.conversations import Sighting
 from brake.ledger.counters import Counters
@@ -51,6 +51,10 @@ def first_reads(
     yield from rules.queries(scopes)
     yield from counter_queries(scopes, since)
     yield from loops.queries(_fingerprints(requests))
+    for each in (*requests, *freed):
+        if each.subscriber is not None:
+            yield quotas.account_query(each.payer.provider, each.subscriber)
+            yield from (quotas.key_query(scope.name) for scope in each.payer.scopes() if scope.kind == KEY)
 
 
 def apply(tx: Tx, rules: Rules, owner: str, records: list[Record], requests: list[HoldRequest]) -> Outcome:
@@ -67,11 +71,11 @@ def apply(tx: Tx, rules: Rules, owner: str, records: list[Record], requests: lis
     repeats = Repeats(tx, _fingerprints(requests))
 
     if ended := _shrink_or_end(tx, rules, counters, records, holds):
+        raised += settlement.note_quotas(tx, rules, ended)
         if unbilled := [(h.payer, s.fingerprint) for h, s in ended if s.ending in ("unsent", "rejected")]:
             loops.uncount(tx, unbilled)
             repeats = Repeats(tx, _fingerprints(requests))
         charged = settlement.settle(tx, rules, counters, ended)
-        raised += settlement.note_quotas(tx, rules, ended)
         left = {own: settlement.review(rules, counters, own, raised) for own in set(charged.values())}
         outcome.remaining = {call_id: left[own] for call_id, own in charged.items()}
     if stopped := [record.bounded() for record in records if isinstance(record, Stop)]:

@@ -84,6 +84,7 @@ class Counters:
         self._by_scope: dict[Scope, list[Counter]] = {scope: [] for scope in scopes}
         self._stored: dict[int, tuple[object, ...]] = {}
         self._balances: dict[Scopes, list[CapBalance]] = {}
+        self._counting: dict[Scopes, list[Counter]] = {}
         self._has_rebuilt = False
         rules.load_caps(tx, scopes)
         by_text = {scope.text: counters for scope, counters in self._by_scope.items()}
@@ -105,10 +106,17 @@ class Counters:
     def add(
         self, scopes: Scopes, at: int, spent: int, held: int = 0, calls: int = 0, open_calls: int = 0
     ) -> None:
-        for scope in scopes:
-            for counter in self._by_scope[scope]:
-                if counter.starts <= at < counter.ends and counts(scopes, scope, counter.period):
-                    counter.add(spent, held, calls, open_calls)
+        counting = self._counting.get(scopes)
+        if counting is None:
+            counting = self._counting[scopes] = [
+                counter
+                for scope in scopes
+                for counter in self._by_scope[scope]
+                if counts(scopes, scope, counter.period)
+            ]
+        for counter in counting:
+            if counter.starts <= at < counter.ends:
+                counter.add(spent, held, calls, open_calls)
 
     def write(self) -> None:
         rows = []
@@ -130,6 +138,7 @@ class Counters:
                 self._has_rebuilt = True
             counter = rebuild(self._tx, cap.scope, cap.period, span)
             self._by_scope[cap.scope].append(counter)
+            self._counting.clear()
         return CapBalance(cap, counter, cap.limit(*span))
 
     def _counter(self, cap: Cap, span: Window) -> Counter | None:

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from brake.core.errors import BrakeError
-from brake.core.scopes import KEY, Payer
+from brake.core.scopes import Payer
 from brake.ledger import messages, quotas
 from brake.ledger.rules import Rules
 from brake.ledger.store import Tx
@@ -17,8 +17,7 @@ class QuotaRule(Struct, frozen=True, gc=False):
 
 
 def of(tx: Tx, rules: Rules, payer: Payer) -> QuotaRule | None:
-    keys = (rules.key(tx, scope.name) for scope in payer.scopes() if scope.kind == KEY)
-    percents = [key.quota_percent for key in keys if key and key.session]
+    percents = [key.quota_percent for key in rules.session_keys(tx, payer)]
     return QuotaRule(min(filter(None, percents)), all(percents)) if any(percents) else None
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import astuple
 from brake.core.windows import DAY, MINUTE, iso, rough_duration
 from brake.ledger import bounds, sql
 from brake.ledger.notices import Notice
-from brake.ledger.store import Tx
+from brake.ledger.store import Query, Tx
 
 WINDOWS_PER_REPLY = 8
 KEPT_ROWS = 1_000
@@ -57,18 +57,24 @@ def record(tx: Tx, provider: str, readings: Sequence[Reading], seen_at: int) -> 
     tx.many(_RECORD, rows)
 
 
+def account_query(provider: str, account: int) -> Query:
+    query = f"SELECT {', '.join(_COLUMNS[1:5])} FROM quotas WHERE provider = ? AND account = ?"
+    return query, (provider, bounds.digest(account))
+
+
 def of_account(tx: Tx, provider: str, account: int) -> list[Reading]:
     """Its windows that have not reset yet."""
-    query = (
-        f"SELECT {', '.join(_COLUMNS[1:5])} FROM quotas WHERE provider = ? AND account = ? AND resets_at > ?"
-    )
-    return [Reading(*row) for row in tx.rows(query, (provider, bounds.digest(account), tx.now))]
+    readings = (Reading(*row) for row in tx.rows(*account_query(provider, account)))
+    return [each for each in readings if each.resets_at > tx.now]
+
+
+def key_query(key_id: str) -> Query:
+    return "SELECT quota_accounts FROM keys WHERE id = ?", (key_id,)
 
 
 def accounts_of(tx: Tx, key_id: str) -> list[int]:
     """Those whose windows were shown to a key's calls, or to those of its sessions. The oldest is first."""
-    rows = tx.rows("SELECT quota_accounts FROM keys WHERE id = ?", (key_id,))
-    return [int(each) for row in rows for each in row[0].split()]
+    return [int(each) for row in tx.rows(*key_query(key_id)) for each in row[0].split()]
 
 
 def note_account(tx: Tx, key_id: str, account: int) -> None:

@@ -13,16 +13,14 @@ from msgspec import Struct
 from brake.core.errors import BrakeError
 from brake.core.scopes import ALL_TRAFFIC, KEY, SESSION, Payer, Scope, Scopes
 from brake.core.windows import PERIODS, Period, Window, window
-from brake.ledger import keys, messages, owners
+from brake.ledger import keys, messages, owners, stored_caps
 from brake.ledger.keys import Key
 from brake.ledger.policy import LoopRule, OnBreach, Policy
-from brake.ledger.store import Query, Row, Tx, all_rows, among
+from brake.ledger.store import Query, Row, Tx
 
 REVISIONS: Query = ("SELECT revision, policy_version FROM meta", ())
 
 _MOST_REMEMBERED = 50_000
-_CAPS = "SELECT scope, period, amount FROM caps WHERE scope IN ({})"
-_TOPUPS = "SELECT scope, period, base, at, amount FROM topups WHERE scope IN ({})"
 _KILLS_CIRCUITS_AND_PATTERNS = """SELECT 'kill', target, reason, 0 FROM kills
     UNION ALL SELECT 'circuit', subject, reason, ends FROM circuits WHERE ends > ?
     UNION ALL SELECT 'cap', scope, '', 0 FROM caps WHERE pattern = 1"""
@@ -84,7 +82,7 @@ class Rules:
     def queries(self, scopes: Collection[Scope]) -> Iterator[Query]:
         """Those that `load_keys` and `load_caps` would make now."""
         yield from keys.id_queries(self._unknown_keys(scopes))
-        yield from _cap_queries(self._unknown_caps(scopes))
+        yield from stored_caps.queries(self._unknown_caps(scopes))
 
     def load_keys(self, tx: Tx, scopes: Collection[Scope]) -> None:
         """Reads together what `key` would read one key at a time."""
@@ -165,13 +163,7 @@ class Rules:
         return [scope for scope in scopes if scope not in self._caps]
 
     def _read_caps(self, tx: Tx, scopes: list[Scope]) -> dict[Scope, list[Cap]]:
-        tx.expect(_cap_queries(scopes))
-        stored, topups = (_by_scope(tx, sql, _with_wholes(scopes)) for sql in (_CAPS, _TOPUPS))
-        found = {}
-        for scope in scopes:
-            # A share has its agent's day cap, unless it has one of its own.
-            inherited = [row for row in stored[scope.whole.text] if row[0] == "day"]
-            found[scope] = self._caps_of(scope, inherited + stored[scope.text], topups[scope.text])
+        found = {scope: self._caps_of(scope, *rows) for scope, *rows in stored_caps.read(tx, scopes)}
         if len(self._caps) >= _MOST_REMEMBERED:
             self._caps.clear()
         self._caps.update(found)
@@ -196,22 +188,6 @@ class Rules:
                 own = tuple((row[2], row[3]) for row in topups if row[:2] == (period, amount))
                 caps.append(Cap(scope, period, amount, source, on_breach, own))
         return caps
-
-
-def _with_wholes(scopes: list[Scope]) -> set[str]:
-    return {each.text for scope in scopes for each in (scope, scope.whole)}
-
-
-def _cap_queries(scopes: list[Scope]) -> Iterator[Query]:
-    for sql in (_CAPS, _TOPUPS):
-        yield from among(sql, _with_wholes(scopes))
-
-
-def _by_scope(tx: Tx, sql: str, texts: set[str]) -> dict[str, list[Row]]:
-    found: dict[str, list[Row]] = {text: [] for text in texts}
-    for row in all_rows(tx, among(sql, texts)):
-        found[row[0]].append(row[1:])
-    return found
 
 
 def current(tx: Tx, known: Rules | None = None) -> Rules:

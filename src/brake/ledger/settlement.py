@@ -164,12 +164,13 @@ def _call_row(hold: Hold, settlement: Settlement, charge: Charge, models: Row, n
 def note_quotas(tx: Tx, rules: Rules, ended: Ended) -> list[Notice]:
     """Stores the windows that replies showed, and returns the alerts that they call for."""
     passed = []
-    for hold, settlement in ended:
-        if readings := settlement.quota_readings:
-            passed += quotas.alerts(tx, hold.payer.provider, readings, rules.policy.budget.thresholds)
-            quotas.record(tx, hold.payer.provider, readings, hold.at)
-            for key_id in (scope.name for scope in hold.scopes if scope.kind == KEY):
-                quotas.note_account(tx, key_id, readings[0].account)
+    shown = [(hold, settlement.quota_readings) for hold, settlement in ended if settlement.quota_readings]
+    for hold, readings in shown:
+        for key_id in (scope.name for scope in hold.scopes if scope.kind == KEY):
+            quotas.note_account(tx, key_id, readings[0].account)
+    for hold, readings in shown:
+        passed += quotas.alerts(tx, hold.payer.provider, readings, rules.policy.budget.thresholds)
+        quotas.record(tx, hold.payer.provider, readings, hold.at)
     return passed
 
 

@@ -3,7 +3,7 @@
 import os
 
 from brake.core.errors import KINDS, BrakeError
-from brake.ledger.stops import LastStop
+from brake.ledger.histories import LastStop
 from brake.session.hosts import Host
 from brake.session.options import Options
 

@@ -16,8 +16,8 @@ from brake.core.scopes import AGENT, SESSION, Scope
 from brake.core.text import command, printable
 from brake.intercept.hosts import HostSet
 from brake.intercept.tally import Tally
+from brake.ledger.histories import LastStop
 from brake.ledger.messages import once_ended
-from brake.ledger.stops import LastStop
 from brake.session.hosts import Host
 from brake.session.options import Options
 

@@ -11,14 +11,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 
 import psycopg
-from psycopg.conninfo import conninfo_to_dict
 
 from brake.core import suspension
-from brake.core.errors import BrakeError, invalid_input, unavailable
+from brake.core.errors import BrakeError
 from brake.core.windows import SECOND
 from brake.ledger import migrations, upgrade
-from brake.ledger.store import Busy, Clock, LedgerLost, Query, Row, Tx, Unstorable, format_changed, scalar
+from brake.ledger.store import Busy, Clock, LedgerLost, Query, Row, Tx, format_changed, scalar
 from brake.ledger.stores.pipeline import Pipeline, Silent
+from brake.ledger.stores.postgres_errors import check_url, fault
 from brake.ledger.stores.remote_tx import RemoteTx
 
 LEASE = 20 * SECOND
@@ -71,19 +71,6 @@ _EVICT = f"""SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activit
     AND datname = current_database() AND wait_event_type = 'Client'
     AND {_MILLISECONDS.format("state_change")} < {_NOW} - {STALL}"""
 
-# The classes of SQLSTATE for bad data, a broken constraint and a value past a limit.
-_REFUSED_VALUES = ("22", "23", "54")
-# The driver's own words name the host and the user, and can quote a part of a password that was not escaped.
-_CAUSES = {
-    "password": "PostgreSQL did not accept the user and password in BRAKE_DATABASE_URL",
-    "pg_hba.conf": "PostgreSQL's pg_hba.conf does not let this machine in",
-    "does not exist": "the database or the user in BRAKE_DATABASE_URL does not exist",
-    "too many": "PostgreSQL has too many connections",
-    "certificate": "PostgreSQL's TLS certificate was not accepted",
-    "not support SSL": "BRAKE_DATABASE_URL asks for TLS, which PostgreSQL does not offer",
-    "resolve host": "the host in BRAKE_DATABASE_URL is unknown",
-}
-
 
 class PostgresStore:
     local = False
@@ -92,7 +79,7 @@ class PostgresStore:
 
     def __init__(self, url: str, clock: Clock | None = None, migrate: bool = True) -> None:
         """`clock` stands in for the database's. Without `migrate`, the ledger keeps its format."""
-        _check_url(url)
+        check_url(url)
         self._url = url
         self._clock = clock
         self._idle: deque[Pipeline] = deque()
@@ -183,7 +170,7 @@ class PostgresStore:
             if isinstance(error, psycopg.errors.LockNotAvailable) and opening in (_WRITE, _MIGRATE):
                 with self.read() as tx:
                     tx.rows(_EVICT)
-            raise _fault(error) from None
+            raise fault(error) from None
         ended = False
         try:
             try:
@@ -203,7 +190,7 @@ class PostgresStore:
         except psycopg.Error as error:
             if isinstance(error, psycopg.errors.LockNotAvailable) and opening is _PEEK:
                 raise Busy from None
-            raise _fault(error) from None
+            raise fault(error) from None
         finally:
             if ended:
                 self._idle.append(pipeline)
@@ -237,31 +224,3 @@ class PostgresStore:
             if isinstance(error, Silent):
                 raise
         return self._begin(opening, expected)
-
-
-def _check_url(url: str) -> None:
-    try:
-        parts = conninfo_to_dict(url) if url.startswith(("postgresql://", "postgres://")) else None
-    except (psycopg.Error, ValueError):
-        parts = None
-    if parts is None or "@" in str(parts.get("host")) or str(parts.get("port", "")).strip("0123456789,"):
-        raise invalid_input(
-            "must be postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
-            "with any @ / % or space in the password percent-encoded.",
-            "BRAKE_DATABASE_URL",
-        )
-    if not str(parts.get("connect_timeout", 0)).isdecimal():
-        raise invalid_input("must have a whole number of seconds as `connect_timeout`.", "BRAKE_DATABASE_URL")
-
-
-def _fault(error: psycopg.Error) -> BrakeError:
-    if isinstance(error, psycopg.errors.LockNotAvailable):
-        cause = "another node has kept it locked"
-    elif error.sqlstate:
-        cause = f"PostgreSQL answered {type(error).__name__} ({error.sqlstate})"
-        if error.sqlstate.startswith(_REFUSED_VALUES):
-            return Unstorable(cause)
-    else:
-        known = (cause for words, cause in _CAUSES.items() if words in str(error))
-        cause = next(known, "PostgreSQL is not answering")
-    return unavailable(f"the ledger cannot be used: {cause}.")
