@@ -17,6 +17,7 @@ PARTS = {
     "postgres": speed.postgres,
     "distance": distance.distance,
     "memory": memory.memory,
+    "million": memory.many_calls,
     "body": memory.large_body,
     "limits": limits.limits,
     "intercepted": intercepted.intercepted,

@@ -14,6 +14,7 @@ from tests.support.client import Request
 
 OPEN_STREAMS = 2_000
 CALLS = 1_000_000
+IDLE_TARGET_MB, STREAMS_TARGET_MB = 80, 200
 
 
 async def _with_streams_open(relay, body):
@@ -31,23 +32,28 @@ async def _with_streams_open(relay, body):
 
 
 def memory(rig):
+    """Each stream's conversation is another, so that Brake also remembers as much of them as it ever does."""
     relay = rig.brake()
     time.sleep(3)
-    rows = [("Idle", relay.memory_mb())]
-    calls = 0
+    rows = [("Idle", f"{relay.memory_mb():.0f}", IDLE_TARGET_MB)]
+    talks = bodies.conversations()
+    midway = "".join([talks.opening, *talks.turns[: len(talks.turns) // 2], talks.closing])
+    for size, body in (("0.6 KB", bodies.small()), ("235 KB", midway)):
+        held_open = body.replace("{", '{"stream":true,"hold":true,', 1)
+        megabytes = asyncio.run(_with_streams_open(relay, held_open))
+        rows.append(
+            (f"{OPEN_STREAMS:,} open streams, {size} requests", f"{megabytes:.0f}", STREAMS_TARGET_MB)
+        )
+    table("Brake's memory", ("When", "MB", "Target"), rows)
+
+
+def many_calls(rig):
+    relay, rows, calls = rig.brake(), [], 0
     for mark in (CALLS // 10, CALLS // 2, CALLS):
         while calls < mark:
             calls += drive(rig, relay, bodies.small(), seconds=10).calls
-        rows.append((f"After {calls:,} calls", relay.memory_mb()))
-    for size, body in (("0.6 KB", bodies.small()), ("235 KB", bodies.conversation())):
-        held_open = body.replace("{", '{"stream":true,"hold":true,', 1)
-        rows.append(
-            (
-                f"{OPEN_STREAMS:,} open streams, {size} requests",
-                asyncio.run(_with_streams_open(relay, held_open)),
-            )
-        )
-    table("Brake's memory", ("When", "MB"), ((when, f"{mb:.0f}") for when, mb in rows))
+        rows.append((f"{calls:,}", f"{relay.memory_mb():.0f}"))
+    table("Brake's memory over many calls", ("Calls", "MB"), rows)
 
 
 def large_body(rig):
