@@ -7,13 +7,13 @@ import re
 import tempfile
 import time
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 from brake.alerts.destinations import apprise_url, preset_of
 from brake.alerts.message import Message
 from brake.core.errors import BrakeError
 from brake.core.outer_proxy import proxy_for
 from brake.core.trust_roots import explain_tls_failure, roots_pem, tls_context
+from brake.core.urls import is_whole_url
 from brake.ledger.queries.outbox import Outcome
 
 if TYPE_CHECKING:
@@ -36,12 +36,7 @@ def check_url(url: str) -> "NotifyBase | None":
         raise ValueError("must be an http(s) URL, or an apprise URL such as slack://… or mailto://…")
     if preset_of(url) != "raw":
         return _service(url)
-    try:
-        parts = urlsplit(url)
-        usable = parts.hostname and parts.port != 0 and " " not in url
-    except ValueError:
-        usable = False
-    if not usable:
+    if not is_whole_url(url):
         raise ValueError("is not a whole http(s) URL")
     return None
 
@@ -70,7 +65,7 @@ async def _post(url: str, secret: str, body: bytes) -> Outcome:
     try:
         proxy = proxy_for(url)
     except BrakeError as error:
-        return Outcome(False, error=error.cause.rstrip("."))
+        return Outcome(False, error=error.phrase)
     via = proxy.url if proxy else None
     try:
         async with (

@@ -142,6 +142,4 @@ def _standing_url(tx: Tx) -> str:
 
 def _cause(error: Exception) -> str:
     """The text of any other exception may quote a URL."""
-    if isinstance(error, BrakeError):
-        return error.cause.rstrip(".")
-    return type(error).__name__
+    return error.phrase if isinstance(error, BrakeError) else type(error).__name__

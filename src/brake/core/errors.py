@@ -56,6 +56,11 @@ class BrakeError(Exception):
         return self.message.removeprefix("brake: ")
 
     @property
+    def phrase(self) -> str:
+        """`cause` without its full stop, for a title or a part of a sentence."""
+        return self.cause.rstrip(".")
+
+    @property
     def exit_code(self) -> int:
         return KINDS[self.kind].exit_code
 

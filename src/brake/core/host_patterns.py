@@ -4,6 +4,8 @@ import re
 from contextlib import suppress
 from ipaddress import ip_address
 
+from brake.core.urls import bracketed
+
 _LONGEST = 2000
 _LONGEST_NAME = 253
 _NAME = re.compile(r"([a-z0-9_*-]{1,63}\.)*[a-z0-9_-]{1,63}")
@@ -36,8 +38,7 @@ def host_pattern(text: str) -> str:
 
 
 def _address(text: str) -> str:
-    address = ip_address(text)
-    return f"[{address}]" if address.version == 6 else str(address)
+    return bracketed(str(ip_address(text)))
 
 
 def _name(text: str) -> str:

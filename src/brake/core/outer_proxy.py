@@ -11,8 +11,10 @@ from dataclasses import dataclass, field
 from ipaddress import ip_address, ip_network
 from urllib.parse import quote, unquote_to_bytes, urlsplit
 
+from brake.core import no_proxy
 from brake.core.errors import BrakeError
 from brake.core.loopback import is_loopback
+from brake.core.urls import bracketed
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
@@ -62,7 +64,7 @@ def proxy_for(url: str, environ: Mapping[str, str] = os.environ) -> OuterProxy |
     if not value:
         return None
     port = parts.port or _DEFAULT_PORTS[parts.scheme]
-    exemptions = _read("no_proxy", environ)[1].lower().replace(",", " ").replace(";", " ").split()
+    exemptions = no_proxy.entries(_read("no_proxy", environ)[1].lower())
     if any(_exempts(entry, host, port) for entry in exemptions):
         return None
     return _parse(variable, value, host)
@@ -141,4 +143,4 @@ def _parse(variable: str, value: str, host: str) -> OuterProxy:
             advice="Write it as http://HOST:PORT or http://USER:PASSWORD@HOST:PORT.",
         )
     credentials = unquote_to_bytes(os.fsencode(login if ":" in login or not login else f"{login}:"))
-    return OuterProxy(variable, scheme, f"[{name}]:{port}" if ":" in name else f"{name}:{port}", credentials)
+    return OuterProxy(variable, scheme, f"{bracketed(name)}:{port}", credentials)

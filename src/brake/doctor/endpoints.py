@@ -8,6 +8,7 @@ from brake.agents.profile import THE_ENVIRONMENT, Endpoint
 from brake.agents.registry import PROFILES
 from brake.core.http_client import is_brake
 from brake.core.loopback import is_loopback
+from brake.core.urls import bracketed
 from brake.doctor.findings import Finding
 from brake.providers.builtin import BUILT_IN
 
@@ -79,8 +80,7 @@ def _host_and_origin(url: str) -> tuple[str, str]:
         host, port = parts.hostname or "", parts.port
     except ValueError:
         return "", ""
-    name = f"[{host}]" if ":" in host else host
-    return host, host and f"{parts.scheme}://{name}{f':{port}' if port else ''}"
+    return host, host and f"{parts.scheme}://{bracketed(host)}{f':{port}' if port else ''}"
 
 
 def _in_environment(environ: Mapping[str, str]) -> Iterator[Endpoint]:

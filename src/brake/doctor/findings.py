@@ -27,5 +27,4 @@ class Finding(Struct):
 
 
 def from_error(check: str, error: BrakeError) -> Finding:
-    message = error.cause.rstrip(".") + "."
-    return Finding(check, "problem", message, error.advice or None)
+    return Finding(check, "problem", f"{error.phrase}.", error.advice or None)

@@ -6,6 +6,8 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from ipaddress import ip_address
 
+from brake.core.urls import bracketed
+
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_*.-]{1,254}))(?::([0-9]{1,5}))?")
 _LABEL = re.compile(r"[^.]{1,63}")
 
@@ -30,8 +32,7 @@ def spelling(host: str) -> str | None:
 
 
 def join(host: str, port: int | None) -> str:
-    name = f"[{host}]" if ":" in host else host
-    return name if port is None else f"{name}:{port}"
+    return bracketed(host) if port is None else f"{bracketed(host)}:{port}"
 
 
 def is_address(host: str) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from brake.core.loopback import is_loopback
+from brake.core.urls import bracketed
 from brake.providers import in_force
 from brake.providers.clouds import aws, google
 from brake.providers.descriptor import Descriptor
@@ -89,7 +90,7 @@ def plain_name(host: str) -> str:
 
 def authority(host: str, port: int) -> str:
     """As in an HTTPS address."""
-    return (f"[{host}]" if ":" in host else host) + ("" if port == HTTPS_PORT else f":{port}")
+    return bracketed(host) + ("" if port == HTTPS_PORT else f":{port}")
 
 
 def host_and_port(authority: str) -> tuple[str, int] | None:

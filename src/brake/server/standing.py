@@ -15,6 +15,7 @@ from brake.core import start_up
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.loopback import is_loopback
 from brake.core.outer_proxy import check_proxies
+from brake.core.urls import bracketed
 from brake.ledger import rules
 from brake.ledger.owners import OwnerInfo
 from brake.ledger.store import Store
@@ -110,8 +111,7 @@ def _listen(host: str, port: int, flag: str) -> socket.socket:
 
 def _url(options: Options, listening: socket.socket) -> str:
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(options.host, options.host)
-    host = f"[{host}]" if ":" in host else host
-    return f"{'https' if options.tls else 'http'}://{host}:{listening.getsockname()[1]}"
+    return f"{'https' if options.tls else 'http'}://{bracketed(host)}:{listening.getsockname()[1]}"
 
 
 def _tls(options: Options) -> ssl.SSLContext | None:

@@ -39,7 +39,7 @@ async def _serve(api: Api, request: BaseRequest, names: Names) -> Response:
     try:
         page = await _page(api, request)
     except BrakeError as error:
-        page = Page(error.cause.rstrip("."), error.advice, error.status)
+        page = Page(error.phrase, error.advice, error.status)
     html = await api.lanes.run("identity", lambda: _template().render(page=page))
     return Response(status=page.status, text=html, content_type="text/html", headers=_HEADERS)
 
