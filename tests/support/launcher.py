@@ -45,7 +45,7 @@ class Launcher:
 
     def fork(self, args, env, cwd, streams):
         """`streams` are the open files for its stdin, stdout and stderr."""
-        env = {name: os.fspath(value) for name, value in env.items()}
+        env = {name: os.fsdecode(value) for name, value in env.items()}
         request = json.dumps({"args": args, "env": env, "cwd": str(cwd)}).encode()
         news, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
