@@ -1,6 +1,7 @@
 """How often a call waits for the database, and that reading ahead changes no answer."""
 
 import asyncio
+import socket
 import threading
 from contextlib import asynccontextmanager, closing
 
@@ -22,6 +23,7 @@ from brake.ledger.stores.pipeline import Pipeline
 from brake.ledger.stores.postgres import PostgresStore
 from brake.proxy.named import CallersNames
 from tests.ledger.books import Books
+from tests.support.relay import Relay
 from tests.support.waiting import PATIENCE_SECONDS
 
 NOON = 1_781_524_800_000
@@ -68,10 +70,10 @@ def mint(books, name):
 
 
 def test_the_round_trips_of_a_call(books, trips):
-    async def count(ledger, token, session="", shown=(), **fields):
+    async def count(ledger, token, names=None, shown=(), **fields):
         trips.clear()
         key = await ledger.key(token)
-        payer = key.payer("anthropic", session and await names.session(key, session))
+        payer = key.payer("anthropic", await names.session(key, "named") if names else "")
         request = books.ask(1, payer, **fields)
         request.policy_revision = ledger.rules.policy.revision
         async with ledger.hold() as hold:
@@ -80,14 +82,13 @@ def test_the_round_trips_of_a_call(books, trips):
         return len(trips)
 
     async def run():
-        nonlocal names
         async with node(books) as ledger:
             names = CallersNames(ledger)
             with books.store.write() as tx:
                 _, plain = keys.create(tx, "plain")
             await count(ledger, plain)
             assert await count(ledger, plain) == 4
-            assert [await count(ledger, plain, "named") for _ in range(3)] == [5, 5, 4]
+            assert [await count(ledger, plain, names) for _ in range(3)] == [5, 5, 4]
             token = mint(books, "new")
             assert [await count(ledger, token) for _ in range(2)] == [7, 4]
             mint(books, "another")
@@ -96,7 +97,6 @@ def test_the_round_trips_of_a_call(books, trips):
             await count(ledger, token, **on_plan)
             assert await count(ledger, token, **on_plan) == 4
 
-    names = None
     asyncio.run(run())
     assert books.problems() == []
 
@@ -154,18 +154,26 @@ def test_the_time_to_connect_is_the_urls(url, monkeypatch):
         PostgresStore(f"{url}?connect_timeout=soon")
 
 
-def test_a_slow_statement_is_waited_for_when_a_pooler_makes_up_the_process_id(
-    relay, relayed_url, monkeypatch
-):
-    key_data, changed = b"K\0\0\0\x0c", []
+def test_a_slow_statement_is_waited_for_behind_a_pooler(postgres, database, monkeypatch):
+    key_data, made_up = b"K\0\0\0\x0c", []
 
-    def made_up(reply):
-        before, found, after = reply.partition(key_data)
-        changed.append(found)
-        return before + found + b"\x7f\0\0\1" + after[4:] if found else reply
+    class ClientEnd(socket.socket):
+        def sendall(self, reply):
+            before, found, after = reply.partition(key_data)
+            made_up.append(found)
+            super().sendall(before + found + b"\x7f\0\0\1" + after[4:] if found else reply)
 
-    relay.rewrite_reply = made_up
+    class Pooler(Relay):
+        """As PgBouncer does, it greets each client with a process id that no server has."""
+
+        def _relay(self, client):
+            super()._relay(ClientEnd(fileno=client.detach()))
+
     monkeypatch.setattr(pipeline, "SILENCE_SECONDS", 0.2)
-    with closing(PostgresStore(relayed_url)) as store, store.read() as tx:
+    with (
+        Pooler(postgres.port) as pooler,
+        closing(PostgresStore(postgres.url(database, pooler.port))) as store,
+        store.read() as tx,
+    ):
         assert tx.rows("SELECT 1 FROM pg_sleep(0.7)") == [(1,)]
-    assert key_data in changed
+    assert key_data in made_up
