@@ -12,7 +12,15 @@ from genai_prices.data import providers
 from genai_prices.update_prices import DEFAULT_UPDATE_URL
 
 from brake.core.errors import BrakeError
-from brake.pricing import PUBLISHED_URL, PriceBook, Usage, check_overrides, compile_published, installed
+from brake.pricing import (
+    PUBLISHED_URL,
+    PriceBook,
+    Usage,
+    check_overrides,
+    compile_published,
+    installed,
+    model_rows,
+)
 
 BOOK = PriceBook({})
 MILLION = 10**6
@@ -197,7 +205,7 @@ def test_a_bad_published_price_is_refused(price):
 
 
 def test_rows_describe_one_model_or_many():
-    [row] = msgspec.to_builtins(BOOK.describe("claude-haiku-4-5", NOW))
+    [row] = msgspec.to_builtins(model_rows.describe(BOOK, "claude-haiku-4-5", NOW))
     assert row == {
         "provider": "anthropic",
         "model": "claude-haiku-4-5",
@@ -214,10 +222,15 @@ def test_rows_describe_one_model_or_many():
         "uncertain": False,
     }
     assert {"claude-opus-5-6", "claude-opus-5"} <= {
-        row.model for row in BOOK.describe("anthropic/claude-opus", NOW)
+        row.model for row in model_rows.describe(BOOK, "anthropic/claude-opus", NOW)
     }
-    assert {row.provider for row in BOOK.describe(None, NOW)} == {"anthropic", "openai", "gemini", "deepseek"}
-    assert BOOK.describe("new-model-x", NOW) == []
+    assert {row.provider for row in model_rows.describe(BOOK, None, NOW)} == {
+        "anthropic",
+        "openai",
+        "gemini",
+        "deepseek",
+    }
+    assert model_rows.describe(BOOK, "new-model-x", NOW) == []
 
 
 def test_the_cache_is_private_and_a_damaged_one_is_rebuilt(tmp_path):

@@ -9,7 +9,16 @@ from genai_prices.data import providers
 
 from brake.core import model_names
 from brake.core.errors import BrakeError
-from brake.pricing import FREE, GATEWAY, PriceBook, Usage, bedrock_namespace, compile_published, zoned
+from brake.pricing import (
+    FREE,
+    GATEWAY,
+    PriceBook,
+    Usage,
+    bedrock_namespace,
+    compile_published,
+    model_rows,
+    zoned,
+)
 
 BOOK = PriceBook({})
 WHEN = datetime(2026, 12, 26, 12, tzinfo=UTC)
@@ -248,7 +257,7 @@ def updated(provider, model, prices, **changes):
 def test_an_update_that_names_a_model_only_at_its_maker_prices_it_everywhere():
     book = updated("anthropic", "claude-opus-6", {"input_mtok": 10, "output_mtok": 30})
     assert usd(book.model("bedrock", "us.anthropic.claude-opus-6-v1:0", NOW)) == (11, 33)
-    [row] = book.describe("openrouter/anthropic/claude-opus-6", NOW)
+    [row] = model_rows.describe(book, "openrouter/anthropic/claude-opus-6", NOW)
     assert (row.input_usd, row.derived, row.date) == (10, "anthropic/claude-opus-6", "2099-01-01")
 
 
@@ -272,6 +281,6 @@ def test_the_ceiling_covers_the_makers_that_a_host_sells(namespace):
 
 
 def test_a_host_with_no_list_of_its_own_shows_the_prices_that_it_passes_on():
-    rows = {row.model: row for row in BOOK.describe("vercel/claude-opus", NOW)}
+    rows = {row.model: row for row in model_rows.describe(BOOK, "vercel/claude-opus", NOW)}
     assert (rows["claude-opus-5-6"].input_usd, rows["claude-opus-5-6"].provider) == (4, "vercel")
     assert all(row.derived and "claude-opus" in name for name, row in rows.items())

@@ -5,10 +5,12 @@ import random
 import tracemalloc
 
 import pytest
+from msgspec import structs
 
 from brake.core.errors import BrakeError
 from brake.formats import bound, stretches
 from brake.formats.anthropic.blocks import MESSAGES
+from brake.formats.base import Request
 from brake.formats.fields import Fields
 from tests.providers import calls
 
@@ -117,3 +119,9 @@ def test_what_is_remembered_stays_within_its_bytes(content):
     finally:
         tracemalloc.stop()
     assert 300_000 < kept < 1_500_000
+
+
+def test_an_edited_request_is_read_afresh():
+    request = Request("POST", "/", [], {}, b'{"model":"dear"}', calls.NOW)
+    assert request.fields is request.fields
+    assert structs.replace(request, body=b'{"model":"cheap"}').fields.string("model") == "cheap"

@@ -15,7 +15,16 @@ from brake.ledger import policy, rules
 from brake.ledger.policy import Policy
 from brake.policy.adoption import adopt
 from brake.policy.settings import file
-from brake.pricing import PriceBook, PriceRow, check_overrides, compile_published, media_rows, route_key, skus
+from brake.pricing import (
+    PriceBook,
+    PriceRow,
+    check_overrides,
+    compile_published,
+    media_rows,
+    model_rows,
+    route_key,
+    skus,
+)
 from brake.pricing.media_rows import MediaRow
 from brake.pricing.overrides import read_overrides
 from brake.pricing.skus import Sku, SkuRow
@@ -81,7 +90,7 @@ def list_prices(context: Context, query: PricesQuery) -> Prices:
     wanted = (query.model or "").strip().lower()
     routes = [_route(key, nanos) for key, nanos in sorted(book.routes.items()) if wanted in key.lower()]
     media = media_rows.describe(book, query.model, tx.now)
-    return Prices(book.as_of, book.describe(query.model, tx.now), paid, routes, media)
+    return Prices(book.as_of, model_rows.describe(book, query.model, tx.now), paid, routes, media)
 
 
 @operation("PUT", "/v1/prices", ADMIN)

@@ -13,12 +13,13 @@ from msgspec import Struct
 
 from brake.core.charges import AccountDefaults, Charge, Demand
 from brake.core.errors import BrakeError
+from brake.formats.fields import Fields
 
 T = TypeVar("T")
 Query = list[tuple[str, str]]
 
 
-class Request(Struct):
+class Request(Struct, frozen=True, dict=True):
     """A call as it will be forwarded."""
 
     method: str
@@ -35,6 +36,11 @@ class Request(Struct):
     """The ids that the caller's headers give to its conversation."""
     defaults: AccountDefaults = AccountDefaults()
     """What the ledger has learned about the account."""
+
+    @cached_property
+    def fields(self) -> Fields:
+        """The body as JSON, which is read once though a cloud needs its model to choose its format."""
+        return Fields.of_body(self.body)
 
 
 class Outbound(Struct):

@@ -84,7 +84,7 @@ class ModelQuote(Quote):
         self._to = to
         self._request = request
         self._prices = prices
-        body = self._body = Fields.of_body(request.body, proto=to.format.proto)
+        body = self._body = Fields.of_body(request.body, proto=True) if to.format.proto else request.fields
         self.model = to.model or body.string("model")
         price = self._price_of(self.model)
         if to.format.text_models_only:
@@ -169,7 +169,7 @@ class ModelQuote(Quote):
         return digest(parts)
 
     def conversation(self) -> int:
-        return digest([self._to.provider, *self._request.thread, *self._parsed.opening()])
+        return digest(["\0".join((self._to.provider, *self._request.thread)), *self._parsed.opening()])
 
     def tool_steps(self) -> Iterator[ToolStep]:
         return self._parsed.tool_steps()

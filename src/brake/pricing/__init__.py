@@ -5,9 +5,10 @@ own prices. `lists` searches the first two by name, and `derive` chooses the lis
 `book` puts it all together into the `Model` values of `rates`.
 """
 
-from brake.pricing.book import PriceBook, PriceRow
+from brake.pricing.book import PriceBook
 from brake.pricing.catalog import PUBLISHED_URL, compile_published
 from brake.pricing.media import MediaRates
+from brake.pricing.model_rows import PriceRow
 from brake.pricing.namespaces import FREE, GATEWAY, bedrock_namespace, zoned, zones_of
 from brake.pricing.overrides import check_overrides, route_key
 from brake.pricing.rates import Model, Rates, Usage

@@ -8,7 +8,6 @@ from msgspec import structs
 from brake.core.errors import BrakeError, invalid_request
 from brake.core.quirks import ErrorShape
 from brake.formats.base import Outbound, Quote, Request
-from brake.formats.fields import Fields
 from brake.formats.free import FreeQuote
 from brake.formats.media.order import Source
 from brake.formats.media.quote import MediaQuote
@@ -96,7 +95,7 @@ class ModelApi(Provider):
 
     def model_named(self, request: Request, parts: Mapping[str, str]) -> str:
         """The model as the caller wrote it. This parses the body if the path names none."""
-        return parts.get("model") or Fields.of_body(request.body).string("model")
+        return parts.get("model") or request.fields.string("model")
 
     def listed(self, method: str, path: str) -> Endpoint | None:
         return super().listed(method, self._split(path)[1])

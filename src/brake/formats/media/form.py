@@ -33,7 +33,7 @@ def read_form(request: Request) -> Form:
     head = Message()
     head["content-type"] = request.headers.get("content-type", "")
     if head.get_content_type() != "multipart/form-data":
-        return Form(Fields.of_body(request.body), [], len(request.body))
+        return Form(request.fields, [], len(request.body))
     boundary = head.get_boundary()
     if not boundary or not boundary.isascii():
         raise invalid_request("the form's Content-Type names no boundary")

@@ -9,7 +9,7 @@ from msgspec.json import Decoder
 from brake.core.charges import Charge
 from brake.formats.bound import BASE_OVERHEAD
 from brake.formats.facts import Count
-from brake.formats.fields import Fields, parse
+from brake.formats.fields import parse
 from brake.formats.media.order import Order, Source, Units
 from brake.pricing import MediaRates
 
@@ -33,7 +33,7 @@ _SPEED: Decoder[float] = Decoder(float, strict=False)
 
 
 def read_request(source: Source) -> Order:
-    body = Fields.of_body(source.request.body)
+    body = source.request.fields
     model, text = source.model(body.string("model")), body.string("input")
     rates, has_events = source.rates(model), body.string("stream_format") == "sse"
     if rates.character:

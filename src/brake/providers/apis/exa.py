@@ -28,13 +28,13 @@ class _Reply(Struct, rename="camel"):
 
 
 def search(request: Request, tariff: Tariff) -> Bill:
-    body = Fields.of_body(request.body)
+    body = request.fields
     return _results(body, tariff, body.string("type") or "auto")
 
 
 def find_similar(request: Request, tariff: Tariff) -> Bill:
     """It has no list price, so it is held as the dearest search."""
-    return _results(Fields.of_body(request.body), tariff, "")
+    return _results(request.fields, tariff, "")
 
 
 def _results(body: Fields, tariff: Tariff, kind: str) -> Bill:
@@ -49,14 +49,14 @@ def _results(body: Fields, tariff: Tariff, kind: str) -> Bill:
 
 
 def contents(request: Request, tariff: Tariff) -> Bill:
-    body = Fields.of_body(request.body)
+    body = request.fields
     named = (body.get(name, _URLS) or [] for name in ("urls", "ids"))
     urls = max(1, sum(1 if isinstance(each, str) else len(each) for each in named))
     return _bill(body, tariff, {"contents": urls * (1 + _count(body, "subpages")) * _content_types(body)})
 
 
 def answer(request: Request, tariff: Tariff) -> Bill:
-    return _bill(Fields.of_body(request.body), tariff, {"answer": 1})
+    return _bill(request.fields, tariff, {"answer": 1})
 
 
 def _content_types(options: Fields) -> int:

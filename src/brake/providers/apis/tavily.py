@@ -32,7 +32,7 @@ class _Reply(Struct):
 
 
 def search(request: Request, tariff: Tariff) -> Bill:
-    body = Fields.of_body(request.body)
+    body = request.fields
     depth = body.string("search_depth")
     if not depth and body.flag("auto_parameters"):
         return _bill(tariff, 1, lambda _: 2, exact=False)
@@ -41,18 +41,18 @@ def search(request: Request, tariff: Tariff) -> Bill:
 
 
 def extract(request: Request, tariff: Tariff) -> Bill:
-    body = Fields.of_body(request.body)
+    body = request.fields
     urls = body.get("urls", _URLS)
     return _bill(tariff, len(urls) if urls and isinstance(urls, list) else 1, _extracting(body))
 
 
 def map_site(request: Request, tariff: Tariff) -> Bill:
-    body = Fields.of_body(request.body)
+    body = request.fields
     return _bill(tariff, _limit(body), _mapping(body))
 
 
 def crawl(request: Request, tariff: Tariff) -> Bill:
-    body = Fields.of_body(request.body)
+    body = request.fields
     limit, extracting = _limit(body), _extracting(body)
     mapped = _mapping(body)(limit)  # The reply lists the pages that were extracted, not all that were mapped.
     return _bill(tariff, limit, lambda pages: mapped + extracting(pages), exact=False)

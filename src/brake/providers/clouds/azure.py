@@ -10,7 +10,6 @@ from brake.core.errors import BrakeError, unpriced
 from brake.core.quirks import ErrorShape, Quirks
 from brake.core.text import printable
 from brake.formats.base import Outbound, Quote, Request
-from brake.formats.fields import Fields
 from brake.formats.quote import Destination
 from brake.pricing import PriceBook, zoned, zones_of
 from brake.providers.clouds.azure_resources import Resources, whole_path
@@ -52,7 +51,7 @@ class Azure(ModelApi):
         if slash and zone.lower() in zones_of(self.id):
             model, namespace = name, zoned(namespace, zone.lower())
         # The passages that a search of these finds are billed as input.
-        has_sources = b'"data_sources"' in request.body and "data_sources" in Fields.of_body(request.body)
+        has_sources = "data_sources" in request.fields
         return structs.replace(
             to,
             model=model,
