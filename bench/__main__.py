@@ -8,7 +8,19 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import commands, distance, history, intercepted, limits, memory, promise, speed, tunnel, waiters
+from bench import (
+    commands,
+    distance,
+    history,
+    intercepted,
+    limits,
+    memory,
+    promise,
+    reports,
+    speed,
+    tunnel,
+    waiters,
+)
 from bench.rig import LOAD_CORE, Rig
 
 PARTS = {
@@ -24,6 +36,8 @@ PARTS = {
     "tunnel": tunnel.tunnel,
     "history": history.history,
     "commands": commands.commands,
+    "agents": reports.agents,
+    "runs": reports.runs,
     "promise": promise.promise,
     "slowdown": promise.slowdown,
     "waiters": waiters.waiters,

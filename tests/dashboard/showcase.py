@@ -89,6 +89,7 @@ def play(draw, run, brake, api):
     with store.write() as tx:
         tx.run("UPDATE calls SET duration = 9000")
         tx.run("UPDATE runs SET started_at = ? WHERE session = ?", (start, key.session))
+        tx.run("UPDATE run_labels SET run_at = ? WHERE run = ?", (start, key.session))
         if run.minutes_ago[1]:
             keys.revoke(tx, key.id)
             runs.note_exit(tx, key.session, 0)

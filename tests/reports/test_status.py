@@ -61,3 +61,15 @@ def test_watch_outlasts_a_server_that_stops(brake):
     assert json.loads(process.stdout.readline())["killed"] == []
     server.stop()
     assert all("cannot be reached" in process.stderr.readline() for _ in range(2))
+
+
+def test_a_keys_cap_shows_its_name_in_a_table_that_lines_up_and_loads_little(brake):
+    key = brake.json("keys", "create", "--name", "夜の CI", "--day", 5)["id"]
+    brake.ok("cap", "set", "project:店の夜", "--day", 50)
+    result = brake.run("status", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    header, of_key, of_project = result.stdout.splitlines()[1:]
+    assert (of_key.split()[0], of_key[header.index("Key name") :]) == (f"key:{key}", "夜の CI")
+    assert of_project.index("$50.00") + 3 == of_key.index(" $5.00")  # Three characters are twice as wide.
+    assert [cap.get("keyName") for cap in brake.json("cap", "list")["items"]] == ["夜の CI", None]
+    loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert loaded & {"apsw", "asyncio", "aiohttp", "ssl", "psutil"} == {"apsw"}

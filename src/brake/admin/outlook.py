@@ -9,7 +9,7 @@ from msgspec import Struct
 from brake.admin.session_state import SessionStop, active_since
 from brake.admin.status import CapStatus, cap_statuses
 from brake.core.money import micros_up
-from brake.core.scopes import ALL_TRAFFIC, KEY, ORG, Scope, Scopes, counts
+from brake.core.scopes import ALL_TRAFFIC, ORG, Scope, Scopes, counts
 from brake.core.windows import DAY, FOREVER, HOUR, MINUTE, instant
 from brake.ledger import names, stops, totals
 from brake.ledger.queries import burn, history, spend
@@ -22,8 +22,6 @@ _MOST_REFUSALS = 20
 
 class Outlook(Struct):
     cap: CapStatus
-    label: str
-    """A key's name. Empty for other scopes."""
     resets_in: int | None
     reached_in: int | None
     """Milliseconds until the cap is spent at the present rate. None if that is past its reset, or a day."""
@@ -49,10 +47,8 @@ class Forecast:
         return self._rate(totals.spent(self._tx, scope, self._since, FOREVER))
 
     def outlook(self, cap: CapStatus) -> Outlook:
-        scope = Scope.of(cap.scope)
-        key = self._rules.key(self._tx, scope.name) if scope.kind == KEY else None
-        reached_in = self._reached_in(cap, self.burn_per_hour(scope))
-        return Outlook(cap, key.name if key else "", self._resets_in(cap), reached_in)
+        reached_in = self._reached_in(cap, self.burn_per_hour(Scope.of(cap.scope)))
+        return Outlook(cap, self._resets_in(cap), reached_in)
 
     def first_to_bind(self, shown: Iterable[Outlook], stopping: Iterable[SessionStop]) -> Binding | None:
         """Among the caps that are `shown`, those that refuse, and those over whoever is spending.

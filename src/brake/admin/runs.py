@@ -194,6 +194,8 @@ def _wanted(tx: Tx, query: RunsQuery, within: Scope) -> Wanted:
         parent=query.parent or "",
         tags=[_tag(text) for text in query.tag],
         active_since=None if query.state in (None, "ended") else active_since(tx.now),
+        paused=query.state == "paused",
+        maybe_ended=query.state == "ended",
     )
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
+from msgspec import UNSET, UnsetType
+
 from brake.admin.operation import READERS, Context, Input, Nothing, Output, Role, operation
 from brake.admin.quotas import QuotaLimit, QuotaStatus, quota_limit, quota_statuses
 from brake.admin.session_state import (
@@ -19,7 +21,9 @@ from brake.ledger import conversations, histories, messages, rules, totals
 from brake.ledger.counters import CapBalance, Counters
 from brake.ledger.keys import Key
 from brake.ledger.queries import caps as stored_caps
+from brake.ledger.queries import keys as stored_keys
 from brake.ledger.queries import kills as stored_kills
+from brake.ledger.queries.keys import Names
 from brake.ledger.queries.scopes import models_called
 from brake.ledger.rules import Rules
 from brake.ledger.store import Tx
@@ -38,6 +42,8 @@ class CapStatus(Output):
     source: str
     on_breach: str
     """Anything but `block` makes the cap soft."""
+    key_name: str | UnsetType = UNSET
+    """If the scope is a key."""
 
 
 class Pause(Output):
@@ -104,6 +110,8 @@ def cap_statuses(tx: Tx, now: Rules, scopes: list[Scope] | None = None) -> list[
     """Of these scopes, or of everything that can still spend, defaults included."""
     if scopes is None:
         scopes = [ALL_TRAFFIC, *stored_caps.live_scopes(tx), EACH_SESSION]
+    found = balances(tx, now, scopes)
+    names = stored_keys.names(tx, (each.cap.scope.name_if(KEY) for each in found))
     return [
         CapStatus(
             each.cap.scope.text,
@@ -115,8 +123,9 @@ def cap_statuses(tx: Tx, now: Rules, scopes: list[Scope] | None = None) -> list[
             optional_time(each.counter.ends),
             each.cap.source,
             each.cap.on_breach,
+            names.get(each.cap.scope.name_if(KEY), Names()).key or UNSET,
         )
-        for each in balances(tx, now, scopes)
+        for each in found
     ]
 
 

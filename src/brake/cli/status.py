@@ -76,9 +76,10 @@ def print_caps(caps: list[CapStatus]) -> None:
     if not caps:
         say(f"No cap is in force. Set one with: {access.program()} cap set org --day 50")
         return
+    last = "Key name" if any(cap.key_name for cap in caps) else ""
     print_table(
-        ("Scope", "Period", "Cap", "Spent", "Held", "Left", "Used", "Resets in", "Set in"),
-        map(_row, caps),
+        ("Scope", "Period", "Cap", "Spent", "Held", "Left", "Used", "Resets in", "Set in", last),
+        ((*_row(cap), cap.key_name or "") for cap in caps),
         right=("Cap", "Spent", "Held", "Left"),
     )
 

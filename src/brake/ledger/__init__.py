@@ -5,6 +5,7 @@
   keys, kills), `counters` (what each cap's window holds) and `loops`.
 - `bounds` limits what a call can bring in, and `totals`, `runs`, `accounts` and `quotas` keep what it leaves.
 - `stops` has the refusals and kills, and `histories` has what they mean for each session.
+- `run_labels` is the index that filtered lists of runs read.
 - `writer` gathers a process's calls into batches, `waiting_room` keeps those that wait for money, and
   `kill_watch` tells running calls of a kill.
 - `queries` has the SQL of the admin operations and the reports. No SQL is outside this package.

@@ -185,6 +185,12 @@ CREATE INDEX runs_user ON runs (user_name, started_at) WHERE user_name <> '';
 CREATE INDEX runs_parent ON runs (parent, started_at) WHERE parent <> '';
 CREATE TABLE run_tags (session TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (session, name)){{keyed}};
 CREATE INDEX run_tags_value ON run_tags (name, value);
+CREATE TABLE run_labels (label TEXT, run_at BIGINT, run TEXT, PRIMARY KEY (label, run_at, run)){{keyed}};
+INSERT INTO run_labels (label, run_at, run)
+    SELECT 'agent:' || agent, started_at, session FROM runs WHERE agent <> ''
+    UNION SELECT 'key:' || key_id, started_at, session FROM runs WHERE key_id <> ''
+    UNION SELECT 'key:' || parent_id, started_at, runs.session FROM runs JOIN keys ON keys.id = key_id
+        WHERE parent_id <> '';
 CREATE TABLE run_conversations (session TEXT, client TEXT, first_id TEXT NOT NULL, latest_id TEXT NOT NULL,
     at BIGINT NOT NULL, PRIMARY KEY (session, client)){{keyed}};
 CREATE TABLE run_hosts (session TEXT, host TEXT, blocked BIGINT NOT NULL, at BIGINT NOT NULL,

@@ -5,12 +5,13 @@ gets its row with its first call.
 """
 
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import NamedTuple
 
 from brake.core.errors import invalid_input
 from brake.core.labels import MOST_TAGS
 from brake.core.scopes import Payer
-from brake.ledger import bounds, sql
+from brake.ledger import bounds, run_labels, sql
 from brake.ledger.keys import Key
 from brake.ledger.store import Query, Tx, scalar
 
@@ -62,14 +63,18 @@ def start(tx: Tx, key: Key, parent: str = "", program: str = "", tags: Mapping[s
             "SELECT name, value FROM run_tags WHERE session = ? ORDER BY 1", (parent,)
         ):
             bounded.setdefault(name, value)
-    rows = [(key.session, *tag) for tag in bounded.items()][:MOST_TAGS]
-    tx.many(sql.insert("run_tags", ("session", "name", "value")), rows)
+    kept = dict(islice(bounded.items(), MOST_TAGS))
+    tx.many(
+        sql.insert("run_tags", ("session", "name", "value")), [(key.session, *tag) for tag in kept.items()]
+    )
+    run_labels.start(tx, key, kept)
 
 
 def note_calls(tx: Tx, first_calls: Mapping[Payer, int]) -> None:
     """Gives a row to each of these payers' sessions that has none."""
     rows = [(p.session, at, p.key_id, p.agent, p.project, p.user_name) for p, at in first_calls.items()]
     tx.many(_NOTE, rows)
+    run_labels.note_calls(tx, first_calls)
 
 
 def children(tx: Tx, session: str) -> int:

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from brake.core.money import cost_text
+from brake.core.scopes import PROVIDER, Scope
 from brake.core.text import counted
 from brake.reconcile.reports import DEFAULT_WORKSPACE, Report
 
@@ -63,8 +64,8 @@ def coverage(report: Report, part: str, covered_micros: int, elsewhere_micros: i
     whole = f"{report.part} {part} alone" if part else "the whole organization"
     yield f"The report covers {whole}. It leaves out {report.leaves_out}."
     yield (
-        f"The ledger's side is every call under prov:{report.provider.id}, whichever key it used. That "
-        "includes calls through a gateway, and a subscription's calls that a cap counted."
+        f"The ledger's side is every call under {Scope(PROVIDER, report.provider.id)}, whichever key it "
+        "used. That includes calls through a gateway, and a subscription's calls that a cap counted."
     )
     if covered_micros:
         yield f"On neither side: {cost_text(covered_micros)} that a subscription covered under --quota."

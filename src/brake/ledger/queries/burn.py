@@ -6,7 +6,7 @@ from brake.ledger.store import Tx
 from brake.ledger.totals import PAYER
 
 _PAYER = ", ".join(PAYER)
-_DEAREST = f"""SELECT * FROM (
+_DEAREST = f"""SELECT {_PAYER}, counted FROM (
     SELECT {_PAYER}, {money_sum("cost - covered")} AS counted
     FROM payer_totals WHERE slot >= ? GROUP BY {_PAYER}
 ) AS lately WHERE NOT EXISTS (SELECT 1 FROM keys WHERE id = key_id AND (revoked = 1 OR expires_at <= ?))

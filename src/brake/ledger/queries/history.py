@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from brake.core.windows import HOUR, Window
 from brake.ledger.queries.kills import StopRow
-from brake.ledger.queries.paging import Condition, page
+from brake.ledger.queries.paging import Batch, Condition, page
 from brake.ledger.stops import KILL, RESUME
 from brake.ledger.store import Tx
 
@@ -39,11 +39,6 @@ class Event(Struct):
     calls: int
     callers: set[tuple[str, str]]
     """Each is an agent and a session."""
-
-
-class _Batch(Struct):
-    limit: int
-    cursor: str | None
 
 
 def events(
@@ -85,7 +80,7 @@ def refusing_caps(tx: Tx, since: int, most: int) -> dict[tuple[str, str], int]:
 
 
 def _rows(tx: Tx, cursor: str | None, conditions: list[Condition]) -> Iterator[tuple[str, StopRow]]:
-    batch = _Batch(_FIRST_READ, cursor)
+    batch = Batch(_FIRST_READ, cursor)
     while True:
         rows, batch.cursor = page(tx, _COLUMNS, "stops", "at", conditions, batch)
         yield from ((row[0], StopRow(*row[1:])) for row in rows)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+from msgspec import Struct
+
 from brake.ledger.store import Row, Tx
 
 Condition = tuple[str, Sequence[Any]]
@@ -15,6 +17,13 @@ class Page(Protocol):
 
     @property
     def cursor(self) -> str | None: ...
+
+
+class Batch(Struct):
+    """A page that Brake itself asks for."""
+
+    limit: int
+    cursor: str | None = None
 
 
 def all_of(conditions: Sequence[Condition]) -> Condition:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from brake.core.scopes import ALL_TRAFFIC, KEY, SESSION, USER, Scope
-from brake.ledger import keys
+from brake.ledger import keys, run_labels
 from brake.ledger.keys import Key
-from brake.ledger.queries.paging import Condition, Page, all_of, page
-from brake.ledger.sql import FAMILY, MINTED, integers, money_sum
+from brake.ledger.queries.paging import Batch, Condition, Page, page
+from brake.ledger.sql import FAMILY, integers, money_sum
 from brake.ledger.store import Tx, marks
 
 
@@ -47,6 +47,8 @@ class Wanted(Struct, frozen=True):
     """Not inside another session that the caller can see."""
     active_since: int | None = None
     """Only the runs that have a live key, or have none and have made a call since this slot."""
+    paused: bool = False
+    maybe_ended: bool = False
 
 
 class Activity(NamedTuple):
@@ -97,7 +99,13 @@ _LIVE_ROWS = """(SELECT session, agent, id AS key_id, created_at AS since FROM k
 _LIVE = f"""SELECT session, MAX(agent), MAX(key_id), COUNT(*) OVER () FROM {_LIVE_ROWS}
     GROUP BY 1 ORDER BY MAX(since) DESC, 1 LIMIT ?"""
 
-_IS_COMMAND = "EXISTS (SELECT 1 FROM keys WHERE keys.session = runs.session AND client = ?)"
+# Whether a child session lives depends on every session around it, which is left to `admin.session_state`.
+_IS_SURELY_LIVE = """EXISTS (SELECT 1 FROM keys AS own LEFT JOIN keys AS minter ON minter.id = own.parent_id
+    WHERE own.session = runs.session AND own.revoked = 0 AND own.expires_at > ? AND own.inherited = ''
+        AND (own.parent_id = '' OR (minter.revoked = 0 AND minter.expires_at > ?)))"""
+_LABELLED = "run_labels JOIN runs ON session = run"
+_HAS_LABEL = """EXISTS (SELECT 1 FROM run_labels AS other
+    WHERE other.label = ? AND other.run_at = runs.started_at AND other.run = runs.session)"""
 _ACTIVITY = f"""SELECT session, {money_sum("cost")}, {money_sum("covered")}, SUM(requests),
     COALESCE((SELECT client FROM payer_totals WHERE payer_totals.session = runs.session AND client <> ''
         GROUP BY 1 ORDER BY {money_sum("payer_totals.cost")} DESC, 1 LIMIT 1),
@@ -120,7 +128,15 @@ def find_all(tx: Tx, sessions: Sequence[str]) -> list[Run]:
 
 
 def newest(tx: Tx, asked: Page, wanted: Wanted) -> tuple[list[Run], str | None]:
-    rows, cursor = page(tx, _COLUMNS, "runs", "started_at", _conditions(tx, wanted), asked, key="session")
+    labels, conditions = _labels(wanted), _conditions(tx, wanted)
+    table, time, key = "runs", "started_at", "session"
+    if labels and not (wanted.session or wanted.parent or wanted.active_since):  # Those are narrower still.
+        table, time, key = _LABELLED, "run_at", "run"
+        conditions.append(("label = ?", [labels.pop(0)]))
+    conditions += [(_HAS_LABEL, [label]) for label in labels]
+    if wanted.since:
+        conditions.append((f"{time} >= ?", [wanted.since]))
+    rows, cursor = page(tx, _COLUMNS, table, time, conditions, asked, key)
     return [Run(*row) for row in rows], cursor
 
 
@@ -129,10 +145,7 @@ def cursor_after(run: Run) -> str:
 
 
 def latest(tx: Tx, wanted: Wanted) -> Run | None:
-    where, parameters = all_of(_conditions(tx, wanted))
-    order = "ORDER BY started_at DESC, session DESC LIMIT 1"
-    rows = tx.rows(f"SELECT {_COLUMNS} FROM runs WHERE {where} {order}", parameters)
-    return Run(*rows[0]) if rows else None
+    return next(iter(newest(tx, Batch(1), wanted)[0]), None)
 
 
 def live(tx: Tx, active_since: int, most: int) -> tuple[list[LiveSession], int]:
@@ -185,18 +198,25 @@ def oddities(tx: Tx, session: str) -> Oddities:
 
 
 def _among(sessions: Sequence[str]) -> str:
-    return f"session IN ({marks(len(sessions)) or 'NULL'})"
+    return f"session IN ({marks(len(sessions))})"
+
+
+def _labels(wanted: Wanted) -> list[str]:
+    """The likeliest to be rare comes first."""
+    labels = [run_labels.of_key(wanted.within.name)] if wanted.within.kind == KEY else []
+    labels += [run_labels.of_tag(*tag) for tag in wanted.tags]
+    return [*labels, run_labels.of_agent(wanted.agent)] if wanted.agent else labels
 
 
 def _conditions(tx: Tx, wanted: Wanted) -> list[Condition]:
-    conditions: list[Condition] = [("started_at >= ?", [wanted.since])] if wanted.since else []
+    conditions: list[Condition] = []
     for column in ("session", "project", "user_name", "parent"):
         if name := getattr(wanted, column):
             conditions.append(_named(column, name))
-    if wanted.agent:
-        conditions.append((f"agent = ? OR {_IS_COMMAND} OR {_has_call('client = ?')}", [wanted.agent] * 3))
-    for tag in wanted.tags:
-        conditions.append(("session IN (SELECT session FROM run_tags WHERE name = ? AND value = ?)", tag))
+    if wanted.paused:
+        conditions.append(("paused_at <> 0", []))
+    if wanted.maybe_ended:
+        conditions.append((f"NOT {_IS_SURELY_LIVE}", [tx.now, tx.now]))
     if wanted.outermost:
         conditions.append(("parent = '' OR key_id = ?", [wanted.within.name_if(KEY)]))
     if wanted.active_since is not None:
@@ -209,13 +229,14 @@ def _within(scope: Scope) -> list[Condition]:
     if scope == ALL_TRAFFIC:
         return []
     if scope.kind == USER:
-        return [_named("user_name", scope.name), (f"NOT {_has_call('user_name <> runs.user_name')}", [])]
-    minted = (f"key_id IN {MINTED} AND key_id <> ''", [scope.name])
-    return [minted, (f"NOT {_has_call('key_id <> runs.key_id')}", [])]
+        return [_named("user_name", scope.name), _all_calls_share("user_name")]
+    return [_all_calls_share("key_id")]
 
 
-def _has_call(condition: str) -> str:
-    return f"EXISTS (SELECT 1 FROM payer_totals WHERE payer_totals.session = runs.session AND {condition})"
+def _all_calls_share(column: str) -> Condition:
+    """PostgreSQL expects almost no run to pass a NOT EXISTS here, and would then read them all."""
+    others = f"payer_totals WHERE payer_totals.session = runs.session AND {column} <> runs.{column}"
+    return f"(SELECT COUNT(*) FROM {others}) < 1", []
 
 
 def _named(column: str, name: str) -> Condition:
