@@ -57,5 +57,3 @@ def test_a_run_is_found_by_each_agent_in_it_and_by_the_keys_above_it(books, stor
     with books.store.write() as tx:
         tx.run("UPDATE keys SET expires_at = ? WHERE id = ?", (tx.now, minter.id))
     assert listed(books.context, state="ended") == ["inner", "outer"]
-
-

@@ -4,6 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from brake.admin import caps, kills, status
+from brake.admin.me import me
 from brake.admin.operation import Actor, Nothing
 from brake.admin.stopped_session import RaiseBy, raise_for_session
 from brake.core.errors import BrakeError
@@ -21,8 +22,8 @@ IN_ALL_KINDS = {
 }
 
 
-def me(books, key):
-    return status.me(replace(books.context, actor=Actor("k", "key", key)), Nothing())
+def me_of(books, key):
+    return me(replace(books.context, actor=Actor("k", "key", key)), Nothing())
 
 
 def refuse(books, key):
@@ -38,7 +39,7 @@ def test_a_session_is_stopped_until_a_raise_monday_or_a_resume(books, store_cloc
     child = books.session("task", parent, agent="cli")
     books.cap(scope, week=50)
     refuse(books, child)
-    for found in (me(books, parent), me(books, child)):
+    for found in (me_of(books, parent), me_of(books, child)):
         assert (found.session.stop.scope, found.session.stop.resets_at) == (scope, "2026-06-22T00:00:00.000Z")
         assert (found.stopped, found.unused) == (scope != OPUS, [])
         assert scope in [cap.scope for cap in found.scopes]
@@ -46,32 +47,32 @@ def test_a_session_is_stopped_until_a_raise_monday_or_a_resume(books, store_cloc
         each.session_id for each in status.status(books.context, status.StatusQuery([scope])).sessions
     ] == ["night"]
     (raised,) = raise_for_session(books.context, RaiseBy(10)).items
-    assert (raised.scope, raised.hard, me(books, parent).session.state) == (scope, 60, "running")
+    assert (raised.scope, raised.hard, me_of(books, parent).session.state) == (scope, 60, "running")
     refuse(books, child)
     store_clock.now += 6 * DAY + DAY // 2 - SECOND
-    assert me(books, parent).session.state == "stopped"
+    assert me_of(books, parent).session.state == "stopped"
     store_clock.now += SECOND
-    assert (me(books, parent).session.state, books.balance(scope, "week").hard) == ("running", 50)
+    assert (me_of(books, parent).session.state, books.balance(scope, "week").hard) == ("running", 50)
 
     books.kill(scope)
-    found = me(books, parent)
+    found = me_of(books, parent)
     assert (found.killed_in_part if scope == OPUS else found.killed) == [scope]
     assert found.session.stop.type == "killed"
     idle = books.session("idle", client="claude", project="my app", user_name="ann")
-    assert me(books, idle).session.state == ("running" if scope == OPUS else "stopped")
-    assert refuse(books, child).kind == me(books, parent).session.stop.type == "killed"
+    assert me_of(books, idle).session.state == ("running" if scope == OPUS else "stopped")
+    assert refuse(books, child).kind == me_of(books, parent).session.stop.type == "killed"
     books.resume(scope)
-    assert me(books, parent).session.state == "running"
+    assert me_of(books, parent).session.state == "running"
 
 
 def test_a_models_cap_tells_only_the_sessions_that_call_it_to_wrap_up(books):
     books.cap(OPUS, week=100)
     for name, model, is_told in (("a", "claude-opus-5", True), ("b", "gpt-5", False)):
         key = books.session(name)
-        at_start = me(books, key)
+        at_start = me_of(books, key)
         books.spend(90, key.payer("p"), model=model)
         books.cap(OPUS, week=90)
-        assert (OPUS in notice_for(at_start, me(books, key), 80)) is is_told
+        assert (OPUS in notice_for(at_start, me_of(books, key), 80)) is is_told
 
 
 def test_a_scope_that_nothing_has_used_is_accepted_with_the_nearest_one(books):

@@ -3,8 +3,9 @@
 import msgspec
 import pytest
 
+from brake.admin.balances import CapStatus
+from brake.admin.me import KeyPolicy, Me
 from brake.admin.quotas import QuotaLimit, QuotaStatus
-from brake.admin.status import CapStatus, KeyPolicy, Me
 from brake.session.wrap_up_notice import notice_for
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import UNSET, Meta, UnsetType
 from msgspec.structs import replace
 
+from brake.admin.balances import CapStatus, cap_statuses, caps_over
 from brake.admin.credentials import check_provider
 from brake.admin.operation import (
     ADMIN,
@@ -16,7 +17,6 @@ from brake.admin.operation import (
     Output,
     operation,
 )
-from brake.admin.status import CapStatus, cap_statuses, caps_over
 from brake.admin.targets import check_live, check_target, scopes_over, unused_note
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.money import DOLLAR, MAX_AMOUNT, MICRO, dollars

@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from brake.admin import kills
+from brake.admin.balances import balances
 from brake.admin.operation import READERS, Context, Nothing, Reason, operation
-from brake.admin.status import balances
 from brake.core.errors import invalid_input
 from brake.core.money import dollars
 from brake.core.scopes import ALL_TRAFFIC, ORG, SESSION, Scope

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from brake.admin import day_caps, kills
+from brake.admin.balances import optional_time
 from brake.admin.operation import (
     ADMIN,
     READERS,
@@ -21,7 +22,6 @@ from brake.admin.operation import (
     operation,
 )
 from brake.admin.paging import Paged
-from brake.admin.status import optional_time
 from brake.core import labels
 from brake.core.errors import invalid_input
 from brake.core.money import MICRO

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from brake.admin.alerted import moment, subject_of
-from brake.admin.status import balances
+from brake.admin.balances import balances
 from brake.alerts import message
 from brake.alerts.links import Link
 from brake.alerts.message import Subject

@@ -18,7 +18,7 @@ from brake.admin.operation import (
     not_found,
     operation,
 )
-from brake.admin.status import live_key
+from brake.admin.visibility import live_key
 from brake.agents import registry
 from brake.core import ids, labels
 from brake.core.errors import BrakeError, invalid_input

@@ -6,8 +6,8 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from brake.admin.balances import CapStatus, cap_statuses
 from brake.admin.session_state import SessionStop, active_since
-from brake.admin.status import CapStatus, cap_statuses
 from brake.core.money import micros_up
 from brake.core.scopes import ALL_TRAFFIC, ORG, Scope, Scopes, counts
 from brake.core.windows import DAY, FOREVER, HOUR, MINUTE, instant

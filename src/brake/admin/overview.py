@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from brake.admin.balances import CapStatus, cap_statuses
 from brake.admin.outlook import Forecast, Outlook
 from brake.admin.runs import RunView, views
 from brake.admin.session_state import active_since
-from brake.admin.status import CapStatus, cap_statuses
 from brake.core.money import MICRO, micros_down, micros_up
 from brake.core.scopes import ALL_TRAFFIC, EACH_SESSION, SESSION, Scope
 from brake.core.windows import FOREVER

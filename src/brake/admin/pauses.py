@@ -2,7 +2,7 @@
 
 from brake.admin.alerted import announce_pause
 from brake.admin.operation import Context, Input, Nothing, Output, Reason, operation
-from brake.admin.status import live_key
+from brake.admin.visibility import live_key
 from brake.core.errors import BrakeError
 from brake.core.text import printable
 from brake.ledger import runs

@@ -10,6 +10,7 @@ from brake.admin import (
     events,
     keys,
     kills,
+    me,
     minting,
     org,
     pauses,
@@ -29,22 +30,9 @@ from brake.admin import (
 from brake.admin.operation import Operation
 
 _MODULES = (
-    *(
-        status,
-        caps,
-        kills,
-        minting,
-        sessions,
-        keys,
-        tokens,
-        credentials,
-        org,
-        reports,
-        events,
-        prices,
-        control,
-    ),
-    *(webhooks, custom_apis, verify, unmetered, stopped_session, pauses, reconcile, runs, runs_receipt),
+    *(status, me, caps, kills, minting, sessions, keys, tokens, credentials, org, reports, events),
+    *(prices, control, webhooks, custom_apis, verify, unmetered, stopped_session, pauses, reconcile),
+    *(runs, runs_receipt),
 )
 
 OPERATIONS: list[Operation[Any, Any]] = list(

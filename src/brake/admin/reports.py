@@ -1,4 +1,4 @@
-"""Where the money went. Sums come from the totals, so they don't slow down as calls pile up."""
+"""Where the money went. The reports of spend and of calls, which take the same filters."""
 
 from datetime import datetime
 from functools import cache, reduce

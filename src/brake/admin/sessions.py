@@ -5,6 +5,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
+from brake.admin.balances import balances
 from brake.admin.operation import (
     READERS,
     Context,
@@ -17,7 +18,6 @@ from brake.admin.operation import (
     operation,
 )
 from brake.admin.session_state import state_of
-from brake.admin.status import balances
 from brake.core.errors import KINDS, BrakeError
 from brake.core.money import micros_down, micros_up
 from brake.core.scopes import Scope

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal, cast
 
+from brake.admin.balances import optional_time
 from brake.admin.keys import expiry
 from brake.admin.operation import (
     ADMIN,
@@ -19,7 +20,6 @@ from brake.admin.operation import (
     operation,
 )
 from brake.admin.paging import Paged
-from brake.admin.status import optional_time
 from brake.core import ids
 from brake.core.errors import BrakeError
 from brake.core.text import printable

@@ -1,11 +1,22 @@
 """Whose spend a caller may read. Every report asks here, and applies the answer besides its filters."""
 
 from brake.admin.operation import READERS, Context, Role
-from brake.admin.status import live_key
 from brake.core.scopes import ALL_TRAFFIC, USER, Scope
+from brake.ledger import messages, rules
+from brake.ledger.keys import Key
 from brake.ledger.store import Tx
 
 READERS_AND_KEYS: tuple[Role, ...] = (*READERS, "key")
+
+
+def live_key(tx: Tx, context: Context) -> Key:
+    """The caller's own key."""
+    key = context.actor.key
+    if key is None:
+        raise messages.invalid_key("is missing")
+    if refusal := rules.current(tx).dead_key(tx, key.payer()):
+        raise refusal
+    return key
 
 
 def visible(tx: Tx, context: Context) -> Scope:

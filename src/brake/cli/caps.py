@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from brake.admin import caps as operations
+from brake.admin.balances import CapStatus
 from brake.admin.caps import Amount, CapChange, CapRemoval, Raised, TopUp
 from brake.admin.operation import Nothing
-from brake.admin.status import CapStatus
 from brake.admin.stopped_session import RaiseBy, RaisedForSession, raise_for_session
 from brake.cli.access import program, run
 from brake.cli.options import DOLLARS, DOLLARS_OR_NONE, NONE, json_flag

@@ -11,9 +11,11 @@ from datetime import datetime
 import click
 
 from brake.admin import status as operations
+from brake.admin.balances import CapStatus
+from brake.admin.me import Me, me
 from brake.admin.operation import Nothing
 from brake.admin.session_state import SessionState
-from brake.admin.status import CapStatus, Me, Status, StatusQuery
+from brake.admin.status import Status, StatusQuery
 from brake.cli import access
 from brake.cli.options import json_flag
 from brake.cli.output import bar, print_json, print_table, say
@@ -46,7 +48,7 @@ def status(scope: tuple[str, ...], line: bool, watch: bool, as_json: bool) -> No
     query = StatusQuery(list(scope) or ([ORG] if line and not as_json else []))
 
     def show() -> None:
-        print_state(client.call(operations.me, Nothing()) if key else client.call(operations.status, query))
+        print_state(client.call(me, Nothing()) if key else client.call(operations.status, query))
 
     _watch(show, in_place=sys.stdout.isatty() and not as_json) if watch else show()
 

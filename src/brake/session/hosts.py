@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 from msgspec.structs import asdict
 
 from brake.admin.client import Client, Remote, saved_token
+from brake.admin.me import Me, me
 from brake.admin.minting import ChildRequest, Session, SessionRequest, create_child, create_session
 from brake.admin.operation import In, Nothing, Operation, Out
 from brake.admin.sessions import Ending, SessionSummary, end_session
-from brake.admin.status import Me, me
 from brake.agents import gateways as addresses
 from brake.agents.connection import Connection, Gateway, ModelProvider
 from brake.core import start_up

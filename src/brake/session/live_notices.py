@@ -8,9 +8,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from brake.admin.me import me
 from brake.admin.operation import Nothing
 from brake.admin.session_state import SessionState
-from brake.admin.status import me
 from brake.core.errors import BrakeError
 from brake.session import report
 from brake.session.hosts import Host

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
+from brake.admin.me import me
 from brake.admin.operation import Nothing
-from brake.admin.status import me
 from brake.core.errors import BrakeError
 from brake.session import report
 from brake.session.hosts import Host

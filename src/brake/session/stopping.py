@@ -4,8 +4,8 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 from brake.admin.client import Client
+from brake.admin.me import me
 from brake.admin.operation import Nothing
-from brake.admin.status import me
 from brake.core.errors import BrakeError
 
 ANSWER_SECONDS = 5.0

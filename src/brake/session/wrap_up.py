@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from brake.admin.me import me
 from brake.admin.operation import Nothing
-from brake.admin.status import me
 from brake.agents import notice
 from brake.core.errors import BrakeError
 from brake.session import shims

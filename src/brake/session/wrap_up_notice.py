@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from fractions import Fraction
 
-from brake.admin.status import CapStatus, Me
+from brake.admin.balances import CapStatus
+from brake.admin.me import Me
 from brake.core.money import amount_text
 from brake.core.scopes import PROVIDER, SESSION, Scope
 

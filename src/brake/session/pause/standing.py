@@ -8,10 +8,10 @@ import msgspec
 
 from brake.admin.caps import TopUp, list_caps, raise_caps
 from brake.admin.client import Client
+from brake.admin.me import me
 from brake.admin.operation import In, Nothing, Operation, Out
 from brake.admin.pauses import PauseRequest, pause_session, unpause_session
 from brake.admin.session_state import SessionStop
-from brake.admin.status import me
 from brake.core.errors import BrakeError
 from brake.core.money import micros_down
 from brake.core.scopes import Scope

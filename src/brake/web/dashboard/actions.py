@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from msgspec import Struct
 
 from brake.admin import caps, control, kills, tokens
+from brake.admin.balances import CapStatus, cap_statuses
 from brake.admin.operation import Context
-from brake.admin.status import CapStatus, cap_statuses
 from brake.admin.targets import ending, scopes_over, unused_note
 from brake.core.errors import BrakeError, invalid_input
 from brake.core.money import MICRO, parse_usd

@@ -5,9 +5,9 @@ from datetime import datetime, tzinfo
 
 from markupsafe import Markup
 
+from brake.admin.balances import CapStatus
 from brake.admin.runs import RunView
 from brake.admin.runs_wording import what_ran
-from brake.admin.status import CapStatus
 from brake.core.money import CENT, MICRO, cost_text, parse_usd
 from brake.core.scopes import ORG, SESSION, Scope
 from brake.core.windows import PERIOD_NAMES, instant, local_time
