@@ -124,6 +124,8 @@ def test_a_chat_with_data_sources_is_open_ended_and_sent_unchanged():
     quoted = quote(stream=True, data_sources=[{"type": "azure_search"}])
     assert "stream_options" not in sent(quoted)
     assert quoted.demand.open_ended
+    escaped = rb'{"model":"gpt-5.5","messages":[],"data\u005fsources":[{}]}'
+    assert send("azure", CHAT, escaped, via=by_prefix({"azure": Setup(RESOURCE)})).demand.open_ended
 
 
 def test_a_call_is_not_downgraded_to_a_deployment_that_may_not_exist():

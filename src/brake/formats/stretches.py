@@ -128,7 +128,7 @@ def _ends(array: bytes, start: int) -> Iterator[int]:
 
 def _decoded(items: memoryview, decoder: Decoder[Any]) -> Stretch:
     """From a copy, or its raw fields would keep the whole body in memory."""
-    array = b"[%b]" % items
+    array = b"".join((b"[", items, b"]"))
     return Stretch(array, decoder.decode(array))
 
 
