@@ -2,12 +2,13 @@
 
 import ctypes
 import os
+import shutil
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-MEGABYTES = 700
-_NEW_MOUNT_NAMESPACE, _RECURSIVELY_PRIVATE, _DETACH = 0x20000, 0x44000, 2
+MEGABYTES = 2000
+_NEW_MOUNT_NAMESPACE, _RECURSIVELY_PRIVATE, _REMOUNT, _DETACH = 0x20000, 0x44000, 32, 2
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -28,13 +29,21 @@ def small_disk():
 
 
 def fill(disk):
-    """Takes every free block, and returns the file that has them."""
-    filler = disk / "filler"
-    with filler.open("ab", buffering=0) as file:
-        size = 256 << 20
+    """Takes every free block. Shrinking the disk first leaves few to take."""
+    _resize(disk, (shutil.disk_usage(disk).used >> 20) + 8)
+    with (disk / "filler").open("ab", buffering=0) as file:
+        size = 8 << 20
         while size >= 4096:
             try:
                 os.posix_fallocate(file.fileno(), file.seek(0, os.SEEK_END), size)
             except OSError:
                 size //= 2
-    return filler
+
+
+def free(disk):
+    (disk / "filler").unlink()
+    _resize(disk, MEGABYTES)
+
+
+def _resize(disk, megabytes):
+    _libc.mount(b"soak", bytes(disk), b"tmpfs", _REMOUNT, b"size=%dm" % megabytes)

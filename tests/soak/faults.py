@@ -9,15 +9,16 @@ from contextlib import closing
 
 from brake.ledger.stores.postgres import LEASE
 from brake.ledger.stores.sqlite import LOCK_WAIT_SECONDS
-from tests.soak.disk import fill
+from tests.soak.disk import fill, free
 
 _LONG_PAUSE_EVERY = 50
 
 
 class Faults:
-    def __init__(self, seed, fleet, provider, relay, disk):
-        self._draw = random.Random(f"{seed} faults")
-        self._fleet, self._provider, self._relay, self._disk = fleet, provider, relay, disk
+    def __init__(self, options, fleet, providers, relay, disk):
+        self._draw = random.Random(f"{options.seed} faults")
+        self._lease_seconds = options.lease_seconds or LEASE / 1000
+        self._fleet, self._providers, self._relay, self._disk = fleet, providers, relay, disk
         self._deck = []
         self._pauses = []
         self.counts = collections.Counter()
@@ -29,6 +30,8 @@ class Faults:
                 self._deck += [self.restart_database, self.drop_database, self.lose_commit_reply]
             else:
                 self._deck += [self.lock_database]
+            if self.counts.total() > len(self._deck):  # These cost the run no time, so later decks have more.
+                self._deck += [self.move_clock, self.drop_provider, self.pause]
             self._draw.shuffle(self._deck)
         fault = self._deck.pop() if self.counts.total() % _LONG_PAUSE_EVERY else self.pause_past_lease
         await fault()
@@ -39,7 +42,7 @@ class Faults:
 
     async def kill(self):
         node = await self._node()
-        node.killed, node.url = True, None
+        node.killed, node.listening = True, False
         node.process.kill()
 
     async def pause(self):
@@ -47,7 +50,7 @@ class Faults:
 
     async def pause_past_lease(self):
         # On SQLite a lease never runs out, and the longest limit is the wait for the lock.
-        seconds = LEASE / 1000 + 5 if self._fleet.postgres else LOCK_WAIT_SECONDS + 1
+        seconds = self._lease_seconds * 1.25 if self._fleet.postgres else LOCK_WAIT_SECONDS + 1
         self._pauses.append(asyncio.create_task(self._pause(await self._node(), seconds)))
         await asyncio.sleep(0)
 
@@ -55,7 +58,7 @@ class Faults:
         (await self._node()).process.send_signal(signal.SIGUSR1)
 
     async def drop_provider(self):
-        self._provider.drop_connections()
+        self._providers.drop_connections()
 
     async def drop_database(self):
         self._relay.drop_connections()
@@ -63,9 +66,8 @@ class Faults:
     async def lose_commit_reply(self):
         before = self._relay.get("lost_replies")
         self._relay.lose_reply(b"INSERT 0 1\0", b"COMMIT\0")
-        async with asyncio.timeout(60):
-            while self._relay.get("lost_replies") == before:
-                await asyncio.sleep(0.02)
+        while self._relay.get("lost_replies") == before:
+            await asyncio.sleep(0.05)
 
     async def restart_database(self):
         await asyncio.to_thread(self._fleet.postgres.stop, crash=self._draw.random() < 0.7)
@@ -78,18 +80,16 @@ class Faults:
             await asyncio.sleep(self._draw.choice((0.2, 0.2, 0.2, 0.5, LOCK_WAIT_SECONDS + 0.5)))
 
     async def fill_disk(self):
-        filler = await asyncio.to_thread(fill, self._disk)
-        await asyncio.sleep(self._draw.uniform(0.3, 1))
-        filler.unlink()
+        fill(self._disk)
+        try:
+            await asyncio.sleep(self._draw.uniform(0.3, 1))
+        finally:
+            free(self._disk)
         if self._fleet.postgres:
             await asyncio.to_thread(self._fleet.postgres.revive)
 
     async def _node(self):
-        place = self._draw.random()
-        async with asyncio.timeout(60):
-            while not (up := [node for node in self._fleet.nodes if node.url and not node.paused]):
-                await asyncio.sleep(0.1)
-        return up[int(place * len(up))]
+        return await self._fleet.any_node(self._draw)
 
     async def _pause(self, node, seconds):
         node.paused = True

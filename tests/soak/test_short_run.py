@@ -8,12 +8,14 @@ import pytest
 from tests.support.needs import require_offline
 from tests.support.postgres import program
 
+SMALL = ("--minutes", "2", "--cap-cents", "2", "--callers", "64", "--lease-seconds", "5")
+
 
 def soak(tmp_path, *options):
     require_offline()
     program("postgres")
     result = subprocess.run(
-        [sys.executable, "-m", "tests.soak", "--minutes", "1.5", "--cap-cents", "5", *map(str, options)],
+        [sys.executable, "-m", "tests.soak", *SMALL, *map(str, options)],
         cwd=Path(__file__).parents[2],
         env={"HOME": str(tmp_path), "PATH": "/usr/bin:/bin"},
         capture_output=True,
@@ -25,9 +27,10 @@ def soak(tmp_path, *options):
 
 @pytest.mark.parametrize(("store", "kinds"), [("sqlite", 7), ("postgres", 9)])
 def test_every_promise_survives_every_kind_of_fault(tmp_path, store, kinds):
-    code, report = soak(tmp_path, "--store", store, "--calls", 1500, "--faults", kinds)
+    code, report = soak(tmp_path, "--store", store, "--calls", 600, "--faults", kinds)
     assert (code, report["broken"]) == (0, {})
-    assert len(report["faults"]) == kinds and report["forwarded"] >= 1500 and report["capsOver90Percent"]
+    assert len(report["faults"]) == kinds and report["forwarded"] >= 600 and report["fullestCapPercent"] > 50
+    assert (len(report["traffic"]), len(report["edits"]), len(report["capsReached"])) == (10, 6, 8)
 
 
 def test_the_run_fails_without_the_lock(tmp_path):

@@ -4,12 +4,17 @@ import multiprocessing
 import select
 import socket
 import threading
+import time
+from collections import deque
 from contextlib import contextmanager, suppress
 from multiprocessing.managers import BaseManager
 
 
 class Relay:
-    def __init__(self, target_port):
+    """Each reply is passed on `round_trip` seconds late."""
+
+    def __init__(self, target_port, round_trip=0):
+        self._round_trip = round_trip
         self._target = ("127.0.0.1", target_port)
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
@@ -48,15 +53,23 @@ class Relay:
         with suppress(OSError), client, socket.create_connection(self._target) as server:
             for end in (client, server):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            deaf = False
+            deaf, replies = False, deque()
             while True:
-                source = select.select([client, server], [], [])[0][0]
+                while replies and replies[0][0] <= time.monotonic():
+                    client.sendall(replies.popleft()[1])
+                wait = max(0, replies[0][0] - time.monotonic()) if replies else None
+                if not (ready := select.select([client, server], [], [], wait)[0]):
+                    continue
+                source = ready[0]
                 data = source.recv(1 << 16)
                 if not data or (source is server and self._loses(data)):
                     break
                 deaf = deaf or self.silent
-                if not deaf:
-                    (server if source is client else client).sendall(data)
+                if not deaf and source is client:
+                    server.sendall(data)
+                elif not deaf:
+                    replies.append((time.monotonic() + self._round_trip, data))
+            client.sendall(b"".join(data for _, data in replies))
         self._clients.discard(client)
 
     def _loses(self, reply):
@@ -69,8 +82,8 @@ class Relay:
 
 
 class _RemoteRelay(Relay):
-    def __init__(self, target_port):
-        super().__init__(target_port)
+    def __init__(self, target_port, round_trip):
+        super().__init__(target_port, round_trip)
         self.__enter__()
 
     def get(self, name):
@@ -78,8 +91,8 @@ class _RemoteRelay(Relay):
 
 
 @contextmanager
-def relay_process(target_port):
+def relay_process(target_port, round_trip=0):
     """A relay that does not wait for a busy caller's interpreter lock. Read its attributes with `get`."""
     BaseManager.register("Relay", _RemoteRelay)
     with BaseManager(ctx=multiprocessing.get_context("fork")) as manager:
-        yield manager.Relay(target_port)
+        yield manager.Relay(target_port, round_trip)
