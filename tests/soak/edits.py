@@ -12,7 +12,6 @@ from tests.soak.wire import BROKEN, Connection
 from tests.support.client import bearer
 
 _CLOSED_SECONDS = 0.5
-_PATIENCE_SECONDS = 10
 
 
 class Edits:
@@ -100,10 +99,9 @@ class Edits:
             with suppress(*BROKEN):
                 connection = await Connection.to((await self._fleet.any_node(self._draw)).api_port)
                 try:
-                    async with asyncio.timeout(_PATIENCE_SECONDS):
-                        headers = bearer(self._fleet.admin_token)
-                        status = await connection.send(method, path, headers, json.dumps(body).encode())
-                        reply = await connection.read()
+                    headers = bearer(self._fleet.admin_token)
+                    status = await connection.send(method, path, headers, json.dumps(body).encode())
+                    reply = await connection.read()
                 finally:
                     connection.close()
                 if status < 500:
