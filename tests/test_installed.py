@@ -46,7 +46,9 @@ def test_a_session_stops_a_program_that_calls_the_providers_own_host(brake, prov
     provider.script = STANDARD
     session = LiveSession(brake, "--budget", "0.02")
     calls = (model_call("", "chat") for _ in range(2))
-    replies = [session.request("api.openai.com/v1/chat/completions", it.body, it.headers).send() for it in calls]
+    replies = [
+        session.request("api.openai.com/v1/chat/completions", it.body, it.headers).send() for it in calls
+    ]
     assert [reply.outcome for reply in replies] == [(200, None), (402, "budget_exceeded")]
     assert summary(session.end())["spentMicros"] == internet.bill_micros == STANDARD_MICROS
 

@@ -1,7 +1,7 @@
 """Drives calls and faults through three nodes and two sessions, then audits the ledger against the bill.
 
-Prints one JSON object. Exits 1 if a promise was broken or the run fell short. Ctrl-C ends the traffic early, and
-what ran is still audited.
+Prints one JSON object. Exits 1 if a promise was broken or the run fell short. Ctrl-C ends the traffic early,
+and what ran is still audited.
 """
 
 import argparse

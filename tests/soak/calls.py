@@ -40,7 +40,7 @@ class Prepared:
 
 
 def _asked(draw, number):
-    stream = draw.random() < 0.5
+    stream = draw.random() < 0.3
     prompt = f"Call {number}" + " and so on" * draw.choice((0, 5, 60))
     return {"prompt": prompt, "limit": draw.randint(16, 40 if stream else 200), "stream": stream}
 
@@ -95,7 +95,12 @@ def _vertex_claude(asked):
 
 def _vertex_gemini(asked):
     request = model_call("", "gemini", model=FLASH, **asked)
-    return FLASH, request.path.replace("/gemini/v1beta", f"{_VERTEX}/google"), bearer(GOOGLE_TOKEN), request.body
+    return (
+        FLASH,
+        request.path.replace("/gemini/v1beta", f"{_VERTEX}/google"),
+        bearer(GOOGLE_TOKEN),
+        request.body,
+    )
 
 
 def _azure(asked):

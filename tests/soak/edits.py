@@ -35,7 +35,9 @@ class Edits:
     async def _edit_teams(self):
         for edit in itertools.cycle((self._kill, self._zero, self._raise, self._change_loop_rule)):
             # A scope is closed only once, so that no late copy of an edit can undo a later one.
-            caps = [cap for wallet in self._traffic.wallets_in_use for cap in wallet.caps if not cap.was_closed]
+            caps = [
+                cap for wallet in self._traffic.wallets_in_use for cap in wallet.caps if not cap.was_closed
+            ]
             if edit == self._raise:  # A window's bill is known only at the end.
                 caps = [cap for cap in caps if cap.period == "total"]
             if caps:

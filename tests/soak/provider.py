@@ -4,12 +4,13 @@ import collections
 import json
 import random
 import re
+from functools import cache
 from types import SimpleNamespace
 
 from tests.soak.node import CALL_HEADER
 from tests.support.fake_bedrock import FakeBedrock
 from tests.support.fake_clouds import FakeAzure, FakeVertex
-from tests.support.fake_provider import TEST_MODEL, FakeProvider, Reply
+from tests.support.fake_provider import TEST_MODEL, FakeProvider, Reply, answers
 
 TOKENS_PER_SECOND = 250  # Brake's estimate for a dropped stream assumes no more than 500.
 _MOST_OUTPUT = 200
@@ -46,7 +47,10 @@ class _Billing:
     def _bill(self, answer, output):
         before = answer.call.cost_picos
         super()._bill(answer, output)
-        sent, picos = self._providers.sent[int(answer.call.headers[CALL_HEADER])], answer.call.cost_picos - before
+        sent, picos = (
+            self._providers.sent[int(answer.call.headers[CALL_HEADER])],
+            answer.call.cost_picos - before,
+        )
         sent.picos += picos
         for cap in sent.caps:
             cap.bill_picos += picos
@@ -97,6 +101,7 @@ class Providers:
     """They run on the callers' own loop, where they cost least."""
 
     def __init__(self, seed):
+        answers.cost_picos = cache(answers.cost_picos)  # Its exact fractions are a tenth of the fakes' work.
         self.seed = seed
         self._fakes = [
             type(fake.__name__, (_Billing, fake), {})(self)

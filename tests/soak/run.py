@@ -28,12 +28,16 @@ class Run:
         self._options, self._fleet, self._providers = options, fleet, providers
         micros = options.cap_cents * 10_000
         team_count = options.calls // (options.cap_cents * _FEWEST_CALLS_PER_CENT) + options.callers // 3
-        by_model = {model: Cap("model", scope, "total", micros // 4) for model, scope in calls.MODEL_CAPS.items()}
+        by_model = {
+            model: Cap("model", scope, "total", micros // 4) for model, scope in calls.MODEL_CAPS.items()
+        }
         with fleet.store() as store:
             for cap in by_model.values():
                 fleet.client(store)(caps.set_caps, scope=cap.scope, total={"hard": cap.micros})
             self._sessions = live_sessions(fleet, store, micros // 4)
-            wallets = [each for number in range(team_count) for each in teams.open_team(fleet, store, number, micros)]
+            wallets = [
+                each for number in range(team_count) for each in teams.open_team(fleet, store, number, micros)
+            ]
         self._caps = {cap for wallet in wallets for cap in wallet.caps}
         model_caps = {model: (cap,) for model, cap in by_model.items()}
         self._traffic = Traffic(options, fleet, providers, wallets, model_caps, self._sessions)
@@ -68,7 +72,9 @@ class Run:
             "edits": self._edits.counts,
             "faults": self._faults.counts,
             "callersSaw": self._traffic.outcomes,
-            "broken": {promise: {"count": len(cases), "first": cases[:5]} for promise, cases in broken.items()},
+            "broken": {
+                promise: {"count": len(cases), "first": cases[:5]} for promise, cases in broken.items()
+            },
         }
 
     async def _drive(self):

@@ -15,7 +15,11 @@ from tests.soak.caps import Cap, Wallet
 from tests.soak.wire import Connection
 
 # The callers use its proxy and its trust file, as its own code would.
-_COMMAND = "import json, os, sys; print(json.dumps({'pid': os.getpid(), **os.environ}), flush=True); sys.stdin.read()"
+_COMMAND = """
+import json, os, sys
+print(json.dumps({"pid": os.getpid(), **os.environ}), flush=True)
+sys.stdin.read()
+"""
 _END_SECONDS = 20
 
 
@@ -49,7 +53,9 @@ class LiveSession:
                 env = json.loads(line)
                 self._command, self._proxy = psutil.Process(env["pid"]), urlsplit(env["HTTPS_PROXY"])
                 self._trust = ssl.create_default_context(cafile=env["NODE_EXTRA_CA_CERTS"])
-                self.budget = Cap("live session", f"sess:{env['BRAKE_SESSION']}", "total", self._budget_micros)
+                self.budget = Cap(
+                    "live session", f"sess:{env['BRAKE_SESSION']}", "total", self._budget_micros
+                )
                 self.wallets.append(Wallet(f"intercepted, {self._name}", "", (self.budget,)))
                 self._ready.set()
 
@@ -84,7 +90,10 @@ def live_sessions(fleet, store, budget_micros):
     """One with a proxy of its own on the ledger, and one that sends its calls to the first node."""
     key = fleet.client(store)(keys.create_key, name="laptop", user="laptop", canMintSessions=True)
     node = fleet.nodes[0]
-    server = {"BRAKE_URL": f"http://127.0.0.1:{node.port}", "BRAKE_API_URL": f"http://127.0.0.1:{node.api_port}"}
+    server = {
+        "BRAKE_URL": f"http://127.0.0.1:{node.port}",
+        "BRAKE_API_URL": f"http://127.0.0.1:{node.api_port}",
+    }
     return [
         LiveSession(fleet, "embedded", budget_micros),
         LiveSession(fleet, "relayed", budget_micros, server | {"BRAKE_KEY": key.token}),

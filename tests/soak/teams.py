@@ -1,4 +1,4 @@
-"""Teams of keys and sessions. Each has a cap of every kind, and the kinds take turns at being the tightest."""
+"""Teams of keys and sessions. Each has a cap of every kind, and the kinds take turns as the tightest."""
 
 from brake.admin import keys, minting
 from brake.core.money import MICRO
