@@ -20,13 +20,27 @@ _LENGTH = re.compile(rb"content-length: *(\d+)", re.I)
 _serials = itertools.count()
 
 
-async def _load(gate, body, seconds):
-    """Calls a second, and the proxy's microseconds of CPU for each. Connections are opened beforehand."""
-    marker, context = b"@" * 16, gate.trust()
-    before, after = gate.request(body.encode().replace(bodies.SERIAL.encode(), marker)).split(marker)
+def _bodies(body, first_turn):
+    """One agent's, for ever. `body` is a text, or `bodies.Conversations`."""
+    while True:
+        serial = f"{next(_serials):016}"
+        if isinstance(body, str):
+            yield body.replace(bodies.SERIAL, serial).encode()
+            continue
+        so_far = body.opening.replace(bodies.SERIAL, serial).encode()
+        for number, (turn, marked) in enumerate(zip(body.turns, body.marked, strict=True)):
+            if number >= first_turn:
+                yield so_far + (marked.replace(bodies.SERIAL, serial) + body.closing).encode()
+            so_far += turn.replace(bodies.SERIAL, serial).encode()
+        first_turn = 0
 
-    async def call(reader, writer):
-        writer.write(b"%s%016d%s" % (before, next(_serials), after))
+
+async def _load(gate, agents, seconds):
+    """Calls a second, and the proxy's microseconds of CPU for each. Connections are opened beforehand."""
+    context = gate.trust()
+
+    async def call(reader, writer, sent):
+        writer.write(gate.request(next(sent)))
         head = await reader.readuntil(b"\r\n\r\n")
         reply = await reader.readexactly(int(_LENGTH.search(head)[1]))
         assert head.startswith(b"HTTP/1.1 200") and b"Done." in reply, (head, reply)
@@ -39,14 +53,14 @@ async def _load(gate, body, seconds):
         return calls
 
     connections = [
-        await asyncio.open_connection(sock=gate.connect(), ssl=context, server_hostname=HOST)
-        for _ in range(CONNECTIONS)
+        (*await asyncio.open_connection(sock=gate.connect(), ssl=context, server_hostname=HOST), sent)
+        for sent in agents
     ]
     await asyncio.gather(*(call(*each) for each in connections))
     cpu, started = gate.relay.cpu_seconds(), time.monotonic()
     calls = sum(await asyncio.gather(*map(keep_calling, connections)))
     seconds, cpu = time.monotonic() - started, gate.relay.cpu_seconds() - cpu
-    for _, writer in connections:
+    for _, writer, _ in connections:
         writer.close()
     return calls / seconds, cpu * 1e6 / calls
 
@@ -56,8 +70,10 @@ def intercepted(rig):
     running = {"direct": gates.direct, "Brake": gates.brake(), "mitmdump": gates.mitmdump()}
     for size, make in SIZES.items():
         body, runs = make(), {name: [] for name in running}
+        count, turns = (CONNECTIONS, 0) if isinstance(body, str) else (body.agents, len(body.turns))
+        agents = {name: [_bodies(body, turns * n // count) for n in range(count)] for name in running}
         for _, (name, gate) in itertools.product(range(ROUNDS), running.items()):
-            runs[name].append(uvloop.run(_load(gate, body, rig.seconds)))
+            runs[name].append(uvloop.run(_load(gate, agents[name], rig.seconds)))
         found = {name: [*map(statistics.median, zip(*each, strict=True))] for name, each in runs.items()}
         table(
             f"Intercepted calls with a {size} body",

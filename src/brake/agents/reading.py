@@ -154,6 +154,11 @@ def take_option(args: list[str], *names: str) -> tuple[list[str], list[str]]:
     return values, rest
 
 
+def subcommand(args: Iterable[str], *valued: str) -> str:
+    """The first word that is neither a flag nor the value of one of the `valued` options."""
+    return next((word for word in take_option(list(args), *valued)[1] if not word.startswith("-")), "")
+
+
 def refuse_remote_work(agent: str, args: list[str], flags: Iterable[str], commands: Iterable[str]) -> None:
     """Refuses the flags and subcommands that hand the work to a process outside the session."""
     options = args[: args.index("--")] if "--" in args else args

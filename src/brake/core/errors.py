@@ -65,6 +65,11 @@ class BrakeError(Exception):
         return KINDS[self.kind].exit_code
 
 
+def stopped_exit_code(kind: str) -> int:
+    """Of a run that a refusal of this kind has ended."""
+    return KINDS[kind if kind == "loop_detected" else "budget_exceeded"].exit_code
+
+
 def invalid_input(message: str, field: str | None = None) -> BrakeError:
     """A bad argument, or a bad field in a request to the admin API."""
     if field is None:

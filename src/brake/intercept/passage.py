@@ -3,8 +3,8 @@
 import asyncio
 import socket
 import ssl
-from collections.abc import Coroutine
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Coroutine, Iterator
+from contextlib import AsyncExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any, Protocol
 
@@ -47,8 +47,6 @@ class Passages:
             asked = await self._read(client)
             await self._pass(client, asked, b"" if asked.scheme else request.ESTABLISHED)
         except Refusal as refusal:
-            if isinstance(refusal, ProxyRefusal):
-                self._tally.trouble("", refusal.cause, refusal.advice)
             await sockets.send(client, refusal.reply())
             await sockets.hang_up(client)
         finally:
@@ -56,11 +54,8 @@ class Passages:
 
     async def direct(self, client: socket.socket, host: str, port: int) -> None:
         """For a connection that came without a CONNECT, and so can be refused only by hanging up."""
-        try:
+        with suppress(Refusal):
             await self._pass(client, Request("CONNECT", host, port, []), b"")
-        except Refusal as refusal:
-            if isinstance(refusal, ProxyRefusal):
-                self._tally.trouble("", refusal.cause, refusal.advice)
 
     async def _read(self, client: socket.socket) -> Request:
         silent, close = idle.of_loop(asyncio.get_running_loop()), partial(sockets.stop_reading, client)
@@ -100,6 +95,7 @@ class Passages:
 
     async def _tunnel(self, client: socket.socket, asked: Request, go_ahead: bytes, paid: bool) -> None:
         async with AsyncExitStack() as stack:
+            stack.enter_context(self._noting_proxy_faults())
             if paid:  # Before the dial, so that a stop during it is not missed.
                 stack.enter_context(self._admission.until_stopped(asked.host))
             dialer = Dialer(stack, self._plan.environ, self._plan.locked)
@@ -116,6 +112,14 @@ class Passages:
                 stack.callback(self.movable.discard, (client, server))
             checked = self._plan.locked and not hosts.is_address(asked.host)
             await tunnel.carry(client, server, partial(self._check_name, client, asked) if checked else None)
+
+    @contextmanager
+    def _noting_proxy_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except ProxyRefusal as refusal:
+            self._tally.trouble("", refusal.cause, refusal.advice)
+            raise
 
     async def _check_name(self, client: socket.socket, asked: Request) -> None:
         """An allowed host may share its address with a provider, as the customers of one CDN do."""

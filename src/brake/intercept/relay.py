@@ -17,6 +17,7 @@ from brake.core.ids import BRAKE_SECRET
 from brake.core.outer_proxy import OuterProxy, proxy_for
 from brake.core.trust_roots import tls_context
 from brake.proxy import header_limits
+from brake.proxy.ingress import bodies
 from brake.proxy.ingress.credentials import HOP_BY_HOP
 from brake.proxy.upstream import failures
 from brake.proxy.upstream.connections import CONNECT_SECONDS, DEFAULT_IDLE_SECONDS
@@ -101,8 +102,8 @@ class Relay:
         proxy: OuterProxy | None,
     ) -> aiohttp.ClientResponse:
         is_streamed = body is None and request.body_exists
-        if is_streamed and "expect" in request.headers and request.transport is not None:
-            request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        if is_streamed:
+            bodies.invite(request)
         needs_tls = url.scheme == "https" or (proxy is not None and proxy.scheme == "https")
         return await self._client.request(
             request.method,

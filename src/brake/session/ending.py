@@ -2,7 +2,7 @@
 
 import os
 
-from brake.core.errors import KINDS, BrakeError
+from brake.core.errors import BrakeError, stopped_exit_code
 from brake.ledger.histories import LastStop
 from brake.session.hosts import Host
 from brake.session.options import Options
@@ -18,9 +18,7 @@ def conclude(host: Host, code: int, options: Options) -> int:
         outcome.stopped_by = LastStop(ending.kind, ending.message, ending.advice)
     stop = outcome.stopped_by
     if code == 0 and options.fail_on_stop and (stop or outcome.cut_replies or host.tally.blocked):
-        code = KINDS[
-            "loop_detected" if stop and stop.type == "loop_detected" else "budget_exceeded"
-        ].exit_code
+        code = stopped_exit_code(stop.type if stop else "")
         host.amend_exit_code(code)
     if outcome.calls and os.isatty(2):
         from brake.session import receipt

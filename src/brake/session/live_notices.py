@@ -12,7 +12,7 @@ from brake.admin.me import me
 from brake.admin.operation import Nothing
 from brake.admin.session_state import SessionState
 from brake.core.errors import BrakeError
-from brake.session import report
+from brake.session import closing, report
 from brake.session.hosts import Host
 
 _SECONDS_BETWEEN_LOOKS = 2
@@ -46,15 +46,15 @@ def _watch(host: Host, done: threading.Event) -> None:
 
 
 def _storm(session: SessionState) -> list[str]:
-    if not session.stop or session.refused < report.REPEATED_REFUSALS:
+    if not session.stop or session.refused < closing.REPEATED_REFUSALS:
         return []
     waits = f"brake: this session waits for {session.stop.waits_for}. {session.stop.advice}"
-    return [waits.rstrip(), report.other_modes(session.refused)]
+    return [waits.rstrip(), closing.other_modes(session.refused)]
 
 
 def _slowness(session: SessionState) -> list[str]:
-    is_notable = session.waited_seconds >= report.NOTABLE_WAIT_SECONDS
-    return [report.waiting(session.waited_seconds)] if is_notable else []
+    is_notable = session.waited_seconds >= closing.NOTABLE_WAIT_SECONDS
+    return [closing.waiting(session.waited_seconds)] if is_notable else []
 
 
 def _is_drawn_on() -> bool:

@@ -12,10 +12,11 @@ from brake.core.errors import BrakeError
 from brake.session import (
     carry_on,
     child,
+    closing,
     ending,
     environment,
-    hosts,
     labels,
+    minting,
     parent,
     report,
 )
@@ -37,18 +38,18 @@ def run(asked: SessionRequest, options: Options) -> int:
     elif agent and options.intercept and not options.isolate:  # An isolated agent can write its own settings.
         os.environ.update(agent.profile.network(os.environ))
     started = time.time()
-    if hosts.wants_server(asked):
+    if minting.wants_server(asked):
         host, code = _on_server(labelled, asked, options, agent)
     else:
         host, code = _in_process(labelled, options, agent)
     lines = [
         *host.receipt,
         *log.lines,
-        *report.connections(host.tally),
-        *report.closing(host, options, ran=code != CANNOT_START),
+        *closing.connections(host.tally),
+        *closing.lines(host, options, ran=code != CANNOT_START),
         *carry_on.lines(host.outcome, options, started),
     ]
-    summary = report.summary(host, code)
+    summary = closing.summary(host, code)
     if options.summary_file:
         try:
             options.summary_file.write_text(summary + "\n")
@@ -65,7 +66,7 @@ def _in_process(asked: SessionRequest, options: Options, agent: AgentCommand | N
 
     async def serve() -> tuple[Host, int]:
         provider = agent.profile.provider if agent else ""
-        async with hosts.in_process(asked, environ, options.program, provider, options.isolate) as host:
+        async with minting.in_process(asked, environ, options.program, provider, options.isolate) as host:
             code = await run_command(host, asked, options, agent)
             if host.embedded:
                 await host.embedded.stop_serving()
@@ -79,9 +80,9 @@ def _on_server(
     asked: SessionRequest, typed: SessionRequest, options: Options, agent: AgentCommand | None
 ) -> tuple[Host, int]:
     if options.parent:
-        host = hosts.mint_in_parent(asked, options.parent)
+        host = minting.mint_in_parent(asked, options.parent)
     else:
-        host = hosts.mint_on_server(asked, typed, options.program)
+        host = minting.mint_on_server(asked, typed, options.program)
     child.hold_signals()
     try:
         code = uvloop.run(run_command(host, asked, _within_reach(host, options), agent))

@@ -1,10 +1,9 @@
 """How Codex goes back to a conversation."""
 
 import re
-from collections.abc import Sequence
 
 from brake.agents.carrying_on import PROMPT, Flags, Resuming
-from brake.agents.reading import take_option
+from brake.agents.reading import subcommand
 
 _VALUED = (
     "-m --model -p --profile -s --sandbox -a --ask-for-approval -C --cd --add-dir -c --config --enable "
@@ -20,14 +19,9 @@ def _arguments(kept: list[str], conversation: str, headless: bool) -> list[str]:
     return ["exec", *kept, *which, PROMPT] if headless else [*which, *kept]
 
 
-def _is_headless(args: Sequence[str]) -> bool:
-    words = (word for word in take_option(list(args), *_VALUED.split())[1] if not word.startswith("-"))
-    return next(words, "") in ("exec", "e")
-
-
 RESUMING = Resuming(
     _arguments,
-    _is_headless,
+    is_headless=lambda args: subcommand(args, *_VALUED.split()) in ("exec", "e"),
     kept=Flags(
         "--skip-git-repo-check --dangerously-bypass-approvals-and-sandbox --yolo --full-auto "
         "--dangerously-bypass-hook-trust --oss --json --search --trust --strict-config --ignore-user-config "

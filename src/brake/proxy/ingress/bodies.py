@@ -43,6 +43,12 @@ async def read_raw(request: BaseRequest, limit: int) -> bytes:
     return body
 
 
+def invite(request: BaseRequest) -> None:
+    """Tells a client that waits for leave to send its body."""
+    if "expect" in request.headers and request.transport is not None:
+        request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+
+
 def release(request: BaseRequest) -> None:
     """Says that the body has been let go. The listener does so anyway when the request ends."""
     _room().shrink(request.protocol)
@@ -63,8 +69,7 @@ async def _read(request: BaseRequest, space: room.Room, limit: int, is_packed: b
     else:
         claimed = length
     await space.claim(connection, claimed)
-    if "expect" in request.headers and request.transport is not None:
-        request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+    invite(request)
     body = io.BytesIO()
     try:
         if not content.is_eof():

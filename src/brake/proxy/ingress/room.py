@@ -21,7 +21,7 @@ MB = 1024 * 1024
 UNCOUNTED_BYTES = 16 * 1024
 """No more than its connection costs. A kill is this small, and must get through when there is no room."""
 SMALL_BYTES = 2 * MB
-SMALL_POOL_BYTES, LARGE_POOL_BYTES = 128 * MB, 192 * MB
+SMALL_POOL_BYTES = LARGE_POOL_BYTES = 128 * MB
 # A waiting body has up to 1 MB in its connection's buffer, and a large one may have a small claim too.
 MOST_SMALL_WAITING, MOST_LARGE_WAITING = 128, 16
 WAIT_SECONDS = 30

@@ -9,7 +9,7 @@ import time
 from contextlib import nullcontext, suppress
 from signal import SIGHUP, SIGINT, SIGQUIT, SIGTERM
 
-from brake.core.errors import KINDS, BrakeError
+from brake.core.errors import BrakeError, stopped_exit_code
 from brake.core.on_cap import OnCap
 from brake.proxy.ingress import ticker
 from brake.session import report
@@ -150,7 +150,7 @@ class Pauser:
             return 128 + self._signal
         if still_running:
             report.say(["", wording.ended(refusal)])
-        return KINDS["loop_detected" if refusal.kind == "loop_detected" else "budget_exceeded"].exit_code
+        return stopped_exit_code(refusal.kind)
 
     async def _may_go_on(self) -> bool:
         verdict = await self._standing.look()
