@@ -1,6 +1,5 @@
 """How opencode goes back to a conversation."""
 
-
 from brake.agents.carrying_on import PROMPT, Flags, Resuming
 from brake.agents.reading import subcommand
 
