@@ -96,6 +96,14 @@ def test_a_models_own_body_is_limited_and_charged_from_the_headers(model, body, 
     assert (charge.input_tokens, charge.output_tokens, charge.estimated) == (8, 5, False)
 
 
+@pytest.mark.parametrize(("key", "unseen"), [(b"notes", False), (b"images", True), (rb"im\u0061ges", True)])
+def test_media_is_found_in_a_models_own_body_however_its_key_is_written(key, unseen, tmp_path):
+    path, body = "/us-east-1/model/meta.llama3-70b-instruct-v1:0/invoke", b'{"prompt":"Hi","%b":["A"]}' % key
+    request = Request("POST", path, [], {}, body, 1_798_000_000_000)
+    quote = Bedrock(BEDROCK, Setup(), {}).quote(request, PriceBook({}, "refuse", None, tmp_path))
+    assert quote.demand.unseen == unseen
+
+
 @pytest.mark.parametrize(
     ("model", "headers", "body", "output"),
     [

@@ -19,6 +19,7 @@ _LIMIT_BY_MAKER = {
     "anthropic.": "max_tokens_to_sample",
 }
 _MEDIA = re.compile(rb'"(?:images?|inputImage|image_url|video|audio|s3Location)"\s*:')
+_ESCAPED_LETTER = re.compile(rb"\\u00([3-7][0-9a-fA-F])")
 
 
 class NativeRequest(ParsedRequest):
@@ -35,7 +36,7 @@ class NativeRequest(ParsedRequest):
         if limit is not None and limit < 0:
             raise invalid_request("the output limit is negative")
         self.facts = RequestFacts(
-            uses=Uses(overhead=bound.TOOLS_OVERHEAD, unseen=bool(_MEDIA.search(body.text))),
+            uses=Uses(overhead=bound.TOOLS_OVERHEAD, unseen=_has_media(body)),
             streamed=bool(context.streamed),
             named_limit=limit,
             choices=max(choices(body, name) for name in ("n", "num_generations", "numResults")),
@@ -50,8 +51,14 @@ class NativeRequest(ParsedRequest):
 class EmbeddingRequest(ParsedRequest):
     def __init__(self, body: Fields, context: Context) -> None:
         body.require_utf8()
-        if _MEDIA.search(body.text):
+        if _has_media(body):
             raise unmetered(
                 "an embedding of images, audio or video, which Bedrock does not bill by the token"
             )
         self.facts = RequestFacts(named_limit=0, separate_inputs=True, countable=False)
+
+
+def _has_media(body: Fields) -> bool:
+    """At any depth, and also where a key has escapes in place of its letters."""
+    plain = _ESCAPED_LETTER.sub(lambda escape: bytes([int(escape[1], 16)]), body.text)
+    return bool(_MEDIA.search(plain))
