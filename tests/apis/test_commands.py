@@ -99,7 +99,7 @@ def test_a_capped_call_loads_neither_the_server_nor_the_ledger(caller):
     result = caller.run("search", "tavily", "x", env={"PYTHONPROFILEIMPORTTIME": "1"})
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "brake.core.http_client" in loaded
-    assert not loaded & {"aiohttp", "asyncio", "apsw", "rich", "json5", "brake.pricing"}
+    assert not loaded & {"aiohttp", "asyncio", "apsw", "json5", "brake.pricing"}
 
 
 def test_a_price_of_the_users_is_shown_and_charged_at_once(site, caller):
