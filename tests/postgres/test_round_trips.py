@@ -7,7 +7,10 @@ from contextlib import asynccontextmanager, closing
 
 import psycopg
 import pytest
+from msgspec.structs import replace
 
+from brake.admin import minting
+from brake.admin.operation import Actor
 from brake.core.charges import Charge
 from brake.core.errors import BrakeError
 from brake.ledger import keys, runs
@@ -122,6 +125,16 @@ def test_a_kill_of_many_sessions_takes_few_round_trips_and_none_of_the_writers(b
 
     asyncio.run(run())
     assert books.rows("SELECT COUNT(*) FROM keys WHERE refused = 1") == [(100,)]
+
+
+def test_a_mint_keeps_the_write_lock_for_few_round_trips(books, trips):
+    with books.store.write() as tx:
+        minter, _ = keys.create(tx, "minter", can_mint=1)
+    context = replace(books.context, actor=Actor("minter", "key", minter))
+    minting.create_session(context, minting.SessionRequest())
+    trips.clear()
+    minting.create_session(context, minting.SessionRequest())
+    assert len(trips) == 7 + 4  # The last four read the session's limits, with no lock.
 
 
 @pytest.mark.parametrize("write", ["run", "rows"])

@@ -22,9 +22,9 @@ class Auditor:
         store.write = self._watched_write
 
     @contextmanager
-    def _watched_write(self, wait=True):
+    def _watched_write(self, wait=True, expected=()):
         outage = None if wait else self.outage()
-        with self._write(wait) as tx:
+        with self._write(wait, expected) as tx:
             yield tx
             if outage == "before":
                 raise unavailable("the database went away.")

@@ -133,6 +133,7 @@ def _mint(context: Context, asked: SessionRequest, find_parent: Callable[[Tx], K
         runs.start(tx, key, parent.session if parent else "", asked.program or "", tags)
         stored_caps.put(tx, key.session_scope, "total", asked.budget_micros * MICRO)
         day = day_caps.give(tx, context, key, asked.day_budget_micros)
+    with context.store.read() as tx:  # Apart, as every call waits while a change has the write lock.
         loop = rules.current(tx).loop_rule(tx, key.payer())
     limits = SessionLimits(key.max_output or None, loop.per_minute, loop.identical, bool(key.strict))
     budgets = (asked.budget_micros, asked.budget_micros if day.micros is None else day.micros)

@@ -3,9 +3,10 @@
 from msgspec import Struct
 
 from brake.core.charges import AccountDefaults
-from brake.ledger.store import Tx
+from brake.ledger.store import Query, Tx
 
 MOST_ACCOUNTS = 2_000
+QUERY: Query = ("SELECT provider, account, tier, regional FROM accounts", ())
 
 Account = tuple[str, int]
 """A provider's id, and a digest of the credential."""
@@ -19,7 +20,7 @@ class Learned(Struct, frozen=True, gc=False):
 
 
 def load(tx: Tx) -> dict[Account, AccountDefaults]:
-    rows = tx.rows("SELECT provider, account, tier, regional FROM accounts")
+    rows = tx.rows(*QUERY)
     return {(row[0], row[1]): AccountDefaults(row[2], bool(row[3])) for row in rows}
 
 

@@ -95,7 +95,7 @@ def by_ids(tx: Tx, key_ids: Iterable[str]) -> list[Key]:
 
 
 def by_id(tx: Tx, key_id: str) -> Key | None:
-    return _one(tx, "id = ?", key_id)
+    return next(iter(by_ids(tx, [key_id])), None)
 
 
 def by_token(tx: Tx, token: str) -> Key | None:
@@ -107,7 +107,7 @@ def by_digest(tx: Tx, digest: str) -> Key | None:
 
 
 def by_session(tx: Tx, session: str) -> Key | None:
-    return _one(tx, "session = ?", session) if session else None
+    return next(iter(_select(tx, "session = ?", (session,))), None) if session else None
 
 
 def live_sessions(tx: Tx) -> list[Key]:
@@ -152,10 +152,6 @@ def _revoke(tx: Tx, condition: str, parameters: Sequence[Any]) -> None:
     live = f"SELECT session FROM keys {which} AND expires_at > ?"
     tx.run(f"UPDATE runs SET ended_at = ? WHERE session IN ({live})", (tx.now, *parameters, tx.now))
     tx.run(f"UPDATE keys SET revoked = 1 {which}", parameters)
-
-
-def _one(tx: Tx, condition: str, value: str) -> Key | None:
-    return next(iter(_select(tx, condition, (value,))), None)
 
 
 def _select(tx: Tx, condition: str, parameters: Sequence[Any]) -> list[Key]:

@@ -8,13 +8,16 @@ from msgspec import Struct
 
 from brake.core.charges import AccountDefaults
 from brake.ledger import accounts
-from brake.ledger.store import Store, Tx
+from brake.ledger.store import Query, Store, Tx
 
 T = TypeVar("T")
 
 CATALOG = "catalog"  # The table from `brake prices update`. It is large, so it is read only by name.
 ROUTED = "routed"
 _NOTHING_LEARNED = AccountDefaults()
+_DOCUMENTS: Query = ("SELECT name, body FROM documents WHERE name <> ?", (CATALOG,))
+QUERIES = (_DOCUMENTS, accounts.QUERY)
+"""What `Policy` reads."""
 
 
 OnBreach = Literal["block", "warn", "downgrade"]
@@ -68,9 +71,7 @@ class Org(Struct, frozen=True, rename="camel"):
 class Policy:
     def __init__(self, tx: Tx, revision: int) -> None:
         self.revision = revision
-        self._bodies: dict[str, str] = dict(
-            tx.rows("SELECT name, body FROM documents WHERE name <> ?", (CATALOG,))
-        )
+        self._bodies: dict[str, str] = dict(tx.rows(*_DOCUMENTS))
         self.budget = self.get("budget", Budget, Budget())
         self.downgrade = self.get("downgrade", Downgrade, Downgrade())
         self.org = self.get("org", Org, Org())

@@ -15,6 +15,7 @@ from brake.core.scopes import ALL_TRAFFIC, KEY, SESSION, Payer, Scope, Scopes
 from brake.core.windows import PERIODS, Period, Window, window
 from brake.ledger import keys, messages, owners, stored_caps
 from brake.ledger.keys import Key
+from brake.ledger.policy import QUERIES as POLICY_QUERIES
 from brake.ledger.policy import LoopRule, OnBreach, Policy
 from brake.ledger.store import Query, Row, Tx
 
@@ -46,11 +47,9 @@ class Rules:
     def __init__(self, tx: Tx, revision: int, policy: Policy) -> None:
         self.revision = revision
         self.policy = policy
-        halts = (_KILLS_CIRCUITS_AND_PATTERNS, (tx.now,))
-        tx.expect([owners.QUERY, halts])
         overrides = (info.daily_override for info in owners.owners(tx).values())
         self._daily_override = min((amount for amount in overrides if amount is not None), default=None)
-        rows = tx.rows(*halts)
+        rows = tx.rows(_KILLS_CIRCUITS_AND_PATTERNS, (tx.now,))
         self.kills: dict[Scope, str] = {Scope.of(row[1]): row[2] for row in rows if row[0] == "kill"}
         """The reason for each."""
         self.circuits: dict[Scope, int] = {Scope.of(row[1]): row[3] for row in rows if row[0] == "circuit"}
@@ -192,10 +191,14 @@ class Rules:
 
 def current(tx: Tx, known: Rules | None = None) -> Rules:
     """The rules as this transaction sees them: `known` itself, if nothing has changed."""
+    own = (owners.QUERY, (_KILLS_CIRCUITS_AND_PATTERNS, (tx.now,)))
+    if known is None:
+        tx.expect((REVISIONS, *own, *POLICY_QUERIES))
     revision, policy_revision = tx.rows(*REVISIONS)[0]
     if known is not None and known.revision == revision:
         return known
     same_policy = known is not None and known.policy.revision == policy_revision
+    tx.expect(own if same_policy else (*own, *POLICY_QUERIES))
     policy = known.policy if known is not None and same_policy else Policy(tx, policy_revision)
     return Rules(tx, revision, policy)
 

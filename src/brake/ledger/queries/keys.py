@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 from brake.ledger.keys import COLUMNS, Key
 from brake.ledger.queries.paging import Page, page
-from brake.ledger.store import Tx, marks
-
-_IDS_AT_ONCE = 500
+from brake.ledger.store import Tx, all_rows, among
 
 
 class Names(NamedTuple):
@@ -22,13 +20,8 @@ def without_sessions(tx: Tx, asked: Page) -> tuple[list[Key], str | None]:
 
 def names(tx: Tx, key_ids: Iterable[str]) -> dict[str, Names]:
     """What each of these keys is called, and whose it is."""
-    wanted = list(set(key_ids) - {""})
-    found: dict[str, Names] = {}
-    for start in range(0, len(wanted), _IDS_AT_ONCE):
-        some = wanted[start : start + _IDS_AT_ONCE]
-        rows = tx.rows(f"SELECT id, name, user_name FROM keys WHERE id IN ({marks(len(some))})", some)
-        found |= {key_id: Names(name, user or None) for key_id, name, user in rows}
-    return found
+    rows = all_rows(tx, among("SELECT id, name, user_name FROM keys WHERE id IN ({})", set(key_ids) - {""}))
+    return {key_id: Names(name, user or None) for key_id, name, user in rows}
 
 
 def of_others(tx: Tx, key: Key) -> list[Key]:

@@ -14,11 +14,12 @@ class RemoteTx:
         self._fetched = {_key(*query): rows for query, rows in fetched}
 
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
+        """A query that is repeated, with no write in between, is sent once."""
         if not sql.startswith("SELECT"):
             self._fetched.clear()
-        elif (rows := self._fetched.get(_key(sql, parameters))) is not None:
-            return list(rows)
-        return self._pipeline.rows(sql, parameters)
+            return self._pipeline.rows(sql, parameters)
+        self.expect([(sql, parameters)])
+        return list(self._fetched[_key(sql, parameters)])
 
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> None:
         self._fetched.clear()
