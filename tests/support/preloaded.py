@@ -17,10 +17,7 @@ from brake.core import start_up
 from brake.pricing.installed import installed_catalog
 
 LONGEST_REQUEST = 1 << 20
-IMPORTED_ON_USE = (
-    *("brake.server.standing", "brake.ledger.stores.postgres"),
-    *("json5", "psutil", "rich.console", "rich.table", "uvloop"),
-)
+IMPORTED_ON_USE = ("brake.server.standing", "brake.ledger.stores.postgres", "json5", "psutil", "uvloop")
 
 
 def preload():
