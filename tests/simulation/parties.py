@@ -141,6 +141,10 @@ class Client:
         self._unsent = [body[:20], body[20:]]
         self.content = self.protocol = self._payload_writer = self
 
+    def is_eof(self):
+        """All of the body has arrived, though it is read in two parts."""
+        return True
+
     def at_eof(self):
         return not self._unsent
 
