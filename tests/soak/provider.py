@@ -15,6 +15,7 @@ from tests.support.fake_provider import TEST_MODEL, FakeProvider, Reply, answers
 TOKENS_PER_SECOND = 250  # Brake's estimate for a dropped stream assumes no more than 500.
 _MOST_OUTPUT = 200
 _CHUNKS = 2
+_FREE_PATHS = ("tokens", "count-tokens:rawpredict", "/brake-probe")
 _TEXT = "word " * 4
 # Each replaces a true count. A wrong one that could be true is left out, as Brake must believe that.
 _ODD_COUNTS = (
@@ -40,7 +41,7 @@ class _Billing:
         self.requests = collections.deque(maxlen=0)
 
     async def _handle(self, request):
-        if not request.path.lower().endswith(("tokens", "count-tokens:rawpredict")):
+        if not request.path.lower().endswith(_FREE_PATHS):
             self._providers.arrived(int(request.headers[CALL_HEADER]))
         return await super()._handle(request)
 
@@ -57,6 +58,9 @@ class _Billing:
 
     def _reply(self, call):
         draw = random.Random(self._providers.seed << 32 | int(call.headers[CALL_HEADER]))
+        if not isinstance(call.choices, int | float):
+            return Reply(status=400)
+        call.choices = int(call.choices)  # A lenient provider is the dearer one.
         limit = min(call.limit or _MOST_OUTPUT, _MOST_OUTPUT)
         output = limit if draw.random() < 0.6 else draw.randint(1, max(limit, 1))
         reply = Reply(text=_TEXT, output_tokens=output, chunks=_CHUNKS)

@@ -12,6 +12,7 @@ import psutil
 
 from brake.admin import keys
 from tests.soak.caps import Cap, Wallet
+from tests.soak.teams import YEAR_SECONDS
 from tests.soak.wire import Connection
 
 # The callers use its proxy and its trust file, as its own code would.
@@ -32,6 +33,7 @@ class LiveSession:
 
     async def run(self):
         options = ("--on-cap", "wait", "--budget", self._budget_micros / 10**6, "--day-budget", 100_000)
+        options += ("--ttl", YEAR_SECONDS)
         command = ("session", *options, "--agent", self._name, "--", sys.executable, "-S", "-c", _COMMAND)
         while True:
             process, log = self._fleet.spawn(self._name, command, self._env)
