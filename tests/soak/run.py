@@ -16,7 +16,7 @@ from tests.soak.sessions import live_sessions
 from tests.soak.traffic import Traffic
 
 _RELEASE_SECONDS = 40
-_FEWEST_CALLS_PER_CENT = 10
+_FEWEST_CALLS_PER_CENT = 20
 _TRAFFIC = (
     *("key", "session", "child", "intercepted, embedded", "intercepted, relayed"),
     *("bedrock", "vertex", "azure", "odd request", "odd reply"),

@@ -102,7 +102,7 @@ class Traffic:
         refusal = _TYPE.search(body)[1].decode() if b"brake:" in body else "provider's error"
         if refusal == "budget_exceeded" and not closed and "odd request" not in call.kinds:
             self._reached(wallet, caps, _SCOPE.search(body)[1].decode())
-        if refusal == "budget_unavailable" or (refusal == "budget_exceeded" and not wallet.spent):
+        if refusal.endswith("_unavailable") or (refusal == "budget_exceeded" and not wallet.spent):
             await asyncio.sleep(0.3)
         return self._saw(refusal)
 
