@@ -74,3 +74,5 @@ def postgres(rig):
         ("Store", "Calls a second", "p50 alone, µs", "The node's CPU a call, µs"),
         rows,
     )
+    ratio = busy["PostgreSQL"].per_second / busy["SQLite"].per_second
+    print(f"\nPostgreSQL reaches {ratio:.2f} of SQLite's rate. The target is 0.6.")

@@ -28,7 +28,7 @@ SILENCE_SECONDS = 2.5
 
 _MOST_PREPARED = 1000
 _BIGINT, _DOUBLE, _INFERRED = 20, 701, 0
-_TYPES = {int: _BIGINT, bool: _BIGINT, float: _DOUBLE}
+_TYPES: dict[type, int] = {int: _BIGINT, bool: _BIGINT, float: _DOUBLE}
 _WORKING = (
     "SELECT 1 FROM pg_stat_activity WHERE pid = ? AND state = 'active' "
     "AND wait_event_type IS DISTINCT FROM 'Client'"
@@ -62,7 +62,7 @@ class Pipeline:
         self._loader = Transformer(self._connection)
         self._wire = self._connection.pgconn
         self._wire.enter_pipeline_mode()
-        self._prepared: dict[tuple[str, tuple[int, ...]], bytes] = {}
+        self._prepared: dict[tuple[str, tuple[type, ...]], bytes] = {}
         self._backend = 0
         self._queued = 0  # How many results the unsent messages will have.
         self._unanswered = False
@@ -74,14 +74,14 @@ class Pipeline:
 
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> None:
         """Queues a statement. If it fails, the next `rows` raises."""
-        types = tuple([_TYPES.get(type(value), _INFERRED) for value in parameters])
+        types = tuple(map(type, parameters))
         values = [b"%d" % value if type(value) is int else _text(value) for value in parameters]
         name = self._prepared.get((sql, types))
         if name is None:
             name = b""  # The unnamed statement, which the next one replaces.
             if len(self._prepared) < _MOST_PREPARED:
                 name = self._prepared[sql, types] = b"s%d" % len(self._prepared)
-            self._wire.send_prepare(name, _numbered(sql), types)
+            self._wire.send_prepare(name, _numbered(sql), [_TYPES.get(each, _INFERRED) for each in types])
             self._queued += 1
         self._wire.send_query_prepared(name, values)
         self._queued += 1
@@ -163,10 +163,10 @@ class Pipeline:
 
 
 def _text(value: object) -> bytes | None:
-    if value is None:
-        return None
-    # PostgreSQL's text cannot hold NUL, and libpq would cut the value there.
-    return str(int(value) if type(value) is bool else value).replace("\0", "\ufffd").encode(errors="replace")
+    if isinstance(value, str):
+        # PostgreSQL's text cannot hold NUL, and libpq would cut the value there.
+        return value.replace("\0", "\ufffd").encode("utf-8", "replace")
+    return None if value is None else str(int(value) if type(value) is bool else value).encode()
 
 
 @lru_cache(maxsize=256)
