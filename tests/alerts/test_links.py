@@ -139,7 +139,7 @@ def test_claude_code_repeating_a_command_is_stopped_and_the_links_work(alerting,
     assert "/a/" not in (alerting.cwd / "agent.txt").read_text()
 
     alert = receiver.wait_for("loop")
-    assert alert.json["title"] == "Loop detected on the run of sh"
+    assert alert.json["title"] == "Loop detected on the run of sh in work"
     kill, reset = alert.action("Kill key"), alert.action("Reset circuit")
     target = alert.json["data"]["target"]
     assert (kill["command"], reset["command"]) == (
