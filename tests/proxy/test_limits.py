@@ -2,8 +2,12 @@
 
 import asyncio
 import gzip
+import json
+import socketserver
+import threading
 from contextlib import asynccontextmanager
 
+import psutil
 import pytest
 from aiohttp import web
 
@@ -13,7 +17,8 @@ from brake.intercept.plan import Plan
 from brake.proxy.ingress import bodies, idle, room, ticker
 from brake.proxy.ingress.listener import Listener
 from brake.proxy.refusals import of_call
-from tests.support.waiting import PATIENCE_SECONDS
+from tests.support.client import Request
+from tests.support.waiting import PATIENCE_SECONDS, wait_until
 
 KB = 1024
 SMALL, LIMIT = 100 * KB, 1000 * KB
@@ -209,3 +214,32 @@ def test_of_too_many_silent_connections_the_oldest_go_on_the_gate_too(monkeypatc
             assert await status(readers[2]) == 200
 
     asyncio.run(main())
+
+
+@pytest.fixture
+def hanging_up():
+    """The port of a provider that closes each connection at once."""
+    with socketserver.TCPServer(("127.0.0.1", 0), socketserver.BaseRequestHandler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        yield server.server_address[1]
+        server.shutdown()
+
+
+def test_a_refused_call_leaves_no_body_in_memory(brake, hanging_up):
+    size = 34_000_000  # So large that the allocator returns it to the system.
+    brake.configure(providers={"anthropic": {"baseUrl": f"http://127.0.0.1:{hanging_up}"}})
+    server = brake.start()
+    poor, rich = (
+        brake.json("keys", "create", "--name", cap, "--total", cap)["token"] for cap in ("0.01", "1000")
+    )
+    asked = {"model": "test-model", "max_tokens": 10, "messages": [{"role": "user", "content": "x" * size}]}
+    body, memory = json.dumps(asked).encode(), psutil.Process(server.process.pid).memory_info
+    before = memory().rss
+    for key, sent, kind in (
+        (poor, body, "budget_unavailable"),  # Near its cap, so the provider is asked for a count.
+        (poor, body[:-1], "invalid_request"),
+        (rich, body, "upstream_unavailable"),
+    ):
+        headers = {"x-api-key": key, "anthropic-version": "2023-06-01"}
+        assert Request(server.url, "/v1/messages", sent, headers).send().json["type"] == kind
+        wait_until(lambda: memory().rss < before + size, f"the body of the {kind} call to be freed")

@@ -65,7 +65,7 @@ class Call:
                 async with pauser.running():
                     return await self._serve(inbound, caller)
             except BrakeError as refusal:
-                await self._record_refusal(refusal)
+                await self._record_refusal(_without_frames(refusal))
                 if self._relay is not None and refusal.kind == "quota_reached":
                     self._start_over(caller)
                 if self._relay is not None or not await pauser.park(refusal, self._is_childs):
@@ -105,7 +105,7 @@ class Call:
         try:
             response = await self._phases(ingress)
         except BrakeError as refusal:
-            error = refusal
+            error = _without_frames(refusal)
         except asyncio.CancelledError:
             self.task.uncancel()
             error = self._aborted_by
@@ -207,3 +207,11 @@ class Call:
             report.outcome, report.refused = error.kind, True
         for listener in self._state.listeners:
             listener(report)
+
+
+def _without_frames(error: BrakeError) -> BrakeError:
+    """They hold the body, in a cycle with the error that only the garbage collector would free."""
+    each: BaseException | None = error
+    while each is not None:
+        each.__traceback__, each = None, each.__context__
+    return error
