@@ -63,7 +63,7 @@ def run_beside_a_dev_server(brake):
         link = wait_until(lambda: re.search(r"(http\S+#ticket=\w+)\n", output.read_text()), "the link")[1]
     assert ":8080" not in output.read_text()
     assert link.startswith("http://127.0.0.1:8081/")
-    assert "" in get(link, "/").text
+    assert "brake session --budget" in get(link, "/").text
     assert redeems(link)
     process.send_signal(signal.SIGINT)
     assert process.wait(PATIENCE_SECONDS) == 0
