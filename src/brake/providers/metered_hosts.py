@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from ipaddress import ip_address
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -65,12 +66,16 @@ class MeteredHosts:
         """For the gate. A provider's own host is named with no port, as its front end may serve on others."""
         self.names = sorted({host.removeprefix("*.") for host, _ in self._sites})
         """Names and addresses. With their subdomains, the names take in every metered host."""
+        self._sites_at = lru_cache(maxsize=256)(self._find_sites)
 
     def covers(self, host: str, port: int = HTTPS_PORT) -> bool:
         return bool(self.sites(host, port))
 
     def sites(self, host: str, port: int = HTTPS_PORT) -> list[Site]:
         """Several providers may share a host. The one with the longest base path comes first."""
+        return [*self._sites_at(host, port)]
+
+    def _find_sites(self, host: str, port: int) -> list[Site]:
         host = plain_name(host)
         if not _is_host(host):
             return []
@@ -93,6 +98,7 @@ def authority(host: str, port: int) -> str:
     return bracketed(host) + ("" if port == HTTPS_PORT else f":{port}")
 
 
+@lru_cache(maxsize=256)
 def host_and_port(authority: str) -> tuple[str, int] | None:
     """The other way round. None if the text is anything more or less than that."""
     return None if re.search(r"[^\w.:\[\]-]", authority) else _address(f"https://{authority}")
