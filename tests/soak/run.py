@@ -5,6 +5,7 @@ import gc
 import signal
 import sys
 import time
+import traceback
 
 from brake.admin import caps
 from tests.soak import calls, teams
@@ -85,13 +86,14 @@ class Run:
         work = (self._traffic.run(), self._edits.run(), self._deal_faults(), interrupted.wait())
         calling, editing, dealing, waiting = tasks = [asyncio.create_task(each) for each in work]
         done, _ = await asyncio.wait(tasks, timeout=self._options.minutes * 60, return_when="FIRST_COMPLETED")
-        for task in done:
-            task.result()
-        cause = "interrupted" if waiting in done else "out of keys" if calling in done else "out of time"
-        unfinished = [] if dealing in done else [", without ".join([cause, *self._missing()])]
+        unfinished = ["".join(traceback.format_exception(e)) for task in done if (e := task.exception())]
+        if not unfinished and dealing not in done:
+            cause = "interrupted" if waiting in done else "out of keys" if calling in done else "out of time"
+            unfinished = [", without ".join([cause, *self._missing()])]
         await _cancel(editing, dealing, waiting)
         self._traffic.stopping = True
-        await asyncio.gather(calling, self._faults.finish())
+        await asyncio.wait([calling])
+        await self._faults.finish()
         return unfinished
 
     async def _deal_faults(self):

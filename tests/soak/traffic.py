@@ -13,7 +13,7 @@ from tests.soak.wire import BROKEN, Connection
 _CALLERS_PER_WALLET = 4
 _CLOUD_EVERY = 8
 _CALLS_PER_CONNECTION = 50
-_TYPE, _SCOPE = (re.compile(rb'"%s":"([^"]+)"' % name) for name in (b"type", b"scope"))
+_TYPE, _SCOPE = (re.compile(rb'"%s": ?"([^"]+)"' % name) for name in (b"type", b"scope"))
 _HOSTS = {
     "messages": "api.anthropic.com",
     "chat": "api.openai.com",
