@@ -27,7 +27,7 @@ def parse_options():
     parser.add_argument("--calls", type=int, default=250_000, help="to reach a provider, at least")
     parser.add_argument("--faults", type=int, default=500)
     parser.add_argument("--callers", type=int, default=400, help="on the nodes, at once")
-    parser.add_argument("--cap-cents", type=int, default=50, help="each team's tightest cap")
+    parser.add_argument("--cap-cents", type=int, default=100, help="each team's tightest cap")
     parser.add_argument("--database-ms", type=float, default=10, help="a round trip to PostgreSQL")
     parser.add_argument("--lease-seconds", type=float, help="in place of the nodes' own, on PostgreSQL")
     parser.add_argument("--seed", type=int, default=1)

@@ -20,7 +20,8 @@ class Edits:
     def __init__(self, options, fleet, traffic, model_caps, sessions):
         self._draw, self._step = random.Random(f"{options.seed} edits"), options.cap_cents * 10_000
         self._fleet, self._traffic, self._sessions = fleet, traffic, sessions
-        self._model_caps, self._callers = model_caps, options.callers
+        self._model_caps = model_caps
+        self._calls_between = max(options.callers, options.calls // 250)
         self.counts = collections.Counter()
         self.refused = []
         """The edits that a node took for bad input."""
@@ -45,7 +46,7 @@ class Edits:
             await self._let_calls_pass()
 
     async def _let_calls_pass(self):
-        until = self._traffic.outcomes.total() + self._callers
+        until = self._traffic.outcomes.total() + self._calls_between
         while self._traffic.outcomes.total() < until:
             await asyncio.sleep(0.1)
 

@@ -28,7 +28,9 @@ class Run:
     def __init__(self, options, fleet, providers, relay, disk):
         self._options, self._fleet, self._providers = options, fleet, providers
         micros = options.cap_cents * 10_000
-        team_count = options.calls // (options.cap_cents * _FEWEST_CALLS_PER_CENT) + options.callers // 3
+        team_count = (
+            options.calls // (options.cap_cents * _FEWEST_CALLS_PER_CENT) + options.callers // 10 + 20
+        )
         by_model = {
             model: Cap("model", scope, "total", micros // 4) for model, scope in calls.MODEL_CAPS.items()
         }

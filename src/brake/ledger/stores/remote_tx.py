@@ -30,7 +30,8 @@ class RemoteTx:
             self.run(sql, row)
 
     def expect(self, queries: Iterable[Query]) -> None:
-        if missing := list({_key(*query) for query in queries} - self._fetched.keys()):
+        # Subtracting `keys()` would walk all that was fetched, at each of a report's thousands of queries.
+        if missing := list({_key(*query) for query in queries}.difference(self._fetched)):
             self._fetched.update(zip(missing, self._pipeline.answers(missing), strict=True))
 
 
