@@ -85,13 +85,14 @@ class Edits:
             await asyncio.sleep(0.5)  # For the refusals that were already on their way.
 
     async def _keep_resuming(self, session):
+        """It can go on and pause again before the raise is answered, so its bill tells a new pause."""
+        billed = None
         while True:
-            while not session.is_paused:
+            while not session.is_paused or session.budget.bill_picos == billed:
                 await asyncio.sleep(0.1)
+            billed = session.budget.bill_picos
             session.budget.refusals += 1
             await self._raise(session.budget, "paused session raised")
-            while session.is_paused:
-                await asyncio.sleep(0.05)
 
     async def _set(self, cap, micros):
         await self._send("PUT", f"/v1/caps/{quote(cap.scope, safe='')}", {cap.period: {"hard": micros}})
