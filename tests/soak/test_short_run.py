@@ -36,3 +36,9 @@ def test_every_promise_survives_every_kind_of_fault(tmp_path, store, kinds):
 def test_the_run_fails_without_the_lock(tmp_path):
     code, report = soak(tmp_path, "--store", "postgres", "--calls", 300, "--faults", 0, "--break-lock")
     assert code == 1 and "verify" in report["broken"]
+
+
+def test_a_run_that_is_cut_short_is_audited_and_does_not_pass(tmp_path):
+    code, report = soak(tmp_path, "--calls", 600, "--faults", 7, "--callers", 8, "--minutes", 0.002)
+    assert code == 1 and list(report["broken"]) == ["unfinished"]
+    assert report["forwarded"] == report["rows"] < 600 and not report["faults"]
