@@ -6,21 +6,13 @@ from brake.core.scopes import KEY, SESSION, Scope
 from brake.core.windows import PERIODS, Period
 from brake.ledger import routed_models, rules, sql, totals
 from brake.ledger.counters import Counters
+from brake.ledger.queries.keys import DEAD, names_key
 from brake.ledger.rules import Cap
 from brake.ledger.store import Tx
 
-
-def _has_key(kind: str, column: str, condition: str) -> str:
-    """Whether a cap's scope is of this kind, and names the `column` of a key that meets the condition."""
-    prefix = Scope(kind).text
-    named = f"caps.scope LIKE '{prefix}%' AND {column} = SUBSTR(caps.scope, {len(prefix) + 1})"
-    return f"EXISTS (SELECT 1 FROM keys WHERE {named} AND ({condition}))"
-
-
-_DEAD = "revoked = 1 OR expires_at <= ?"
-_OF_DEAD_KEY = _has_key(KEY, "id", _DEAD)
-_OF_DEAD_SESSION = _has_key(SESSION, "session", _DEAD)
-_OF_MINTED_SESSION = _has_key(SESSION, "session", "1 = 1")
+_OF_DEAD_KEY = names_key("caps.scope", KEY, DEAD)
+_OF_DEAD_SESSION = names_key("caps.scope", SESSION, DEAD)
+_OF_MINTED_SESSION = names_key("caps.scope", SESSION)
 
 
 def put(tx: Tx, scope: Scope, period: Period, amount: int | None) -> None:

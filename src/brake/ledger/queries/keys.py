@@ -3,14 +3,25 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from brake.core.scopes import KEY, SESSION, Scope
 from brake.ledger.keys import COLUMNS, Key
 from brake.ledger.queries.paging import Page, page
 from brake.ledger.store import Tx, all_rows, among
+
+DEAD = "revoked = 1 OR expires_at <= ?"
+"""A condition on a key, which takes the time."""
 
 
 class Names(NamedTuple):
     key: str | None = None
     user: str | None = None
+
+
+def names_key(scope: str, kind: str, condition: str = "1 = 1") -> str:
+    """SQL for whether the column `scope` is of this kind, and names a key that meets the condition."""
+    prefix, column = Scope(kind).text, {KEY: "id", SESSION: "session"}[kind]
+    named = f"{scope} LIKE '{prefix}%' AND {column} = SUBSTR({scope}, {len(prefix) + 1})"
+    return f"EXISTS (SELECT 1 FROM keys WHERE {named} AND ({condition}))"
 
 
 def without_sessions(tx: Tx, asked: Page) -> tuple[list[Key], str | None]:

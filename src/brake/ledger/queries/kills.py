@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from brake.core.scopes import ALL_TRAFFIC, KEY, SESSION, Scope
+from brake.ledger.queries.keys import DEAD, names_key
 from brake.ledger.queries.paging import Page, page
 from brake.ledger.stops import RESUME
 from brake.ledger.store import Tx
@@ -93,11 +94,7 @@ def history(tx: Tx, since: int, asked: Page) -> tuple[list[StopRow], str | None]
 
 def _can_call(scope: str) -> str:
     """That the scope in this column names no dead key, or session of one. It takes the time, twice."""
-    return " AND ".join(
-        f"NOT EXISTS (SELECT 1 FROM keys WHERE {scope} LIKE '{prefix}%' "
-        f"AND {column} = SUBSTR({scope}, {len(prefix) + 1}) AND (revoked = 1 OR expires_at <= ?))"
-        for prefix, column in ((Scope(KEY).text, "id"), (Scope(SESSION).text, "session"))
-    )
+    return " AND ".join(f"NOT {names_key(scope, kind, DEAD)}" for kind in (KEY, SESSION))
 
 
 def _circuits(tx: Tx, query: str, *parameters: object) -> list[Circuit]:
