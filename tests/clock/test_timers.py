@@ -72,8 +72,8 @@ def test_writes_whose_replies_are_lost_neither_inflate_nor_lose_spend(server, pr
     numbers = itertools.count()
 
     @contextlib.contextmanager
-    def forgetful_write(wait=True):
-        with write(wait) as tx:
+    def forgetful_write(wait=True, expected=()):
+        with write(wait, expected) as tx:
             yield tx
         if not wait and next(numbers) % 7 in (2, 5):
             raise unavailable("the reply to a commit was lost.")
