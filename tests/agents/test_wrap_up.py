@@ -31,11 +31,8 @@ UNTIL_DUE = "sh until-due.sh"
 @pytest.fixture
 def brake(brake):
     del brake.env["OPENCODE_PURE"]
-    folder = '$(echo "$PATH" | tr : "\\n" | grep "/run/.*/bin$" | head -n 1)/..'
-    save(
-        brake.cwd / "until-due.sh",
-        f'for _ in $(seq 150); do [ -s "{folder}/wrap-up.txt" ] || sleep 0.05; done',
-    )
+    notice = f"{brake.ledger_path.parent}/run/*/wrap-up.txt"
+    save(brake.cwd / "until-due.sh", f"for _ in $(seq 160); do [ -s {notice} ] && break; sleep 0.05; done")
     return brake
 
 

@@ -47,7 +47,7 @@ def test_a_phone_raises_a_paused_run_with_no_server_and_it_goes_on(alerting, pro
     with Run(alerting, "--budget", 0, "--on-cap", "wait", "--", *caller(2), env=KEY) as run:
         run.wait_for_pause()
         alert = paused_alert(receiver)
-        assert re.fullmatch(r"The run of python\S* is paused at its budget", alert.json["title"])
+        assert re.fullmatch(r"The run of python\S* in work is paused at its budget", alert.json["title"])
         assert "The run is paused, and waits for a raise of its $0.00 budget." in alert.json["text"]
         assert alert.json["data"].keys() >= {"scope", "period", "cap", "spent", "needed", "resetsAt", "keyId"}
         run.wait_for_pause()
@@ -86,7 +86,7 @@ def test_a_run_that_sleeps_at_a_quota_says_so(alerting, provider, receiver):
     with Run(alerting, "--quota", 70, "--on-cap", "wait", "--", sys.executable, "-c", code, 2):
         alert = paused_alert(receiver, "quota").json
     assert re.fullmatch(
-        r"The run of \S+ is paused at the 5h window of the anthropic subscription", alert["title"]
+        r"The run of \S+ in work is paused at the 5h window of the anthropic subscription", alert["title"]
     )
     assert re.search(
         r"The run is paused, and waits for the reset .* It resets on \w+ \d+ \w+ \d\d:\d\d", alert["text"]

@@ -138,7 +138,7 @@ class Brake:
 
     def _forks(self, args, env):
         argv = self.argv(*args)
-        is_plain = argv[0] == str(BIN / self.command)
+        is_plain = Path(argv[0]).parent == BIN
         return self.launcher and is_plain and can_fork(argv, self.env | (env or {}))
 
     def _fork(self, args, env, streams):
