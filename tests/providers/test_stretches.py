@@ -100,8 +100,8 @@ def messages(contents):
 def test_only_the_end_of_a_longer_conversation_is_decoded():
     memory, contents = stretches.Memory(10**7), [f"{number} " * 5_000 for number in range(12)]
     for turns in range(1, 11):
-        before = memory.split(messages(contents[:turns]), MESSAGES)
-    after = memory.split(messages(contents), MESSAGES)
+        before = memory.split(memoryview(messages(contents[:turns])), MESSAGES)
+    after = memory.split(memoryview(messages(contents)), MESSAGES)
     assert [stretch in before for stretch in after] == [True] * 9 + [False] * 3
     assert [item.content for stretch in after for item in stretch.items] == contents
 
@@ -114,7 +114,7 @@ def test_what_is_remembered_stays_within_its_bytes(content):
     tracemalloc.start()
     try:
         for number in range(50 if isinstance(content, str) else 15):
-            memory.split(array.replace(b"user", b"%d" % number), MESSAGES)
+            memory.split(memoryview(array.replace(b"user", b"%d" % number)), MESSAGES)
         kept = tracemalloc.get_traced_memory()[0]
     finally:
         tracemalloc.stop()

@@ -8,7 +8,7 @@ import re
 from collections.abc import Container, Mapping
 from contextlib import suppress
 from functools import cache
-from typing import Annotated, TypeVar, cast
+from typing import Annotated, Any, TypeVar, cast
 
 import msgspec
 from msgspec import Raw, Struct
@@ -17,7 +17,7 @@ from msgspec.json import Decoder
 from brake.core.errors import BrakeError, invalid_request
 from brake.core.text import printable
 from brake.formats import bound, stretches
-from brake.formats.stretches import Stretch
+from brake.formats.stretches import Scan, Stretch
 
 T = TypeVar("T")
 
@@ -103,9 +103,15 @@ class Fields:
         value = self.raw(name)
         if value is not None and _is_worth_remembering(value) and is_array(value):
             with suppress(*_UNFIT):  # Then `get` says which item is at fault.
-                found = self._split[self._key(name)] = stretches.RECENT.split(bytes(value), decoder)
-                return cast(T, [item for stretch in found for item in stretch.items])
+                found = self._split[self._key(name)] = stretches.RECENT.split(memoryview(value), decoder)
+                return cast(T, _items(found))
         return self.get(name, decoder)
+
+    def worth_scanning(self, name: str, items: list[T], scan: Scan) -> list[T]:
+        """The `items` of a `history`, less the remembered ones in which `scan` has found nothing."""
+        if not self._split or (found := self._split.get(self._key(name))) is None:
+            return items
+        return _items([*(stretch for stretch in found[:-1] if stretch.has(scan)), found[-1]])
 
     def string(self, name: str) -> str:
         return self.get(name, _TEXT) or ""
@@ -159,7 +165,7 @@ class Fields:
             if key in self._split:
                 found += self._split[key]
             elif _is_worth_remembering(value):
-                found.append(stretches.RECENT.whole(bytes(value)))
+                found.append(stretches.RECENT.whole(memoryview(value)))
             else:
                 rest.append(value)
         return [*found, Stretch(b",".join(rest))]
@@ -232,6 +238,13 @@ def parse(decoder: Decoder[T], data: bytes | Raw) -> T | None:
         return decoder.decode(data)
     except _UNFIT:
         return None
+
+
+def _items(found: list[Stretch]) -> list[Any]:
+    items: list[Any] = []
+    for stretch in found:
+        items += stretch.items
+    return items
 
 
 def _is_worth_remembering(text: bytes | Raw) -> bool:

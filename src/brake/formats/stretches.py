@@ -6,7 +6,7 @@ are never confused. Requests share a stretch's items, and must not change them.
 
 import re
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -15,6 +15,7 @@ from msgspec import Raw
 from msgspec.json import Decoder
 from xxhash import xxh3_64_intdigest
 
+from brake.core.errors import BrakeError
 from brake.formats import bound
 
 SHORTEST = 8_192
@@ -29,6 +30,8 @@ _GAP = re.compile(rb"\s*+[\[,]\s*+")
 
 _Reader = Decoder[Any] | None
 _Key = tuple[_Reader, int]
+Scan = Callable[[Any], Iterable[object]]
+"""Yields what it finds in a list of items."""
 
 
 class Stretch:
@@ -36,9 +39,24 @@ class Stretch:
 
     def __init__(self, text: bytes, items: Sequence[Any] = ()) -> None:
         self.text = text
-        self.source = memoryview(text)[1:-1] if items else text
-        """As it stands in a request, where items are a part of a longer array."""
         self.items = items
+        self._start = 1 if items else 0
+        self.size = len(text) - 2 * self._start
+        """As it stands in a request, where items are a part of a longer array and so have no brackets."""
+        self._finds: dict[Scan, bool] = {}
+
+    def is_at(self, text: memoryview, start: int) -> bool:
+        part = text[start : start + self.size]
+        return len(part) == self.size and self.text.startswith(part, self._start)
+
+    def has(self, scan: Scan) -> bool:
+        """Whether `scan` finds anything in its items, or refuses one."""
+        if scan not in self._finds:
+            try:
+                self._finds[scan] = any(True for _ in scan(self.items))
+            except BrakeError:
+                self._finds[scan] = True
+        return self._finds[scan]
 
     @cached_property
     def growth(self) -> int:
@@ -56,7 +74,7 @@ class Stretch:
         """The most memory that it takes. One emoji makes a decoded string take four bytes a character."""
         text = self.text
         decoded = 4 * len(text) + 100 * text.count(b",") + 300 * text.count(b"{") if self.items else 0
-        return 1_500 + len(text) + decoded
+        return 1_800 + len(text) + decoded
 
 
 class Memory:
@@ -66,30 +84,30 @@ class Memory:
         self._room = most_bytes
         self._alike: OrderedDict[_Key, list[Stretch]] = OrderedDict()
 
-    def whole(self, value: bytes) -> Stretch:
+    def whole(self, value: memoryview) -> Stretch:
         """A value that comes again unchanged, such as a list of tools."""
         key = (None, xxh3_64_intdigest(value))
         known = self._recall(key, value, 0)
-        return known if known and len(known.source) == len(value) else self._keep(key, Stretch(value))
+        return known if known and known.size == len(value) else self._keep(key, Stretch(bytes(value)))
 
-    def split(self, array: bytes, decoder: Decoder[Any]) -> list[Stretch]:
+    def split(self, array: memoryview, decoder: Decoder[Any]) -> list[Stretch]:
         """A valid JSON array of objects, which may have grown at its end. Raises what `decoder` does."""
-        view, stretches, start = memoryview(array), [], _past_gap(array, 0)
-        while known := self._recall(_key(decoder, view[start:]), array, start):
+        stretches, start = [], _past_gap(array, 0)
+        while known := self._recall(_key(decoder, array[start:]), array, start):
             stretches.append(known)
-            start = _past_gap(array, start + len(known.source))
+            start = _past_gap(array, start + known.size)
         for end in islice(_ends(array, start), _MOST_NEW):
-            key = _key(decoder, view[start:])
+            key = _key(decoder, array[start:])
             stretch = self._recall(key, array, start)
-            if stretch is None or len(stretch.source) != end - start:
-                stretch = self._keep(key, _decoded(view[start:end], decoder))
+            if stretch is None or stretch.size != end - start:
+                stretch = self._keep(key, _decoded(array[start:end], decoder))
             stretches.append(stretch)
             start = _past_gap(array, end)
-        return [*stretches, _decoded(view[start:-1], decoder)]
+        return [*stretches, _decoded(array[start:-1], decoder)]
 
-    def _recall(self, key: _Key, text: bytes, start: int) -> Stretch | None:
+    def _recall(self, key: _Key, text: memoryview, start: int) -> Stretch | None:
         for stretch in self._alike.get(key, ()):
-            if text.startswith(stretch.source, start):
+            if stretch.is_at(text, start):
                 self._alike.move_to_end(key)
                 return stretch
         return None
@@ -108,17 +126,17 @@ def _key(decoder: Decoder[Any], text: memoryview) -> _Key:
     return decoder, xxh3_64_intdigest(text[:SHORTEST])
 
 
-def _past_gap(array: bytes, position: int) -> int:
+def _past_gap(array: memoryview, position: int) -> int:
     gap = _GAP.match(array, position)
     return gap.end() if gap else position
 
 
-def _ends(array: bytes, start: int) -> Iterator[int]:
+def _ends(array: memoryview, start: int) -> Iterator[int]:
     """Where each new stretch ends. None has the last item, from which agents move their cache mark."""
     if len(array) - start <= SHORTEST:
         return
     position = start
-    for item in _ITEMS.decode(b"[" + memoryview(array)[start:])[:-1]:
+    for item in _ITEMS.decode(b"[" + array[start:])[:-1]:
         end = position + len(item)
         position = _past_gap(array, end)
         if end - start >= SHORTEST:

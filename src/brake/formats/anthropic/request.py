@@ -23,7 +23,7 @@ from brake.formats.common import (
     ShortMark,
 )
 from brake.formats.facts import UNLIMITED_SEARCHES, RequestFacts, Uses, total
-from brake.formats.fields import Fields, is_array, parse, present
+from brake.formats.fields import ABSENT, Fields, is_array, parse, present
 from brake.formats.format import Context, Downgrade, Edits, ParsedRequest
 
 MIN_THINKING_BUDGET = 1_024
@@ -58,8 +58,9 @@ class MessagesRequest(ParsedRequest):
         self._messages = body.history("messages", blocks.MESSAGES) or []
         self._system = body.get("system", blocks.SYSTEM)
         geo = body.string("inference_geo")
+        notable = body.worth_scanning("messages", self._messages, _content)
         self.facts = RequestFacts(
-            uses=total(chain(_content(self._system, self._messages), _tools(body), _options(body))),
+            uses=total(chain(_content(notable, self._system), _tools(body), _options(body))),
             streamed=context.is_streamed(body),
             named_limit=limit,
             least=MIN_THINKING_BUDGET + 1 if self._budget else 1,
@@ -89,9 +90,11 @@ class MessagesRequest(ParsedRequest):
         members = {name: value for name, value in self._body.members.items() if name in _COUNTED_FIELDS}
         return msgspec.json.encode({**members, "model": self._model})
 
-    def opening(self) -> Iterator[str]:
-        # Claude Code's first system block changes from call to call.
-        yield from blocks.texts(self._system[-1:] if isinstance(self._system, list) else self._system)
+    def opening(self) -> Iterator[str | Raw]:
+        if isinstance(self._system, list):  # Claude Code's first system block changes from call to call.
+            yield from (block.text for block in self._system[-1:])
+        else:
+            yield self._body.raw("system") or ABSENT
         for message in takewhile(lambda each: each.role != "assistant", self._messages):
             if message.role == "user":
                 yield from blocks.texts(message.content)
@@ -127,7 +130,7 @@ class MessagesRequest(ParsedRequest):
         return {feature for feature, is_used in used.items() if is_used}
 
 
-def _content(system: list[Block] | str | None, messages: list[Message]) -> Iterator[Uses]:
+def _content(messages: list[Message], system: list[Block] | str | None = None) -> Iterator[Uses]:
     pending = list(system) if isinstance(system, list) else []
     for message in messages:
         if type(message.content) is list:

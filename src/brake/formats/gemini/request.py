@@ -13,7 +13,7 @@ from brake.formats.base import ToolStep
 from brake.formats.common import OPEN_ENDED, PROVIDER_TOOL, TOOLS, UNSEEN_MEDIA, choices, unmetered
 from brake.formats.digests import digest, steady, text_of
 from brake.formats.facts import UNLIMITED_SEARCHES, RequestFacts, Uses, total
-from brake.formats.fields import ABSENT, Fields, is_array, parse, present
+from brake.formats.fields import ABSENT, EMPTY, Fields, is_array, parse, present
 from brake.formats.format import Context, Downgrade, Edits, ParsedRequest
 from brake.formats.gemini import continuations
 from brake.formats.hold import most_output
@@ -98,7 +98,8 @@ class GenerateRequest(ParsedRequest):
         contents = body.history("contents", _CONTENTS) or []
         body.require_utf8()
         self._contents = contents if isinstance(contents, list) else [contents]
-        uses = total(chain(_content(body, self._contents), _tools(body)))
+        notable = body.worth_scanning("contents", self._contents, _content)
+        uses = total(chain(_content(notable, body), _tools(body)))
         self.facts = RequestFacts(
             uses=structs.replace(uses, web_searches=min(uses.web_searches, UNLIMITED_SEARCHES)),
             streamed=bool(context.streamed),
@@ -151,7 +152,7 @@ class GenerateRequest(ParsedRequest):
         return self.limited(most) if (facts.named_limit or 0) > most else {}
 
 
-def _content(body: Fields, contents: list[_Content]) -> Iterator[Uses]:
+def _content(contents: list[_Content], body: Fields = EMPTY) -> Iterator[Uses]:
     if "cachedContent" in body:
         yield UNSEEN_MEDIA
     instruction = body.get("systemInstruction", _INSTRUCTION)

@@ -66,7 +66,7 @@ class ChatRequest(ParsedRequest):
         must_ask = streamed and not quirks.always_reports_usage
         uses = (
             shared.caching(body),
-            _content(self._messages),
+            _content(body.worth_scanning("messages", self._messages, _content)),
             _tools(body, context.model),
             _googles_extras(body),
         )

@@ -12,7 +12,7 @@ from brake.formats.base import ToolStep
 from brake.formats.common import OPEN_ENDED, PROVIDER_TOOL, TOOLS, UNSEEN, unmetered
 from brake.formats.digests import text_of
 from brake.formats.facts import UNLIMITED_SEARCHES, RequestFacts, Uses, total
-from brake.formats.fields import ABSENT, Fields, is_array, objects, parse, present
+from brake.formats.fields import ABSENT, EMPTY, Fields, is_array, objects, parse, present
 from brake.formats.format import Context, Downgrade, Edits, ParsedRequest
 from brake.formats.openai import shared
 from brake.formats.openai.shared import Content, Part, result_text, texts
@@ -73,7 +73,8 @@ class ResponsesRequest(ParsedRequest):
         _refuse_unbounded_work(body)
         given = body.history("input", _INPUT) or []
         self._items = [_Item("message", "user", given)] if isinstance(given, str) else given
-        in_input = _input(self._items, body, context.quirks.stores_reasoning)
+        notable = body.worth_scanning("input", self._items, _input)
+        in_input = _input(notable, body, context.quirks.stores_reasoning)
         uses = total(chain(_options(body), _tools(body.raw("tools"), "tools"), in_input))
         self.facts = RequestFacts(
             uses=_with_search_limit(uses, body),
@@ -149,7 +150,8 @@ def _options(body: Fields) -> Iterator[Uses]:
         yield OPEN_ENDED
 
 
-def _input(items: list[_Item], body: Fields, stores_reasoning: bool) -> Iterator[Uses]:
+def _input(items: list[_Item], body: Fields = EMPTY, stores_reasoning: bool = True) -> Iterator[Uses]:
+    """`body` and `stores_reasoning` change what an item uses, but not whether it yields."""
     parts: list[Part] = []
     for item in items:
         for content in (item.content, item.output):
