@@ -243,3 +243,36 @@ def test_a_refused_call_leaves_no_body_in_memory(brake, hanging_up):
         headers = {"x-api-key": key, "anthropic-version": "2023-06-01"}
         assert Request(server.url, "/v1/messages", sent, headers).send().json["type"] == kind
         wait_until(lambda: memory().rss < before + size, f"the body of the {kind} call to be freed")
+
+
+def test_of_half_sent_heads_that_are_too_large_together_the_largest_goes(monkeypatch):
+    monkeypatch.setattr(idle, "MOST_HEAD_BYTES", 50 * KB)
+
+    async def main():
+        async with serving() as port:
+            listed, start = idle.of_loop(asyncio.get_running_loop()), b"GET / HTTP/1.1\r\nHost: here\r\nA: "
+            largest = await port.post(1)
+            assert await status(largest) == 200
+            port.writers[0].write(start + b"x" * 40 * KB)
+            await until(lambda: listed._all_head_bytes > 40 * KB)
+            smaller = await port.connect(start + b"x" * 20 * KB)
+            assert await largest.read() == b""
+            port.writers[1].write(b"\r\n\r\n")
+            assert await status(smaller) == 200
+            assert listed._all_head_bytes == 0
+
+    asyncio.run(main())
+
+
+def test_a_body_is_not_counted_as_a_head_even_after_its_refusal(monkeypatch):
+    monkeypatch.setattr(idle, "MOST_HEAD_BYTES", KB)
+
+    async def main():
+        async with serving() as port:
+            assert await status(await port.post(LIMIT)) == 200
+            refused = await port.post(2 * LIMIT, withheld=2 * LIMIT)
+            assert await status(refused) == 413
+            port.writers[1].write(b"x" * 2 * LIMIT + b"GET / HTTP/1.1\r\nHost: here\r\n\r\n")
+            await refused.readuntil(b"HTTP/1.1 200")
+
+    asyncio.run(main())

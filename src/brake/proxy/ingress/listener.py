@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from typing import Any, cast
 
-from aiohttp import web
+from aiohttp import StreamReader, web
 from aiohttp.http_exceptions import BadHttpMessage
 
 from brake.proxy import header_limits
@@ -22,12 +22,15 @@ _SILENT.addHandler(logging.NullHandler())
 
 
 class _Connection(web.RequestHandler):
-    __slots__ = ("_idle", "_is_kept")
+    __slots__ = ("_answered", "_idle", "_is_kept", "_unread")
 
     def __init__(self, manager: web.Server, *, loop: asyncio.AbstractEventLoop, **options: Any) -> None:
         super().__init__(manager, loop=loop, **options)
         self._idle = idle.of_loop(loop)
         self._is_kept = False
+        self._answered = 0
+        self._unread: StreamReader | None = None
+        """The body of a request that was refused before all of it had come."""
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._idle.expect_head(self.force_close)
@@ -37,7 +40,10 @@ class _Connection(web.RequestHandler):
         if self._is_kept and data:
             self._is_kept = False
             self._idle.expect_head(self.force_close)
+        is_head = self._unread is None or self._unread.is_eof()
         super().data_received(data)
+        if data and is_head and self._request_count == self._answered:
+            self._idle.note_unfinished(self.force_close, len(data))
 
     def begin_request(self) -> None:
         self._is_kept = False
@@ -47,6 +53,8 @@ class _Connection(web.RequestHandler):
         self, request: web.BaseRequest, resp: web.StreamResponse, start_time: float | None
     ) -> tuple[web.StreamResponse, bool]:
         finished = await super().finish_response(request, resp, start_time)
+        self._answered += 1
+        self._unread = None if request.content.is_eof() else request.content
         if self.transport is not None:
             self._is_kept = True
             self._idle.keep(self.force_close)
