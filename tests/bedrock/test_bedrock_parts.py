@@ -7,12 +7,16 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from multidict import CIMultiDict
 
 from brake.core.errors import BrakeError
 from brake.formats.base import Request
 from brake.formats.framing.aws_events import AwsEventStream, replaced
 from brake.pricing import PriceBook
 from brake.providers.auth.aws_logins import AwsLogins, same_account
+from brake.providers.auth.sigv4 import Identity, Signature
 from brake.providers.builtin.bedrock import BEDROCK
 from brake.providers.clouds.bedrock import Bedrock
 from brake.providers.setup import Setup
@@ -184,3 +188,13 @@ def test_vercels_anthropic_provider_gets_the_outer_type_that_it_needs():
     ):
         body = json.loads(refusal(stop, {"user-agent": agent}, "anthropic", False).body)
         assert (body["type"], body["error"]["message"]) == (kind, "brake: STOP.")
+
+
+def test_a_signature_covers_every_value_of_a_repeated_parameter():
+    identity, path = Identity("AKIAMADEUP", "made-up"), "/openai/v1/responses/resp_1"
+    signed = AWSRequest("GET", f"http://gw.test{path}?include=a&include=b", headers={"host": "gw.test"})
+    SigV4Auth(identity, "bedrock-mantle", "us-east-1").add_auth(signed)
+    headers = CIMultiDict(signed.headers.items())
+    signature = Signature.of(headers)
+    assert signature.is_by(identity, "GET", f"{path}?include=a&include=b", headers, b"")
+    assert not signature.is_by(identity, "GET", f"{path}?include=c&include=b", headers, b"")

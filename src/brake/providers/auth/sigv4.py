@@ -109,5 +109,5 @@ def _botocore(identity: Identity, scope: Scope, method: str, url: str, body: byt
     from botocore.awsrequest import AWSRequest  # type: ignore[import-untyped]
 
     query = parse_qsl(urlsplit(url).query, keep_blank_values=True)
-    request = AWSRequest(method, url.partition("?")[0], data=body, params=dict(query))
+    request = AWSRequest(method, url.partition("?")[0], data=body, params=query)
     return SigV4Auth(identity, scope.service, scope.region), request
