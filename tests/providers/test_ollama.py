@@ -6,7 +6,7 @@ import threading
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.providers.calls import USER, relay, send
+from tests.providers.calls import USER, relay, send, settle
 from tests.support.client import OK, Request, bearer, post
 from tests.support.origin import Origin
 
@@ -93,3 +93,22 @@ def test_every_route_is_free_until_a_loop_or_a_kill_stops_it(brake, provider):
 
         brake.ok("resume")
         assert (429, "loop_detected") in (again.send().outcome for _ in range(100))
+
+
+def test_a_cloud_stream_that_fails_is_free_only_until_its_output_begins():
+    quoted = chat(model="gpt-oss:120b-cloud")
+    failure = line({"error": "the runner has stopped"})
+
+    early, _ = relay(quoted, [failure])
+    early.flush()
+    assert (early.rejected, early.finished, early.charge().cost) == (True, True, 0)
+
+    late, passed = relay(quoted, [FIRST, failure])
+    late.flush()
+    assert (passed, late.rejected, late.finished, late.charge()) == (FIRST + failure, False, False, None)
+    assert late.estimate(1_000).cost > 0
+
+
+def test_an_unstreamed_error_is_free_under_any_status():
+    quoted = chat(model="gpt-oss:120b-cloud", stream=False)
+    assert [settle(quoted, {"error": "no such model"}, status).cost for status in (200, 404)] == [0, 0]

@@ -27,15 +27,15 @@ _REPLY = Decoder(_Reply)
 
 
 class OllamaReader(ReplyReader):
-    notable = re.compile(rb'"done": ?true|\{"error":')
+    notable = re.compile(rb'"done": ?true')
     generated = strings_under("content", "response", "thinking")
 
     def on_reply(self, facts: ReplyFacts, body: bytes) -> ReplyFacts:
         reply = parse(_REPLY, body)
-        if reply is None or not reply.done:
+        # An error is left to the meter, which knows whether any output came before it.
+        if reply is None or reply.error or not reply.done:
             return facts
-        # Loading or unloading a model runs nothing.
-        unbilled = bool(reply.error) or reply.done_reason in ("load", "unload")
+        unbilled = reply.done_reason in ("load", "unload")  # Neither runs the model.
         facts = replace(facts, finished=True, unbilled=unbilled, hit_limit=reply.done_reason == "length")
         if not reply.prompt_eval_count and not reply.eval_count:
             return facts
