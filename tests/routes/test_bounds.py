@@ -55,6 +55,12 @@ def test_a_recording_is_held_at_its_length_or_else_is_open_ended(audio, seconds)
         assert quoted.demand.hold(0) == (seconds + 1) * nanos("0.0001")
 
 
+def test_the_search_for_an_mp4s_header_gives_up_after_a_thousand_boxes():
+    start, padding = b"\0\0\0\x08ftyp", b"\0\0\0\x08free"
+    header = b"\0\0\0\x24moov\0\0\0\x1cmvhd" + bytes(12) + struct.pack(">II", 600, 600 * 45)
+    assert [seconds_of(start + padding * boxes + header) for boxes in (998, 999)] == [45, None]
+
+
 def test_a_damaged_recording_or_form_is_priced_or_refused():
     chance = random.Random(11)
     for _ in range(300):
@@ -145,6 +151,14 @@ def test_gemini_embeddings_pay_each_kind_at_its_rate_and_are_estimated_without_u
     assert (charge.cost, charge.estimated) == (200 * 150, True)
 
 
+def test_a_gemini_embeddings_modalities_may_be_numbers():
+    clip = {"content": {"parts": [{"inline_data": {"mime_type": "audio/wav", "data": "aGk="}}]}}
+    quoted = send("gemini", "/v1beta/models/gemini-embedding-2:embedContent", clip)
+    shares = [{"modality": 1, "tokenCount": 10}, {"modality": 4, "tokenCount": 100}]
+    charge = settle(quoted, {"usageMetadata": {"promptTokenCount": 110, "promptTokensDetails": shares}})
+    assert (charge.cost, charge.estimated) == (10 * 200 + 100 * 6_500, False)
+
+
 def test_an_interaction_is_fitted_and_pays_for_its_searches():
     asked = {"model": "gemini-3-flash-preview", "input": "Hi", "tools": [{"type": "google_search"}]}
     quoted = send("gemini", "/v1beta/interactions", asked)
@@ -154,6 +168,14 @@ def test_an_interaction_is_fitted_and_pays_for_its_searches():
     )
     usage = {"total_input_tokens": 10, "grounding_tool_count": [{"type": "google_search", "count": 2}]}
     assert settle(quoted, {"usage": usage}).cost == 10 * 500 + nanos("0.028")
+
+
+@pytest.mark.parametrize("model", ["gemini-2.5-flash", "models/gemini-2.5-flash"])
+def test_an_interaction_before_gemini_3_pays_for_one_search_however_its_model_is_written(model):
+    asked = {"model": model, "input": "Hi", "tools": [{"type": "google_search"}]}
+    usage = {"total_input_tokens": 10, "grounding_tool_count": [{"type": "google_search", "count": 3}]}
+    charge = settle(send("gemini", "/v1beta/interactions", asked), {"usage": usage})
+    assert charge.cost == 10 * 300 + nanos("0.035")
 
 
 def test_an_interaction_shows_its_repeated_tool_calls():

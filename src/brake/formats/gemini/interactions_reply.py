@@ -11,6 +11,7 @@ from brake.formats.facts import Count, ReplyFacts
 from brake.formats.fields import parse
 from brake.formats.format import ReplyReader, strings_under
 from brake.formats.framing.base import Event
+from brake.formats.gemini.usage import billed_searches, usage_of
 from brake.pricing import Usage
 
 
@@ -82,28 +83,23 @@ class InteractionReader(ReplyReader):
         if interaction.usage is None:
             return facts
         tools = [tool for tool in interaction.usage.grounding_tool_count or () if tool.count]
-        searches = sum(tool.count for tool in tools if tool.type == "google_search")
-        if self.context.model < "gemini-3":  # The fee is for a grounded prompt, and not for each query.
-            searches = min(searches, 1)
+        queries = sum(tool.count for tool in tools if tool.type == "google_search")
+        searches = billed_searches(self.context.model, queries)
         unpriced = any(tool.type != "google_search" for tool in tools)
         facts = replace(facts, tools_ran=bool(tools), unpriced_tools=unpriced)
         return facts.with_usage(replace(_counts(interaction.usage), web_searches=searches), final=True)
 
 
 def _counts(usage: _Usage) -> Usage:
-    """The input's count includes the cached tokens, and the output's leaves out the thoughts."""
-    cached = min(usage.total_cached_tokens, usage.total_input_tokens)
-    cached_audio = min(_share(usage.cached_tokens_by_modality, "audio"), cached)
-    fresh = usage.total_input_tokens - cached
-    audio = min(max(_share(usage.input_tokens_by_modality, "audio") - cached_audio, 0), fresh)
-    images = min(_share(usage.output_tokens_by_modality, "image"), usage.total_output_tokens)
-    return Usage(
-        input=fresh - audio + usage.total_tool_use_tokens,
-        output=usage.total_output_tokens - images + usage.total_thought_tokens,
-        image_output=images,
-        cache_read=cached - cached_audio,
-        audio=audio,
-        audio_cache_read=cached_audio,
+    return usage_of(
+        prompt=usage.total_input_tokens,
+        prompt_audio=_share(usage.input_tokens_by_modality, "audio"),
+        cached=usage.total_cached_tokens,
+        cached_audio=_share(usage.cached_tokens_by_modality, "audio"),
+        tool_results=usage.total_tool_use_tokens,
+        output=usage.total_output_tokens,
+        output_images=_share(usage.output_tokens_by_modality, "image"),
+        thoughts=usage.total_thought_tokens,
     )
 
 

@@ -13,6 +13,7 @@ from brake.formats.fields import parse
 from brake.formats.format import Context, ReplyReader, strings_under
 from brake.formats.framing.base import Event
 from brake.formats.gemini import continuations
+from brake.formats.gemini.usage import billed_searches, usage_of
 from brake.pricing import Usage
 
 
@@ -125,8 +126,9 @@ class GenerateReader(ReplyReader):
             )
             facts = replace(facts, finished=facts.final)
         if usage := facts.usage:
+            searches = billed_searches(self.context.model, len(self._queries - {""}))
+            usage = replace(usage, web_searches=searches)
             # An early event's prompt count can still grow, unless it reports a cache hit.
-            usage = replace(usage, web_searches=self._searches())
             facts = replace(facts, usage=usage, prompt_may_grow=not usage.cache_read)
             if self._token and self.request.earlier_output is not None:
                 continuations.remember(self._token, self.request.earlier_output + usage.output)
@@ -141,11 +143,6 @@ class GenerateReader(ReplyReader):
             facts = replace(facts, tools_ran=True, unpriced_tools=facts.unpriced_tools or used_maps)
         return replace(facts, hit_limit=True) if candidate.finish_reason in _MAX_TOKENS else facts
 
-    def _searches(self) -> int:
-        """Before Gemini 3, the fee is for a grounded prompt and not for each query."""
-        queries = len(self._queries - {""})
-        return min(queries, 1) if self.context.model.rpartition("/")[2] < "gemini-3" else queries
-
 
 def _tier(usage: _Usage) -> str | None:
     """A number that is not known leaves the call at the tier that it asked for."""
@@ -155,22 +152,17 @@ def _tier(usage: _Usage) -> str | None:
 
 
 def _counts(usage: _Usage, makes_media: bool) -> Usage:
-    """The prompt's count includes the cached tokens, and the candidates' count leaves out the thoughts."""
-    cached = min(usage.cached_content_token_count, usage.prompt_token_count)
-    cached_audio = min(_share(usage.cache_tokens_details, _AUDIO), cached)
-    fresh = usage.prompt_token_count - cached
-    audio = min(max(_share(usage.prompt_tokens_details, _AUDIO) - cached_audio, 0), fresh)
-    made = usage.candidates_token_count
-    images = min(_share(usage.candidates_tokens_details, _IMAGE), made)
-    if makes_media and not usage.candidates_tokens_details and made >= _SMALLEST_IMAGE:
-        images = made
-    return Usage(
-        input=fresh - audio + usage.tool_use_prompt_token_count,
-        output=made - images + usage.thoughts_token_count,
-        image_output=images,
-        cache_read=cached - cached_audio,
-        audio=audio,
-        audio_cache_read=cached_audio,
+    output, shares = usage.candidates_token_count, usage.candidates_tokens_details
+    is_all_image = makes_media and not shares and output >= _SMALLEST_IMAGE
+    return usage_of(
+        prompt=usage.prompt_token_count,
+        prompt_audio=_share(usage.prompt_tokens_details, _AUDIO),
+        cached=usage.cached_content_token_count,
+        cached_audio=_share(usage.cache_tokens_details, _AUDIO),
+        tool_results=usage.tool_use_prompt_token_count,
+        output=output,
+        output_images=output if is_all_image else _share(shares, _IMAGE),
+        thoughts=usage.thoughts_token_count,
     )
 
 

@@ -12,6 +12,7 @@ _MP3_KBPS = {
 _MP3_HERTZ = (44_100, 48_000, 32_000, 0)
 _LEAST_MP3_BYTES_PER_MS = 1
 _MOST_MP3_FRAMES = 200_000  # Over an hour. The rest is reckoned from the frames that were read.
+_MOST_MP4_BOXES = 1_000  # A real file has a few before its header.
 
 
 def seconds_of(audio: bytes) -> int | None:
@@ -52,11 +53,15 @@ def _ogg(audio: bytes) -> int:
 
 def _mp4(audio: bytes) -> int:
     at = 0
-    while audio[at + 4 : at + 8] != b"moov":
+    for _ in range(_MOST_MP4_BOXES):
+        if audio[at + 4 : at + 8] == b"moov":
+            break
         (size,) = struct.unpack_from(">I", audio, at)
         at += max(struct.unpack_from(">Q", audio, at + 8)[0] if size == 1 else size, 8)
         if not size:
             return 0
+    else:
+        return 0
     if audio.find(b"mvex", at) >= 0:
         return 0  # It is in fragments, which the header doesn't count.
     at = audio.index(b"mvhd", at) + 4

@@ -19,10 +19,12 @@ _WINDOW = 8_192
 """The most tokens in one input."""
 _BYTES_PER_TOKEN = 3
 _KINDS = {"image": "image_input", "document": "image_input", "audio": "audio_input", "video": "video_input"}
+# With `enum-encoding=int`, as Google's generated clients ask, a modality is its number.
+_NUMBERED = {2: "image", 3: "video", 4: "audio", 5: "document"}
 
 
 class _Share(Struct, rename="camel"):
-    modality: str = ""
+    modality: str | int = ""
     token_count: Count = 0
 
 
@@ -89,6 +91,7 @@ def _reported(rates: MediaRates, data: bytes) -> Charge | None:
     usage = reply.usage_metadata
     media: Counter[str] = Counter()
     for share in usage.prompt_token_details or usage.prompt_tokens_details:
-        if kind := _KINDS.get(share.modality.lower()):
+        name = _NUMBERED.get(share.modality, "") if isinstance(share.modality, int) else share.modality
+        if kind := _KINDS.get(name.lower()):
             media[kind] += share.token_count
     return Units(input=max(usage.prompt_token_count - media.total(), 0), **media).charge(rates)
