@@ -2,13 +2,13 @@
 
 import importlib
 import importlib.util
-import os
 import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
 
+from brake.core import paths
 from brake.pricing import catalog
 from brake.pricing.catalog import Catalog
 
@@ -32,19 +32,11 @@ def installed_catalog(cache_dir: Path | None) -> Catalog:
     compiled = _compiled()
     if path:
         with suppress(OSError):  # Without the cache, the next start is only slower.
-            _save(path, compiled)
+            paths.write_private(path, compiled.decode())
     loaded = catalog.load(compiled)
     if loaded is None:
         raise RuntimeError("the compiled prices cannot be read back")
     return loaded
-
-
-def _save(path: Path, compiled: bytes) -> None:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    partial = path.with_suffix(f".{os.getpid()}")
-    partial.touch(mode=0o600)
-    partial.write_bytes(compiled)
-    partial.replace(path)
 
 
 @cache

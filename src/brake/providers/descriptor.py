@@ -194,3 +194,7 @@ class Descriptor(NamedTuple):
     def base_path(self) -> str:
         """What clients expect in a base URL after the proxy's address."""
         return f"/{self.prefix}{self.client_path}"
+
+    def without_counters(self) -> "Descriptor":
+        """A gateway's count may leave out part of the prompt, and a hold made from it would be too small."""
+        return self._replace(endpoints=tuple(each._replace(counter="") for each in self.endpoints))

@@ -1,16 +1,15 @@
 """The provider for a gateway that a session has found, outside Brake's own settings."""
 
 from collections.abc import Mapping
-from pkgutil import resolve_name
 
 from brake.pricing import GATEWAY, zoned
-from brake.providers import gateways
+from brake.providers import gateways, registry
 from brake.providers.descriptor import Auth, BarePaths, Descriptor
-from brake.providers.model_api import ModelApi
+from brake.providers.provider import Provider
 from brake.providers.setup import Setup
 
 
-def gateway_api(prefix: str, setup: Setup, environ: Mapping[str, str]) -> ModelApi:
+def gateway_api(prefix: str, setup: Setup, environ: Mapping[str, str]) -> Provider:
     host = gateways.BY_PREFIX[setup.served_as]
     replaced = gateways.BY_PREFIX.get(prefix)
     descriptor = host._replace(prefix=prefix, bare_paths=replaced.bare_paths if replaced else BarePaths())
@@ -21,18 +20,15 @@ def gateway_api(prefix: str, setup: Setup, environ: Mapping[str, str]) -> ModelA
         if gateways.host_of(setup.base_url) is None and setup.format == host.prefix:
             descriptor = descriptor._replace(price_namespace=zoned(host.id, GATEWAY), needs_key=False)
     if gateways.host_of(setup.base_url) is not host:
-        # A gateway's count may leave out part of the prompt, and a hold made from it would be too small.
-        endpoints = tuple(each._replace(counter="") for each in descriptor.endpoints)
-        descriptor = descriptor._replace(endpoints=endpoints)
+        descriptor = descriptor.without_counters()
     if setup.key_variable is not None:
         descriptor = descriptor._replace(needs_key=False)
-    kind: type[ModelApi] = resolve_name(host.served_by) if host.served_by else ModelApi
-    return kind(descriptor, setup, environ)
+    return registry.provider_for(descriptor, setup, environ)
 
 
 def _speaking(host: Descriptor, maker: Descriptor, setup: Setup) -> Descriptor:
     """The routes of the format too, with a lent key sent as that format's clients would have sent it."""
-    more = () if host.id == maker.id else (each._replace(counter="") for each in maker.endpoints)
+    more = () if host.id == maker.id else maker.without_counters().endpoints
     auth = host.auth
     if setup.key_variable:
         auth = Auth() if setup.key_variable == maker.bearer_variable else maker.auth

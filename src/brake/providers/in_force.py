@@ -20,7 +20,7 @@ def descriptors(setups: Mapping[str, Setup], custom_ids: Collection[str] = ()) -
     """The built-in providers and the user's servers. No two share an id, or they would share a key."""
     servers = {id: setup for id, setup in setups.items() if setup.format}
     built_in = [
-        _without_counters(each) if each.prefix in servers else each
+        each.without_counters() if each.prefix in servers else each
         for each in BUILT_IN
         if each.id in _RESERVED or not each.is_model_api or not (each.id in servers or each.id in custom_ids)
     ]
@@ -42,7 +42,7 @@ def own_server(id: str, setup: Setup) -> Descriptor:
         auth=like.auth,
         needs_key=False,
     )
-    return _without_counters(server)
+    return server.without_counters()
 
 
 def from_variable(descriptor: Descriptor, value: str) -> str:
@@ -65,8 +65,3 @@ def base_url(descriptor: Descriptor, given: str) -> str:
     if parts.netloc not in descriptor.hosts and descriptor.needs_key:
         paths.discard("/v1")  # A gateway keeps every format there.
     return f"{parts.scheme}://{parts.netloc}" if given and parts.path.rstrip("/") in paths else given
-
-
-def _without_counters(descriptor: Descriptor) -> Descriptor:
-    """A gateway's count may leave out part of the prompt, and a hold made from it would be too small."""
-    return descriptor._replace(endpoints=tuple(each._replace(counter="") for each in descriptor.endpoints))

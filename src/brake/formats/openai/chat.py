@@ -62,8 +62,6 @@ class ChatRequest(ParsedRequest):
         if set(body.get("modalities", _NAMES) or ()) - {"text"}:
             raise unmetered("audio or image output")
         self._messages = body.history("messages", _MESSAGES) or []
-        streamed = context.is_streamed(body)
-        must_ask = streamed and not quirks.always_reports_usage
         uses = (
             shared.caching(body),
             _content(body.worth_scanning("messages", self._messages, _content)),
@@ -72,8 +70,8 @@ class ChatRequest(ParsedRequest):
         )
         self.facts = RequestFacts(
             uses=total(chain(*uses)),
-            streamed=streamed,
-            hides_usage=must_ask and not body.child("stream_options").flag("include_usage"),
+            streamed=context.is_streamed(body),
+            hides_usage=shared.lacks_usage(body, context),
             named_limit=max(limits.values()) if limits and min(limits.values()) > 0 else None,
             least=shared.MIN_OUTPUT,
             choices=max(choices(body, "n"), choices(body, "best_of")),
@@ -85,9 +83,7 @@ class ChatRequest(ParsedRequest):
         return {name: limit for name, named in limits.items() if not 0 < named <= limit}
 
     def metered(self) -> Edits:
-        if not self.facts.hides_usage:
-            return {}
-        return {"stream_options": Raw(self._body.child("stream_options").edited({"include_usage": True}))}
+        return shared.asking_for_usage(self._body) if self.facts.hides_usage else {}
 
     def opening(self) -> Iterator[str]:
         for message in takewhile(lambda each: each.role != "assistant", self._messages):

@@ -22,12 +22,10 @@ class CompletionsRequest(ParsedRequest):
     def __init__(self, body: Fields, context: Context) -> None:
         body.require_utf8()
         self._body = body
-        streamed = context.is_streamed(body)
-        must_ask = streamed and not context.quirks.always_reports_usage
         limit = body.whole("max_tokens") if "max_tokens" in body.members else self.default_limit
         self.facts = RequestFacts(
-            streamed=streamed,
-            hides_usage=must_ask and not body.child("stream_options").flag("include_usage"),
+            streamed=context.is_streamed(body),
+            hides_usage=shared.lacks_usage(body, context),
             named_limit=limit if limit and limit > 0 else None,
             least=shared.MIN_OUTPUT,
             choices=_prompts(body) * max(choices(body, "n"), choices(body, "best_of")),
@@ -39,9 +37,7 @@ class CompletionsRequest(ParsedRequest):
         return {"max_tokens": limit}
 
     def metered(self) -> Edits:
-        if not self.facts.hides_usage:
-            return {}
-        return {"stream_options": Raw(self._body.child("stream_options").edited({"include_usage": True}))}
+        return shared.asking_for_usage(self._body) if self.facts.hides_usage else {}
 
     def opening(self) -> Iterator[Raw]:
         yield self._body.raw("prompt") or Raw()

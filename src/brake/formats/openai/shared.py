@@ -44,6 +44,16 @@ def service_tier(body: Fields, context: Context) -> str:
     return tier if len(context.price.tiers) > 1 and tier != "on_demand" else "default"
 
 
+def lacks_usage(body: Fields, context: Context) -> bool:
+    """Whether the request is for a stream that reports no usage unless Brake asks for it."""
+    must_ask = context.is_streamed(body) and not context.quirks.always_reports_usage
+    return must_ask and not body.child("stream_options").flag("include_usage")
+
+
+def asking_for_usage(body: Fields) -> Edits:
+    return {"stream_options": Raw(body.child("stream_options").edited({"include_usage": True}))}
+
+
 def caching(body: Fields) -> Iterator[Uses]:
     """There is always some, as the models that bill for cache writes make them unasked."""
     yield CACHED_BRIEFLY
