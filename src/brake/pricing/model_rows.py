@@ -1,9 +1,7 @@
 """Models' prices as `brake prices` lists them."""
 
-from typing import Any
-
 import msgspec
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from brake.core import model_names
 from brake.core.money import dollars
@@ -11,6 +9,7 @@ from brake.pricing import namespaces
 from brake.pricing.book import PriceBook
 from brake.pricing.lists import list_of, undated
 from brake.pricing.overlay import overlay
+from brake.pricing.rates import Model
 
 
 class PriceRow(Struct, rename="camel"):
@@ -77,10 +76,28 @@ def _rows(book: PriceBook, keys: list[str], at_ms: int) -> list[PriceRow]:
     for key in keys:
         provider, _, name = key.partition("/")
         if name and (model := book.resolved(provider, name, at_ms // 60_000)):
-            rates = structs.astuple(model.rates(0))[:5]
-            usd = [dollars(picos * 1_000) for picos in rates]
-            limits = [model.traits.context or None, model.traits.max_output or None]
-            values: list[Any] = [*usd, *limits, model.source, model.date, model.derived or None]
-            values.append(model.uncertain)
-            rows.append(PriceRow(provider, name, *values))
+            rows.append(_row(provider, name, model))
     return rows
+
+
+def _row(provider: str, name: str, model: Model) -> PriceRow:
+    rates = model.rates(0)
+    return PriceRow(
+        provider=provider,
+        model=name,
+        input_usd=_per_million(rates.input),
+        output_usd=_per_million(rates.output),
+        cache_read_usd=_per_million(rates.cache_read),
+        cache_write_usd=_per_million(rates.cache_write),
+        cache_write_1h_usd=_per_million(rates.cache_write_long),
+        context=model.traits.context or None,
+        max_output=model.traits.max_output or None,
+        source=model.source,
+        date=model.date,
+        derived=model.derived or None,
+        uncertain=model.uncertain,
+    )
+
+
+def _per_million(picos: int) -> float:
+    return dollars(picos * 1_000)

@@ -61,11 +61,15 @@ def url(service: Service, region: str) -> str:
 
 
 def known(region: str) -> str:
-    if region in REGIONS:
-        return region
+    if region not in REGIONS:
+        raise unknown_region(region)
+    return region
+
+
+def unknown_region(region: str) -> BrakeError:
     if not region:
         advice = "Set AWS_REGION for Brake, or end the base URL with one, as in /bedrock/us-east-1."
-        raise BrakeError("invalid_request", "brake: this Bedrock call names no AWS region.", advice=advice)
+        return BrakeError("invalid_request", "brake: this Bedrock call names no AWS region.", advice=advice)
     advice = "Check its spelling. For a new region, set providers.bedrock.baseUrl to its endpoint."
     message = f"brake: {printable(region, 40)} is not an AWS region that Brake knows."
-    raise BrakeError("invalid_request", message, advice=advice)
+    return BrakeError("invalid_request", message, advice=advice)

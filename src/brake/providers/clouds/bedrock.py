@@ -49,7 +49,7 @@ class Place(NamedTuple):
     @property
     def scope(self) -> Scope:
         if not self.region:
-            aws.known(self.region)
+            raise aws.unknown_region(self.region)
         return Scope(self.region, "bedrock-mantle" if self.service == "mantle" else "bedrock")
 
 
@@ -63,15 +63,15 @@ class Bedrock(ModelApi):
         self.is_gateway = bool(setup.base_url) and self._own_host is None
 
     def spelled_out(self, path: str, headers: Mapping[str, str]) -> str:
-        """The path with what only a signature says, as the signature does not go on."""
+        """The path with the region and service of the caller's signature, which Brake does not forward."""
         signature, parts = Signature.of(headers), _parts(path)
         if misspelled := _NOT_A_REGION.match(parts["route"]):
-            aws.known(misspelled[1])
+            aws.known(misspelled[1])  # Refuses a mistyped region, such as us-east1.
         if signature is None:
             return path
         region = parts["region"] or signature.scope.region
         if not re.fullmatch(aws.REGION, region):
-            aws.known(region)
+            raise aws.unknown_region(region)
         runtime = "/runtime" if parts["runtime"] or signature.scope.service == "bedrock" else ""
         return f"/{region}{runtime}{parts['root'] or ''}{parts['route']}"
 
