@@ -21,7 +21,7 @@ class Served(NamedTuple):
     is_known: bool = True
     """The host is the provider's or the user's, so a key may be lent to it. On Azure it may be anybody's."""
     path_start: str = ""
-    """What the host's name said, for a provider that has been moved and reads it from the path."""
+    """For Bedrock behind a gateway: the region that the host named, as in `/us-east-1/runtime`."""
 
 
 class ProvidersByHost:
@@ -35,7 +35,7 @@ class ProvidersByHost:
         self.sites = self._hosts.sites
 
     def at(self, host: str, port: int, method: str, path: str) -> Served | None:
-        """Of several on one host, the first that has this route."""
+        """The provider for a request. If several share the host, it is the first that has this route."""
         candidates = self._served(host, port)
         if len(candidates) > 1:
             under = [each for each in candidates if each.site.serves(path)]

@@ -27,7 +27,7 @@ def gateway_api(prefix: str, setup: Setup, environ: Mapping[str, str]) -> Provid
 
 
 def _speaking(host: Descriptor, maker: Descriptor, setup: Setup) -> Descriptor:
-    """The routes of the format too, with a lent key sent as that format's clients would have sent it."""
+    """Adds the routes of the maker whose format is spoken. A lent key is sent as its clients send it."""
     more = () if host.id == maker.id else maker.without_counters().endpoints
     auth = host.auth
     if setup.key_variable:

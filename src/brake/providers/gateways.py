@@ -38,7 +38,7 @@ def owner(key_variable: str) -> str:
 
 
 def is_usual_origin(url: str, host: Descriptor) -> bool:
-    """Unlike a provider's other hosts, which may be any customer's, this is where its key goes anyway."""
+    """Whether the URL has the provider's default origin. Its other hosts may be any customer's."""
     return url.partition(":")[0].lower() == host.base_url.partition(":")[0] and (
         _authority(url) == _authority(host.base_url)
     )
@@ -50,7 +50,7 @@ def is_own_address(url: str, key_variable: str) -> bool:
 
 
 def client_path(url: str, format: str) -> str:
-    """The end of an address that stays with the client."""
+    """The end of a gateway's URL that its client's base URL must keep, such as Azure's `/openai/v1`."""
     host = host_of(url)
     if host and host.prefix in WHOLE_PATHS:
         return urlsplit(url).path

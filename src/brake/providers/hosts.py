@@ -23,7 +23,7 @@ class Ollama(ModelApi):
 
 class HuggingFace(ModelApi):
     def destination(self, request: Request, endpoint: Endpoint, parts: Mapping[str, str]) -> Destination:
-        """The partner sets the price, also of the model that the reply names without it."""
+        """Prices the call in its partner's zone, since the reply names the model without `:partner`."""
         to = super().destination(request, endpoint, parts)
         partner = parts.get("partner") or self.model_named(request, parts).partition(":")[2]
         if not partner or self.setup.free:

@@ -12,7 +12,7 @@ from brake.providers.descriptor import Descriptor
 from brake.providers.setup import Setup
 
 _SPEAKS_LIKE = {"openai": OPENAI, "anthropic": ANTHROPIC, "gemini": GEMINI}
-# These were built in before users could name servers. Any other id may be one that a user chose first.
+# A user's server or custom API takes the place of a built-in model provider with its id, except of these.
 _RESERVED = frozenset({"anthropic", "openai", "gemini", "openrouter", "deepseek"})
 
 

@@ -94,13 +94,13 @@ def plain_name(host: str) -> str:
 
 
 def authority(host: str, port: int) -> str:
-    """As in an HTTPS address."""
+    """The host and port as an HTTPS URL writes them."""
     return bracketed(host) + ("" if port == HTTPS_PORT else f":{port}")
 
 
 @lru_cache(maxsize=256)
 def host_and_port(authority: str) -> tuple[str, int] | None:
-    """The other way round. None if the text is anything more or less than that."""
+    """The inverse of `authority`. None for a loopback host, and for text that is not just `host[:port]`."""
     return None if re.search(r"[^\w.:\[\]-]", authority) else _address(f"https://{authority}")
 
 

@@ -48,7 +48,7 @@ def gateway_origin(base_url: str) -> str:
 
 
 def _area(path: str) -> str:
-    """Stands for a path's first segment."""
+    """A digest of a path's first segment, which can be compared without showing a secret in it."""
     return "/" + ids.digest(_first_segment(path))
 
 

@@ -103,7 +103,8 @@ class BedrockReader(ReplyReader):
         if event is None:
             return facts
         if event.type == "error":
-            # A model's own stream has no opening event, so there an error may follow billed output.
+            # Only Converse is countable, and only its stream has an opening event. In a model's own
+            # stream, the first notable event may follow billed output.
             return replace(facts, unbilled=is_first and self.request.countable, finished=True)
         facts = self._read(facts, event.metadata or event.message_stop or event)
         if event.metrics and not facts.final:

@@ -18,7 +18,7 @@ class Event(Struct, frozen=True):
 
 
 class Framing(ABC):
-    """Divides one stream into events. No method raises, whatever the bytes are."""
+    """Divides one stream into events. Only `whole_events` and `rest` may raise, at a damaged binary frame."""
 
     __slots__ = ()
 

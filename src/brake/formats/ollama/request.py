@@ -68,7 +68,7 @@ class ChatRequest(_Request):
             yield message.content or ""
 
     def tool_steps(self) -> Iterator[ToolStep]:
-        """Calls need have no ids, so each goes with the result in the same place after its turn."""
+        """Ids are optional here, so a turn's calls and the results after it pair up by their order."""
         results: list[str] = []
         for message in reversed(self._messages):
             if message.role == "tool":

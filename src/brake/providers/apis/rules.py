@@ -8,5 +8,5 @@ class RequestRules:
         """Refuses a request that must not be sent as it is."""
 
     def mask(self, request: Request) -> list[str]:
-        """What the request asks for in its headers."""
+        """The reply's fields that the request selects. Requests with different masks are not repeats."""
         return []

@@ -67,7 +67,7 @@ class Azure(ModelApi):
         return "anthropic" if whole_path(path).startswith("/anthropic/") else "openai"
 
     def _split(self, path: str) -> tuple[str, str]:
-        """Azure's versions are inside its routes, but uploads are known to be free by what follows them."""
+        """Azure's routes include their version. An upload's is split off, so that `free_routes` knows it."""
         root = _UPLOADS_ROOT.match(path)
         return (root[0], path[root.end() :]) if root else ("", path)
 

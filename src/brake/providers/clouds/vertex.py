@@ -44,7 +44,7 @@ class Vertex(ModelApi):
                 "this Vertex AI call names no project, location or model. Set GOOGLE_CLOUD_PROJECT, and"
                 f" end google-genai's base URL with /vertex{google.URL_MARK}."
             )
-        self._location(request.path)
+        self._location(request.path)  # Refuses an unknown location, on any route.
         return super().quote(request, prices)
 
     def outbound(self, request: Request, endpoint: Endpoint | None) -> Outbound:
