@@ -10,6 +10,7 @@ from brake.formats.facts import LONG_CACHE, SHORT_CACHE, Uses
 from brake.formats.fields import Fields
 
 MAX_CHOICES = 128
+MAX_MODEL_NAME = 200
 
 CACHED_BRIEFLY, CACHED_LONG = Uses(caching=SHORT_CACHE), Uses(caching=LONG_CACHE)
 TOOLS = Uses(overhead=bound.TOOLS_OVERHEAD)
@@ -37,6 +38,13 @@ def choices(where: Fields, name: str) -> int:
     if not 0 < count <= MAX_CHOICES:
         raise invalid_request(f"{name} must be from 1 to {MAX_CHOICES}")
     return count
+
+
+def check_model_name(name: str) -> None:
+    if not name:
+        raise invalid_request("the request names no model")
+    if len(name) > MAX_MODEL_NAME or not name.isprintable():
+        raise invalid_request(f"model must be a printable name of up to {MAX_MODEL_NAME} characters")
 
 
 def unmetered(what: str) -> BrakeError:

@@ -10,13 +10,13 @@ from msgspec import Raw, Struct, structs
 from msgspec.json import Decoder
 
 from brake.core.charges import AccountDefaults, Demand
-from brake.core.errors import BrakeError, invalid_request, unpriced
+from brake.core.errors import BrakeError, unpriced
 from brake.core.quirks import Quirks
 from brake.core.text import printable
 from brake.formats import hold, pdf
 from brake.formats.base import Meter, Outbound, Quote, Request, ToolStep
 from brake.formats.charge import Admitted
-from brake.formats.common import unmetered
+from brake.formats.common import MAX_MODEL_NAME, check_model_name, unmetered
 from brake.formats.digests import digest
 from brake.formats.facts import Count, RequestFacts, tier_named
 from brake.formats.fields import EMPTY, Fields, parse
@@ -27,8 +27,6 @@ from brake.formats.routers import routed
 from brake.pricing import Model, PriceBook
 from brake.pricing.book import no_price
 from brake.pricing.rates import PEAK, STANDARD
-
-_MAX_MODEL_NAME = 200
 
 
 class Destination(Struct, frozen=True, kw_only=True, gc=False):
@@ -247,20 +245,17 @@ class ModelQuote(Quote):
         is_routing = colon and (suffix in quirks.open_ended_suffixes or suffix in quirks.plain_suffixes)
         if not is_routing or self._find(model):
             name = model
-        if not name:
-            raise invalid_request("the request names no model")
-        if len(name) > _MAX_MODEL_NAME or not name.isprintable():
-            raise invalid_request(f"model must be a printable name of up to {_MAX_MODEL_NAME} characters")
+        check_model_name(name)
         return self._prices.model(self._to.price_namespace, name, self._request.at)
 
     def _price_in_reply(self, name: str) -> Model:
         """A name with no price is taken for another spelling of the model that was asked for."""
         asked = self._terms.price
-        if name in ("", self.model, self._to.deployment) or len(name) > _MAX_MODEL_NAME:
+        if name in ("", self.model, self._to.deployment) or len(name) > MAX_MODEL_NAME:
             return asked
         return self._prices.answering(self._to.price_namespace, name, asked, self._request.at)
 
     def _find(self, name: str) -> Model | None:
-        if len(name) > _MAX_MODEL_NAME:
+        if len(name) > MAX_MODEL_NAME:
             return None
         return self._prices.find(self._to.price_namespace, name, self._request.at)

@@ -74,9 +74,7 @@ class MessagesRequest(ParsedRequest):
     def limited(self, limit: int) -> Edits:
         edits: Edits = {"max_tokens": limit}
         if self._budget >= limit:
-            # A new budget empties the prompt cache, so it moves in steps: the power of two below the limit.
-            budget = max(1 << (max(limit - 1, 1).bit_length() - 1), MIN_THINKING_BUDGET)
-            edits["thinking"] = Raw(self._thinking.edited({"budget_tokens": budget}))
+            edits["thinking"] = Raw(self._thinking.edited({"budget_tokens": budget_under(limit)}))
         return edits
 
     def searches_limited(self, searches: int) -> Edits:
@@ -136,7 +134,7 @@ def _content(messages: list[Message], system: list[Block] | str | None = None) -
         if type(message.content) is list:
             pending += message.content
         if message.cache_control is not None:
-            yield _cached(message.cache_control.ttl)
+            yield cached(message.cache_control.ttl)
     cites = False
     for block in pending:  # Grows as nested blocks are found.
         cites = cites or len(block.citations) > len(b"null")
@@ -144,7 +142,7 @@ def _content(messages: list[Message], system: list[Block] | str | None = None) -
         if content is not None and not isinstance(content, str):
             pending += content if isinstance(content, list) else [content]
         if block.cache_control is not None:
-            yield _cached(block.cache_control.ttl)
+            yield cached(block.cache_control.ttl)
         if type(block.source) is Source:
             yield _source(block.type, block.source)
             if isinstance(block.source.content, list):
@@ -155,8 +153,13 @@ def _content(messages: list[Message], system: list[Block] | str | None = None) -
         yield _CITATIONS
 
 
-def _cached(ttl: str | None) -> Uses:
+def cached(ttl: str | None) -> Uses:
     return CACHED_BRIEFLY if ttl in (None, "", "5m") else CACHED_LONG
+
+
+def budget_under(limit: int) -> int:
+    """A new thinking budget empties the prompt cache, so it moves in steps: the power of two below."""
+    return max(1 << (max(limit - 1, 1).bit_length() - 1), MIN_THINKING_BUDGET)
 
 
 def _source(kind: str, source: Source) -> Uses:
@@ -182,7 +185,7 @@ def _tools(body: Fields) -> Iterator[Uses]:
 
 def _tool(tool: Fields) -> Iterator[Uses]:
     if "cache_control" in tool:
-        yield _cached(tool.child("cache_control").string("ttl"))
+        yield cached(tool.child("cache_control").string("ttl"))
     kind = tool.string("type")
     if kind in ("", "custom"):
         return
@@ -197,7 +200,7 @@ def _tool(tool: Fields) -> Iterator[Uses]:
 
 def _options(body: Fields) -> Iterator[Uses]:
     if "cache_control" in body:
-        yield _cached(body.child("cache_control").string("ttl"))
+        yield cached(body.child("cache_control").string("ttl"))
     if _is_structured(body):
         yield TOOLS
     if _continues_thread(body) or "resumption" in body:

@@ -8,11 +8,9 @@ from msgspec.json import Decoder
 
 from brake.core.errors import invalid_request
 from brake.formats import pdf
-from brake.formats.anthropic.request import MIN_THINKING_BUDGET
+from brake.formats.anthropic.request import MIN_THINKING_BUDGET, budget_under, cached
 from brake.formats.base import ToolStep
 from brake.formats.common import (
-    CACHED_BRIEFLY,
-    CACHED_LONG,
     OPEN_ENDED,
     PROVIDER_TOOL,
     TOOLS,
@@ -103,10 +101,8 @@ class ConverseRequest(ParsedRequest):
         edits: Edits = {"inferenceConfig": Raw(self._config.edited(dict.fromkeys(names, limit)))}
         native: Edits = {name: limit for name in _NATIVE_LIMITS if name in self._native}
         if self._budget >= limit:
-            # A new budget empties the prompt cache, so it moves in steps: the power of two below the limit.
-            budget = max(1 << (max(limit - 1, 1).bit_length() - 1), MIN_THINKING_BUDGET)
             thinking = self._native.child(self._thinking_field)
-            native[self._thinking_field] = Raw(thinking.edited({"budget_tokens": budget}))
+            native[self._thinking_field] = Raw(thinking.edited({"budget_tokens": budget_under(limit)}))
         if native:
             edits["additionalModelRequestFields"] = Raw(self._native.edited(native))
         return edits
@@ -154,7 +150,7 @@ def _content(pending: list[_Block]) -> Iterator[Uses]:
         if block.guard_content:
             pending.append(block.guard_content)
         if block.cache_point:
-            yield _cached(block.cache_point.ttl)
+            yield cached(block.cache_point.ttl)
         if block.image:
             yield Uses(images=1, image_bytes=len(block.image.source.bytes) if block.image.source else 0)
         if block.document:
@@ -169,16 +165,12 @@ def _content(pending: list[_Block]) -> Iterator[Uses]:
             yield UNSEEN_MEDIA
 
 
-def _cached(ttl: str | None) -> Uses:
-    return CACHED_BRIEFLY if ttl in (None, "", "5m") else CACHED_LONG
-
-
 def _options(body: Fields, native: Fields) -> Iterator[Uses]:
     if "toolConfig" in body or "outputConfig" in body or "output_config" in native:
         yield TOOLS
     for tool in body.child("toolConfig").children("tools"):
         if "cachePoint" in tool:
-            yield _cached(tool.child("cachePoint").string("ttl"))
+            yield cached(tool.child("cachePoint").string("ttl"))
         if "systemTool" in tool:
             yield from (PROVIDER_TOOL, OPEN_ENDED)
     for tool in native.children("tools"):
@@ -186,7 +178,7 @@ def _options(body: Fields, native: Fields) -> Iterator[Uses]:
         if not (tool.string("type") or "custom").startswith(_CLIENT_TOOLS):
             yield OPEN_ENDED
     if "cache_control" in native:
-        yield _cached(native.child("cache_control").string("ttl"))
+        yield cached(native.child("cache_control").string("ttl"))
     if "promptVariables" in body:  # They fill a prompt that AWS keeps.
         yield UNSEEN
     if "context_management" in native:

@@ -5,13 +5,11 @@ from collections.abc import Callable, Mapping
 from msgspec import Struct
 
 from brake.core.charges import Charge
-from brake.core.errors import invalid_request
 from brake.core.money import nanos_up
 from brake.formats.base import Request
+from brake.formats.common import check_model_name
 from brake.pricing import MediaRates, PriceBook
 from brake.pricing.book import no_price
-
-_MAX_MODEL_NAME = 200
 
 
 class Units(Struct, frozen=True, gc=False):
@@ -77,10 +75,7 @@ class Source(Struct, frozen=True):
 
     def model(self, in_body: str) -> str:
         name = self.model_in_path or in_body
-        if not name:
-            raise invalid_request("the request names no model")
-        if len(name) > _MAX_MODEL_NAME or not name.isprintable():
-            raise invalid_request(f"model must be a printable name of up to {_MAX_MODEL_NAME} characters")
+        check_model_name(name)
         return self.models.get(name, name)
 
     def rates(self, model: str) -> MediaRates:
