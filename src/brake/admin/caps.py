@@ -1,5 +1,6 @@
 """Setting, removing and topping up caps."""
 
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, UnsetType
@@ -24,10 +25,10 @@ from brake.core.scopes import AGENT, ALL_TRAFFIC, PROVIDER, Scope
 from brake.core.text import command
 from brake.core.windows import PERIODS, Period
 from brake.ledger import policy, rules, shares
+from brake.ledger.policy import Policy
 from brake.ledger.queries import caps as stored
 from brake.ledger.store import Tx
-from brake.policy.adoption import adopt
-from brake.policy.settings import file
+from brake.policy.adoption import edit_section
 
 Amounts = dict[Period, int | None]
 Addition = Annotated[int, Meta(ge=1, le=MAX_AMOUNT // MICRO)]
@@ -155,7 +156,7 @@ def store_caps(context: Context, scope: Scope, amounts: Amounts, in_settings: bo
     in_budget: tuple[Period, ...] = ("hour", "day") if scope == ALL_TRAFFIC else ()
     budget: dict[str, int | None] = {period: amounts[period] for period in in_budget if period in amounts}
     if budget and in_settings:
-        _write_settings(context, budget)
+        edit_section(context.store, context.settings_path, "budget", partial(_edit_budget, budget))
     detail = {period: amount and amount // MICRO for period, amount in amounts.items()}
     with context.change("cap.set", scope.text, detail) as tx:
         check_target(tx, scope)
@@ -173,25 +174,18 @@ def store_caps(context: Context, scope: Scope, amounts: Amounts, in_settings: bo
             policy.put(tx, "budget", replace(rules.current(tx).policy.budget, **budget))
 
 
-def _write_settings(context: Context, amounts: dict[str, int | None]) -> None:
-    with context.store.read() as tx:
-        enforced = rules.current(tx).policy.budget
+def _edit_budget(amounts: dict[str, int | None], document: dict[str, Any], now: Policy) -> None:
     # The ledger's copy may come from another file or the API, and this edit must not lift the rest of it.
+    enforced = now.budget
     kept = {name: amount for name in _SETTINGS_KEYS if (amount := getattr(enforced, name)) is not None}
-
-    def edit(document: dict[str, Any]) -> None:
-        budget = document["budget"] = document.get("budget") or {}
-        capping = any(amount is not None for amount in amounts.values())
-        if kept or capping:
-            budget["enabled"] = True
-        if enforced.hour is None and (kept or not capping):
-            budget["hourlyUsd"] = None
-        for name, amount in (kept | amounts).items():
-            budget[_SETTINGS_KEYS[name]] = amount and (
-                dollars(amount) if amount % DOLLAR else amount // DOLLAR
-            )
-        if "dailyCapUSD" in budget and "dailyUsd" in budget:
-            budget["dailyCapUSD"] = budget["dailyUsd"]
-        budget.setdefault("onBreach", enforced.on_breach)
-
-    adopt(context.store, context.settings_path, file.edit(context.settings_path, edit), insist="budget")
+    budget = document["budget"] = document.get("budget") or {}
+    capping = any(amount is not None for amount in amounts.values())
+    if kept or capping:
+        budget["enabled"] = True
+    if enforced.hour is None and (kept or not capping):
+        budget["hourlyUsd"] = None
+    for name, amount in (kept | amounts).items():
+        budget[_SETTINGS_KEYS[name]] = amount and (dollars(amount) if amount % DOLLAR else amount // DOLLAR)
+    if "dailyCapUSD" in budget and "dailyUsd" in budget:
+        budget["dailyCapUSD"] = budget["dailyUsd"]
+    budget.setdefault("onBreach", enforced.on_breach)

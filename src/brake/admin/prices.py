@@ -6,15 +6,14 @@ from typing import Any
 
 import msgspec
 
-from brake.admin.operation import ADMIN, READERS, Context, Input, Label, Output, operation
+from brake.admin.operation import ADMIN, READERS, Context, Input, Label, Output, audit, operation
 from brake.core import paths
 from brake.core.errors import invalid_input
 from brake.core.money import micros_up
 from brake.core.text import command, printable
 from brake.ledger import policy, rules
 from brake.ledger.policy import Policy
-from brake.policy.adoption import adopt
-from brake.policy.settings import file
+from brake.policy.adoption import edit_section
 from brake.pricing import (
     PriceBook,
     PriceRow,
@@ -157,13 +156,13 @@ def update_prices(context: Context, published: Published) -> Prices:
 
 
 def _write(context: Context, name: str, price: Mapping[str, object], replaces: Callable[[str], bool]) -> None:
-    with context.change("price.set", name, dict(price)) as tx:
-        enforced = rules.current(tx).policy.prices
+    def edit(document: dict[str, Any], enforced: Policy) -> None:
+        kept = {key: old for key, old in enforced.prices.items() if not replaces(key)}
+        document["prices"] = kept | {name: price}
 
-    def edit(document: dict[str, Any]) -> None:
-        document["prices"] = {key: old for key, old in enforced.items() if not replaces(key)} | {name: price}
-
-    adopt(context.store, context.settings_path, file.edit(context.settings_path, edit), insist="prices")
+    edit_section(context.store, context.settings_path, "prices", edit)
+    with context.store.write() as tx:
+        audit(tx, context.actor, "price.set", name, dict(price))
 
 
 def _as_route(name: str) -> str:

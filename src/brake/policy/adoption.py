@@ -1,14 +1,19 @@
 """Copies a settings file's caps and prices into the ledger, where every process reads them."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
+from brake.core.errors import BrakeError
 from brake.core.session_guard import in_session
 from brake.core.text import printable
-from brake.ledger import audit, policy
+from brake.ledger import audit, policy, rules
+from brake.ledger.policy import Policy
 from brake.ledger.store import Store
+from brake.policy.settings import file
 from brake.policy.settings.model import Settings
 
 
@@ -30,6 +35,8 @@ def adopt(store: Store, path: Path, settings: Settings, insist: str = "") -> Non
     if in_session():  # The session's agent could have chosen which file this is.
         return
     with store.write() as tx:
+        if not insist and file.edited_at(path) != settings.edited_at:
+            return  # The file has changed since it was read, and these values would undo that edit.
         seen, edited = policy.adopted_sections(tx, source), policy.edit_times(tx)
         for name, value in sections.items():
             if name in seen:
@@ -40,3 +47,19 @@ def adopt(store: Store, path: Path, settings: Settings, insist: str = "") -> Non
                 policy.put(tx, name, value, settings.edited_at)
                 audit.record(tx, "settings", f"{name}.adopt", printable(source))
         policy.note_adopted(tx, source, bodies)
+
+
+def edit_section(
+    store: Store, path: Path, section: str, change: Callable[[dict[str, Any], Policy], None]
+) -> None:
+    """Edits the file's JSON, given the policy in force, and copies the section into the ledger.
+
+    One lock covers all three steps, so that of two edits at once the second starts from the first.
+    """
+    try:
+        with file.locked(path):
+            with store.read() as tx:
+                enforced = rules.current(tx).policy
+            adopt(store, path, file.edit(path, lambda document: change(document, enforced)), insist=section)
+    except OSError as error:
+        raise BrakeError("failed", f"{path} cannot be written: {error.strerror}.") from None

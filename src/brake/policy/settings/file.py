@@ -3,7 +3,8 @@
 import fcntl
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -21,20 +22,37 @@ def load(path: Path) -> Settings:
     return _checked(path, *_read(path))
 
 
-def edit(path: Path, change: Callable[[dict[str, Any]], None]) -> Settings:
-    """Applies `change` to the file's JSON and saves it, unless the result is broken. Comments are lost."""
+def edited_at(path: Path) -> int | None:
+    """What `load` would now give as `Settings.edited_at`, without reading the file."""
+    try:
+        return _edit_time(path.stat())
+    except FileNotFoundError:
+        return None
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Lets one editor in at a time. The lock is on the folder, since an edit replaces the file."""
     paths.make_private_dir(path.parent)
     folder = os.open(path.parent, os.O_RDONLY)
     try:
         fcntl.flock(folder, fcntl.LOCK_EX)
-        document, _ = _read(path)
-        _checked(path, document, None)
-        change(document)
-        _checked(path, document, None)
-        paths.write_private(path, json.dumps(document, indent=2) + "\n")
-        return load(path)
+        yield
     finally:
         os.close(folder)
+
+
+def edit(path: Path, change: Callable[[dict[str, Any]], None]) -> Settings:
+    """Applies `change` to the file's JSON and saves it, unless the result is broken. Comments are lost.
+
+    The caller has the file `locked`.
+    """
+    document, _ = _read(path)
+    _checked(path, document, None)
+    change(document)
+    _checked(path, document, None)
+    paths.write_private(path, json.dumps(document, indent=2) + "\n")
+    return load(path)
 
 
 def decode(data: bytes) -> dict[str, Any]:
@@ -66,8 +84,8 @@ def decode(data: bytes) -> dict[str, Any]:
 def _read(path: Path) -> tuple[Any, int | None]:
     try:
         with path.open("rb") as source:
-            edited_at = os.fstat(source.fileno()).st_mtime_ns // 1_000_000
-            return decode(source.read(MAX_BYTES + 1)), edited_at
+            at = _edit_time(os.fstat(source.fileno()))
+            return decode(source.read(MAX_BYTES + 1)), at
     except FileNotFoundError:
         return {}, None
     except OSError as error:
@@ -76,9 +94,13 @@ def _read(path: Path) -> tuple[Any, int | None]:
         raise _broken(path, str(error)) from None
 
 
-def _checked(path: Path, document: Any, edited_at: int | None) -> Settings:
+def _edit_time(status: os.stat_result) -> int:
+    return status.st_mtime_ns // 1_000_000
+
+
+def _checked(path: Path, document: Any, at: int | None) -> Settings:
     try:
-        return parse(document, edited_at)
+        return parse(document, at)
     except ValueError as error:
         raise _broken(path, str(error)) from None
 
