@@ -5,7 +5,6 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -25,6 +24,7 @@ from brake.providers.setup import Setup
 from brake.proxy.ingress.listener import Handler, Listener
 from brake.proxy.service import Proxy
 from brake.server import node_consistency
+from brake.server.chores import Chores
 from brake.web.api import Api
 
 log = logging.getLogger("brake")
@@ -58,17 +58,17 @@ class Node:
         )
         self.api = Api(self.proxy, self.context)
         self._servers: list[Listener] = []
-        self._chores: list[asyncio.Task[None]] = []
-        self.every(0.5, lambda: store.keep_alive(self.ledger.owner))
-        self.every(0.5, self._reload_settings)
-        self.every(0.5, self.alert_sender.dispatch)
-        self.every(2, lambda: upkeep.reap(store))
-        self.every(15, lambda: self._write(upkeep.clear_loops))
-        self.every(120, lambda: self._write(upkeep.clear_history))
-        self.every(5, lambda: retention.prune(store, self.proxy.settings.retention_days))
+        self._chores = chores = Chores()
+        chores.every(0.5, lambda: store.keep_alive(self.ledger.owner))
+        chores.every(0.5, self._reload_settings)
+        chores.every(0.5, self.alert_sender.dispatch)
+        chores.every(2, lambda: upkeep.reap(store))
+        chores.every(15, lambda: self._write(upkeep.clear_loops))
+        chores.every(120, lambda: self._write(upkeep.clear_history))
+        chores.every(5, lambda: retention.prune(store, self.proxy.settings.retention_days))
         if not store.local:
             terms = node_consistency.TermsCheck(store, self.ledger.owner)
-            self.every(1, lambda: terms.compare(self.proxy.settings))
+            chores.every(1, lambda: terms.compare(self.proxy.settings))
 
     def context(self, actor: Actor) -> Context:
         owner = "" if self.ledger.info.api_url else self.ledger.owner
@@ -86,31 +86,6 @@ class Node:
         self._servers.append(server)
         return server
 
-    def every(self, seconds: float, chore: Callable[[], None]) -> None:
-        """Runs a blocking chore again and again. A fault is logged once, until it changes.
-
-        Each chore has a thread of its own, so that nothing can make the renewal of the lease wait.
-        """
-        thread = ThreadPoolExecutor(1, "chore")
-
-        async def repeat() -> None:
-            reported = ""
-            while True:
-                await asyncio.sleep(seconds)
-                running = asyncio.get_running_loop().run_in_executor(thread, chore)
-                try:
-                    await asyncio.shield(running)
-                    reported = ""
-                except asyncio.CancelledError:
-                    await asyncio.wait([running], timeout=5)
-                    raise
-                except Exception as error:
-                    if str(error) != reported:
-                        log.error("%s", error, exc_info=None if isinstance(error, BrakeError) else error)
-                    reported = str(error)
-
-        self._chores.append(asyncio.create_task(repeat()))
-
     async def drain(self, patience: float) -> None:
         """Takes no more requests, and lets running calls finish for up to `patience` seconds."""
         for server in self._servers:
@@ -121,9 +96,7 @@ class Node:
 
     async def close(self) -> None:
         self.api.lanes.close()
-        for chore in self._chores:
-            chore.cancel()
-        await asyncio.gather(*self._chores, return_exceptions=True)
+        await self._chores.stop()
         await self.ledger.close()
         await asyncio.to_thread(self.alert_sender.flush)
 
