@@ -1,13 +1,12 @@
 """The run or key that an alert is about, as it stands now. The alert and its pages both say this."""
 
-from datetime import datetime
-
 from brake.admin.session_state import SessionState, SessionStop, state_of
+from brake.admin.times import instant_of
 from brake.alerts.message import Subject, scope_of
 from brake.core.money import usd
 from brake.core.scopes import Scope
 from brake.core.text import command
-from brake.core.windows import instant, local_time, rough_duration
+from brake.core.windows import local_time, rough_duration
 from brake.ledger import conversations, keys, names, notices, rules
 from brake.ledger.keys import Key
 from brake.ledger.queries import outbox, runs
@@ -94,11 +93,7 @@ def _live(tx: Tx, now: Rules, key: Key, state: SessionState) -> str:
     if names.key_of(tx, scope):
         own = scope in (key.scope, key.session_scope)
         waits_for = waits_for.replace(scope.label, "this run" if own else names.of(tx, scope))
-    resets = (
-        f" It resets on {_clock(now, instant(datetime.fromisoformat(stop.resets_at)))}."
-        if stop.resets_at
-        else ""
-    )
+    resets = f" It resets on {_clock(now, instant_of(stop.resets_at))}." if stop.resets_at else ""
     return f"The run is {state.state}, and waits for {waits_for}.{resets}"
 
 

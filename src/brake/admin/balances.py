@@ -3,9 +3,10 @@
 from msgspec import UNSET, UnsetType
 
 from brake.admin.operation import Output
+from brake.admin.times import optional_time
 from brake.core.money import micros_down, micros_up
 from brake.core.scopes import ALL_TRAFFIC, EACH_SESSION, KEY, Scope, counts
-from brake.core.windows import FOREVER, Period, iso
+from brake.core.windows import Period
 from brake.ledger.counters import CapBalance, Counters
 from brake.ledger.queries import caps as stored_caps
 from brake.ledger.queries import keys as stored_keys
@@ -62,7 +63,3 @@ def cap_statuses(tx: Tx, now: Rules, scopes: list[Scope] | None = None) -> list[
 def caps_over(tx: Tx, now: Rules, scopes: list[Scope]) -> list[CapStatus]:
     """Those that bind a caller who is in all of these scopes."""
     return [cap for cap in cap_statuses(tx, now, scopes) if counts(scopes, Scope.of(cap.scope), cap.period)]
-
-
-def optional_time(at: int) -> str | None:
-    return None if at == FOREVER else iso(at)

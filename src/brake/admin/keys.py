@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 
 from brake.admin import day_caps, kills
-from brake.admin.balances import optional_time
 from brake.admin.operation import (
     ADMIN,
     READERS,
@@ -22,20 +21,19 @@ from brake.admin.operation import (
     operation,
 )
 from brake.admin.paging import Paged
+from brake.admin.times import expiry, optional_time
 from brake.core import labels
 from brake.core.errors import invalid_input
 from brake.core.money import MICRO
 from brake.core.scopes import KEY, Scope
 from brake.core.text import command, printable
-from brake.core.windows import DAY, FOREVER, Period, instant, iso
+from brake.core.windows import Period, iso
 from brake.ledger import keys, rules
 from brake.ledger.keys import Key
 from brake.ledger.queries import caps as stored_caps
 from brake.ledger.queries.keys import without_sessions
 from brake.ledger.store import Tx
 from brake.policy import vault
-
-_LONGEST_LIFE = 36_600 * DAY
 
 
 class KeyRequest(Input):
@@ -88,12 +86,6 @@ class KeyResumed(Output):
     resumed: bool
 
 
-def expiry(tx: Tx, moment: datetime | None) -> int:
-    if moment is not None and not tx.now < instant(moment) < tx.now + _LONGEST_LIFE:
-        raise invalid_input("must be in the future, by less than 100 years", "expiresAt")
-    return FOREVER if moment is None else instant(moment)
-
-
 @operation("POST", "/v1/keys", ADMIN, status=201)
 def create_key(context: Context, asked: KeyRequest) -> NewKey:
     """Makes a key. Its token is shown this once."""
@@ -109,7 +101,7 @@ def create_key(context: Context, asked: KeyRequest) -> NewKey:
             user_name="" if asked.user is None else labels.checked(asked.user, "user"),
             can_mint=int(asked.can_mint_sessions),
             credentials=msgspec.json.encode(asked.credentials).decode(),
-            expires_at=expiry(tx, asked.expires_at),
+            expires_at=expiry(asked.expires_at, tx.now),
         )
         caps: dict[Period, int | None] = {
             "day": asked.day_micros,

@@ -3,15 +3,12 @@
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
-from brake.admin.balances import CapStatus, caps_over, optional_time
+from brake.admin.balances import CapStatus, caps_over
 from brake.admin.operation import Context, Nothing, Output, operation
 from brake.admin.quotas import QuotaLimit, QuotaStatus, quota_limit, quota_statuses
-from brake.admin.session_state import (
-    SessionState,
-    SessionStop,
-    state_of,
-)
+from brake.admin.session_state import SessionState, SessionStop, state_of
 from brake.admin.status import Pause, loop_pauses
+from brake.admin.times import optional_time
 from brake.admin.visibility import live_key
 from brake.core.scopes import AGENT, PROVIDER, Scope
 from brake.ledger import conversations, rules

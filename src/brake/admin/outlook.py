@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import datetime
 
 from msgspec import Struct
 
 from brake.admin.balances import CapStatus, cap_statuses
 from brake.admin.session_state import SessionStop, active_since
+from brake.admin.times import instant_of
 from brake.core.money import micros_up
 from brake.core.scopes import ALL_TRAFFIC, ORG, Scope, Scopes, counts
-from brake.core.windows import DAY, FOREVER, HOUR, MINUTE, instant
+from brake.core.windows import DAY, FOREVER, HOUR, MINUTE
 from brake.ledger import names, stops, totals
 from brake.ledger.queries import burn, history, spend
 from brake.ledger.rules import Rules
@@ -92,7 +92,7 @@ class Forecast:
         return micros_up(spent * HOUR // self.span)
 
     def _resets_in(self, cap: CapStatus) -> int | None:
-        return instant(datetime.fromisoformat(cap.resets_at)) - self._tx.now if cap.resets_at else None
+        return instant_of(cap.resets_at) - self._tx.now if cap.resets_at else None
 
     def _reached_in(self, cap: CapStatus, rate: int) -> int | None:
         if cap.spent >= cap.hard:

@@ -14,10 +14,11 @@ from typing import Literal
 from msgspec.structs import replace
 
 from brake.admin.operation import Output, Role
+from brake.admin.times import optional_time
 from brake.core.money import amount_text, micros_down, micros_up
 from brake.core.scopes import SESSION, Scope, unpack
 from brake.core.text import printable
-from brake.core.windows import FOREVER, SECOND, SLOT, iso
+from brake.core.windows import SECOND, SLOT, iso
 from brake.ledger import histories, loops, messages, quotas
 from brake.ledger.counters import Counters
 from brake.ledger.histories import Cause, LastStop
@@ -198,7 +199,7 @@ def _loop(tx: Tx, rules: Rules, key: Key) -> SessionStop | None:
 def _cap(tx: Tx, rules: Rules, key: Key, scope: Scope, cause: Cause) -> SessionStop | None:
     for balance in Counters(tx, rules, [scope], tx.now).balances((scope,)):
         cap, counter, limit = balance.cap, balance.counter, micros_down(balance.limit)
-        resets_at = None if counter.ends == FOREVER else iso(counter.ends)
+        resets_at = optional_time(counter.ends)
         same_window = (cap.period, resets_at) == (cause.period, cause.resets_at)
         if same_window and limit <= cause.cap_micros and cap.on_breach != "warn":
             shortfall = cause.needed + counter.spent - balance.limit

@@ -3,11 +3,7 @@
 from brake.admin.balances import CapStatus, cap_statuses
 from brake.admin.operation import READERS, Context, Input, Output, Role, operation
 from brake.admin.quotas import QuotaStatus, quota_statuses
-from brake.admin.session_state import (
-    SessionState,
-    sharing_a_stop,
-    states_of,
-)
+from brake.admin.session_state import SessionState, sharing_a_stop, states_of
 from brake.core.money import ceil_div, micros_up
 from brake.core.scopes import ALL_TRAFFIC, KEY, Scope
 from brake.core.windows import SECOND

@@ -3,8 +3,6 @@
 from datetime import datetime
 from typing import Literal, cast
 
-from brake.admin.balances import optional_time
-from brake.admin.keys import expiry
 from brake.admin.operation import (
     ADMIN,
     Actor,
@@ -20,6 +18,7 @@ from brake.admin.operation import (
     operation,
 )
 from brake.admin.paging import Paged
+from brake.admin.times import expiry, optional_time
 from brake.core import ids
 from brake.core.errors import BrakeError
 from brake.core.text import printable
@@ -66,7 +65,7 @@ def create_token(context: Context, asked: TokenRequest) -> NewToken:
     token_id = ids.new_id("tok")
     with context.change("token.create", token_id, asked) as tx:
         name = printable(asked.name or asked.role)
-        return _issue(tx, token_id, name, asked.role, expiry(tx, asked.expires_at))
+        return _issue(tx, token_id, name, asked.role, expiry(asked.expires_at, tx.now))
 
 
 @operation("POST", "/v1/tickets", ADMIN, status=201)

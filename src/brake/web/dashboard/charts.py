@@ -6,9 +6,10 @@ from msgspec import Struct
 
 from brake.admin.runs_timeline import Timeline
 from brake.admin.timeline import Series
+from brake.admin.times import instant_of
 from brake.core.money import ceil_div
 from brake.core.windows import DAY, HOUR, MINUTE, local_time
-from brake.web.dashboard.wording import moment, money
+from brake.web.dashboard.wording import money
 
 _FILL = 0.72  # The share of its place that a column takes.
 _MOST_LABELS = 5
@@ -61,7 +62,7 @@ def of_run(timeline: Timeline, zone: tzinfo) -> Chart:
     """A short run's few columns are followed by empty ones, so that they don't fill the chart."""
     if not timeline.items:
         return Chart([], [], [])
-    first, step = moment(timeline.items[0].at), timeline.step_ms
+    first, step = instant_of(timeline.items[0].at), timeline.step_ms
     costs = [each.cost_micros for each in timeline.items]
     costs += [0] * (_FEWEST_COLUMNS - len(costs))
     labels = [time_label(first + place * step, step, zone) for place in range(len(costs))]

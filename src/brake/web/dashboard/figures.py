@@ -11,11 +11,11 @@ from brake.admin.overview import Overview
 from brake.admin.paging import Paged
 from brake.admin.quotas import quota_statuses
 from brake.admin.timeline import last_windows, timeline
+from brake.admin.times import instant_of
 from brake.core.windows import FOREVER, MINUTE, Period, Window, iso
 from brake.ledger.queries import history
 from brake.ledger.store import Tx
 from brake.web.dashboard import charts
-from brake.web.dashboard.wording import moment
 
 MOST_SCOPES = 8
 MOST_ROWS = 12
@@ -95,7 +95,8 @@ class Figures:
         asked = {"session": query.get("id", "").strip() or runs_receipt.LAST}
         run = self._reused(("run", asked["session"]), lambda: runs_receipt.show_run.run(context, asked))
         # A call that was running at the end is recorded just after it.
-        life = Window(moment(run.started_at), moment(run.ended_at) + MINUTE if run.ended_at else FOREVER)
+        end = instant_of(run.ended_at) + MINUTE if run.ended_at else FOREVER
+        life = Window(instant_of(run.started_at), end)
         with context.store.read() as tx:
             overview = Overview(tx)
             events, more_events = history.events(tx, MOST_ROWS, during=(run.session, life))

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from brake.admin import kills, reports, runs_wording
 from brake.admin.operation import Context, Role
 from brake.admin.overview import Overview
+from brake.admin.times import instant_of
 from brake.core.errors import BrakeError
 from brake.core.money import cost_text
 from brake.core.scopes import ALL_TRAFFIC, KINDS, Scope
@@ -71,7 +72,7 @@ class Pages:
             liftable=liftable,
             kills={target.text for target in overview.rules.kills},
             killed=ALL_TRAFFIC in overview.rules.kills,
-            until=lambda at: wording.moment(at) - now,
+            until=lambda at: instant_of(at) - now,
             clock=lambda at: wording.clock(at, now, zone),
         )
 

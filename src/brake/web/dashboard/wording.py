@@ -1,16 +1,17 @@
 """How the dashboard says amounts, scopes and reasons. Money is in micro-dollars."""
 
 import re
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 
 from markupsafe import Markup
 
 from brake.admin.balances import CapStatus
 from brake.admin.runs import RunView
 from brake.admin.runs_wording import what_ran
+from brake.admin.times import instant_of
 from brake.core.money import CENT, MICRO, cost_text, parse_usd
 from brake.core.scopes import ORG, SESSION, Scope
-from brake.core.windows import PERIOD_NAMES, instant, local_time
+from brake.core.windows import PERIOD_NAMES, local_time
 from brake.ledger import stops
 from brake.ledger.queries.history import Event
 
@@ -80,11 +81,7 @@ def cap_rounded(text: str) -> str:
     return _AMOUNT.sub(lambda found: money(parse_usd(found[0]) // MICRO), text, count=1)
 
 
-def moment(at: int | str) -> int:
-    return instant(datetime.fromisoformat(at)) if isinstance(at, str) else at
-
-
 def clock(at: int | str, now: int, zone: tzinfo) -> str:
-    then = local_time(moment(at), zone)
+    then = local_time(instant_of(at) if isinstance(at, str) else at, zone)
     today = then.date() == local_time(now, zone).date()
     return f"{then:%H:%M:%S}" if today else f"{then:%b} {then.day}, {then:%H:%M}"
