@@ -26,7 +26,10 @@ def subject_of(tx: Tx, alert: Alert) -> Subject | None:
 
 
 def announce_pause(tx: Tx, key: Key, owner: str) -> None:
-    """It takes the place of the refusal's own alert, unless that has gone out. A loop's says enough."""
+    """Posts an alert for a pause at a cap or a quota, and withdraws the refusal's if it is still unsent.
+
+    A loop pause gets none, since the loop's own alert says enough.
+    """
     stop = state_of(tx, rules.current(tx), key).stop
     if stop and stop.type in ("budget_exceeded", "quota_reached"):
         notice = notices.paused(key.payer(), _refusal_fields(stop))

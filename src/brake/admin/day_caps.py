@@ -62,7 +62,7 @@ def sharing_warning(tx: Tx, key: Key) -> str | None:
 
 
 def _on_a_server(tx: Tx, context: Context, key: Key, scope: Scope, asked: int | None) -> int | None:
-    """A cap that exists stays, and so does the lack of one that an admin removed."""
+    """The day cap for a session on a server. It changes no cap, and restores none that an admin removed."""
     from brake.agents.registry import BY_NAME
 
     minter, agent = _minting_key(tx, key), key.agent

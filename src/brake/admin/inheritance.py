@@ -30,7 +30,7 @@ def from_parent(tx: Tx, parent: Key, own: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _of_a_child(tx: Tx, parent: Key, own: Mapping[str, Any]) -> dict[str, Any]:
-    """Its loop rule is combined with its parent's at each call."""
+    """A child session's fields. Its loop rule is not one: that is combined with its parent's at each call."""
     inherited, scope = parent.bequest(), parent.session_scope
     for cap in rules.current(tx).caps(tx, scope):
         if cap.period == "total" and not cap.limit(0, FOREVER):  # It has nothing to hand down.

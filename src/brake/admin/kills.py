@@ -172,7 +172,7 @@ def end_loop_pause(tx: Tx, context: Context, target: Scope) -> bool:
 
 
 def _still_stopped(tx: Tx, target: Scope) -> str:
-    """Other kills are listed apart."""
+    """Why a resumed target still makes no calls, if the cause is not a kill. `Resumed.killed` has those."""
     if ended := ending(tx, target):
         return f"{ended}, so it will not go on."
     if (key := key_of(tx, target)) and key.session:

@@ -104,13 +104,13 @@ def me(context: Context, _: Nothing) -> Me:
 
 
 def _shares(tx: Tx, key: Key) -> list[Scope]:
-    """Those that the sessions of a person's minting key come under."""
+    """For a user's minting key: the capped `agent:NAME@USER` scopes that its sessions come under."""
     agents = stored_caps.scopes_of_kind(tx, AGENT) if key.can_mint and key.user_name else []
     return [each for each in agents if each.sharer == key.user_name and key.agent in ("", each.whole.name)]
 
 
 def _scopes_in_part(tx: Tx, now: Rules, key: Key, stop: SessionStop | None) -> list[Scope]:
-    """Those besides providers that cover some of a key's calls, or might."""
+    """The coding agents and model patterns that cover some of a key's calls, or might."""
     payers = (key.payer(client=each.client) for each in conversations.of_session(tx, key.session))
     clients = [scope for payer in payers for scope in payer.scopes() if scope.kind == AGENT]
     if stop and Scope.of(stop.scope).kind == AGENT:

@@ -76,7 +76,7 @@ class Forecast:
         return found
 
     def _refusing(self, stopping: Iterable[SessionStop]) -> list[CapStatus]:
-        """A refusal with no session's state to speak for it stands until its cap changes or resets."""
+        """The caps that stop a session, and those that refused a call lately and are unchanged since."""
         stopped = {(stop.scope, stop.period) for stop in stopping if stop.type == "budget_exceeded"}
         refused = history.refusing_caps(self._tx, self._since, _MOST_REFUSALS)
         scopes = [Scope.of(scope) for scope in sorted({scope for scope, _ in (*stopped, *refused)})]

@@ -32,7 +32,8 @@ class Credentials:
         return sorted({*self._from_environment, *(credential.provider for credential in self._stored)})
 
     def has_secret(self, provider: Provider, key: Key) -> bool:
-        """Whether `secret` has a key to give, or must say that the chosen one is gone."""
+        """Whether there is a real key to lend. A chosen one counts even if it has been removed, so that
+        the call is refused and no other takes its place."""
         if provider.setup.key_variable is not None:
             return bool(self.secret(provider, key))
         return provider.id in self.lendable() or provider.id in key.chosen_credentials()
@@ -60,9 +61,8 @@ class Credentials:
         names = for_path or provider.descriptor.key_variables
         variable = f"set {names[0]} for Brake, or " if names else ""
         advice = f"The user can {variable}store one with: {command('credentials', 'add', provider.id)}"
-        if (
-            provider.id == "vertex" and "/publishers/anthropic/" in path
-        ):  # Google takes no API key for Claude.
+        # Google takes no API key for Claude.
+        if provider.id == "vertex" and "/publishers/anthropic/" in path:
             advice = "Send your own Google token, with the Brake key in X-Brake-Key."
         raise BrakeError(
             "invalid_request", f"brake: Brake holds no credential for {provider.id}.", advice=advice

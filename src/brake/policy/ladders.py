@@ -29,7 +29,10 @@ class Ladders:
         return place is not None and place[0][-1] == model
 
     def step(self, provider: str, quote: Quote, step: int) -> Quote:
-        """The call on the lowest rung, down to the one for `step`, that accepts it; else the call itself."""
+        """The call on the cheapest model that `step` reaches and that accepts it, or else the call itself.
+
+        The first step reaches the ladder's second model, and the last step reaches its end.
+        """
         if place := self.place(provider, quote.model):
             models, rung = place
             below = models[rung + 1 : 2] if step < LAST_STEP else models[rung + 1 :] or models[-1:]

@@ -20,7 +20,7 @@ from brake.providers.gateways import host_of, version_of
 from brake.reconcile.reports import OddReport, Page, Report
 
 SILENCE_SECONDS = 30
-# With one more silence, still less than a command waits for its server.
+# This plus SILENCE_SECONDS must stay under the time that a command waits for its server.
 TOTAL_SECONDS = 120
 MAX_PAGE_BYTES = 16 * 1024 * 1024
 SPARE_PAGES = 20
@@ -37,7 +37,10 @@ def admin_key(report: Report, environ: Mapping[str, str]) -> str:
 
 
 def address(report: Report, settings: Settings) -> str:
-    """The provider's own, unless Brake's settings have moved the provider itself to a safe place."""
+    """Where the admin key goes: the provider's API, or its `baseUrl` if that is HTTPS or on loopback.
+
+    A `baseUrl` that has a format, or is another provider's host, is a gateway and never gets the key.
+    """
     setup = settings.providers.get(report.provider.prefix)
     if setup and setup.base_url and not setup.format:
         url, owner = urlsplit(setup.base_url), host_of(setup.base_url)

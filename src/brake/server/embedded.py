@@ -12,7 +12,7 @@ from brake.admin.sessions import Ending, SessionSummary, end_session
 from brake.core import paths
 from brake.core.errors import BrakeError
 from brake.core.outer_proxy import check_proxies
-from brake.ledger import keys, policy
+from brake.ledger import keys, rules
 from brake.ledger.owners import OwnerInfo
 from brake.providers.apis import definition
 from brake.providers.builtin import BUILT_IN
@@ -57,9 +57,9 @@ class Embedded:
         return self.summary
 
     def custom_ids(self) -> set[str]:
-        """One that was added before a host of that id was built in keeps its place."""
+        """The ids of the user's custom APIs. They outrank a built-in provider that has since taken one."""
         with self.node.store.read() as tx:
-            return {api.id for api in definition.stored(policy.Policy(tx, revision=0))}
+            return {api.id for api in definition.stored(rules.current(tx).policy)}
 
     @property
     def own(self) -> Local:

@@ -21,7 +21,7 @@ MOST_GATEWAYS = 200
 
 
 def from_environment(environ: Mapping[str, str], settings: Settings) -> dict[str, Setup]:
-    """By prefix. Brake's own settings outrank these."""
+    """The upstreams that base-URL variables name, by prefix. Brake's own settings outrank these."""
     found = {}
     named = {provider.prefix: url for provider, _, url in addresses.in_environment(environ)}
     ollama = settings.base_urls.get("ollama") or named.get("ollama", "")
@@ -96,7 +96,8 @@ class Gateways:
         self._isolated = isolated
         self._handle = handle
         self.by_key: list[tuple[str, str, str]] = []
-        """A gateway's own key, the start of the paths on which it would go elsewhere, and its own start."""
+        """Each is (key, usual, own): a call under the path `usual` that carries a gateway's `key` is moved
+        to `own`, the gateway's path, so that the key doesn't go to the provider."""
 
     def handle(self, request: BaseRequest) -> Awaitable[StreamResponse]:
         for key, usual, own in self.by_key:

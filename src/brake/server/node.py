@@ -113,7 +113,7 @@ class Node:
         return replace(settings, providers=providers, edited_at=None)
 
     def _take(self, settings: Settings) -> bool:
-        """Says whether that changed anything."""
+        """Puts the file's new settings in force. False if they are the same as before."""
         with self._merging:
             self._from_file = settings
             self.proxy.from_file = settings if self.found else None

@@ -75,7 +75,8 @@ class Api:
                 if actor := tokens.holder(tx, secret):
                     return actor
                 raise BrakeError("unauthorized", "The admin token is unknown, revoked or expired.")
-            # A dead key is known here, so that an expired session can still be summed up. See `live_key`.
+            # A dead key passes, so that an expired session can still be summed up.
+            # The operations that need a live one call `live_key`.
             if key := keys.by_token(tx, secret):
                 key = keys.innermost(key, (keys.by_token(tx, each) for each in inner))
                 return Actor(key.id, "key", key)

@@ -26,7 +26,7 @@ MOST_SHARES = 200
 RUN_FILTERS = ("state", "project", "user", "agent", "tag")
 SPEND_FILTERS = ("project", "user")
 SPEND_GROUPS = {"project": "project", "user": "person", "agent": "agent", "model": "model"}
-_REST = 20  # A dear figure is reused for so many times as long as it took to read.
+_REUSE_FACTOR = 20  # A figure that took 1 s to read is reused for 20 s.
 _WORTH_KEEPING_SECONDS = 0.05
 _MOST_KEPT = 16
 
@@ -140,7 +140,7 @@ class Figures:
         if (took := time.monotonic() - began) > _WORTH_KEEPING_SECONDS:
             if len(self._kept) >= _MOST_KEPT:
                 self._kept.clear()
-            self._kept[key] = (began + took * _REST, found)
+            self._kept[key] = (began + took * _REUSE_FACTOR, found)
         return found
 
 
