@@ -225,6 +225,14 @@ def test_bad_arguments_run_nothing(brake, session, args, cause):
     assert not (brake.cwd / "ran").exists()
 
 
+@pytest.mark.parametrize("typed", ["{}", "OPENAI_API_KEY={}", "OPENAI_API_KEY {}", "{}=="])
+def test_a_key_that_is_given_to_keep_env_in_place_of_its_name_is_not_printed(session, typed):
+    result = session("--keep-env", typed.format("sk-proj-made-up-0123456789"), "--", "true")
+    assert result.returncode == 2
+    assert "only the name" in result.stderr
+    assert "made-up" not in result.stderr
+
+
 def test_the_session_key_reads_only_its_own_status_and_kills_no_other_key(brake):
     other = brake.json("keys", "create", "--name", "other")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -13,7 +13,7 @@ from brake.core.ids import NAME
 from brake.core.money import MICRO
 from brake.core.on_cap import ON_CAP_MODES, OnCap
 from brake.core.windows import DAY, SECOND
-from brake.session.environment import BRAKE_SECRETS, base_url_variables
+from brake.session.environment import BRAKE_SECRETS, base_url_variables, key_variables
 
 _T = TypeVar("_T")
 
@@ -44,6 +44,17 @@ def _tags(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dic
     if not all(equals for _, equals, _ in pairs):
         raise click.BadParameter("write it as KEY=VALUE, such as ticket=SHOP-12")
     return labels.checked_tags({name.strip(): value for name, _, value in pairs}, "--tag")
+
+
+def _key_names(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    """An error repeats only a name that Brake knows, since `--keep-env $NAME` gives the key itself."""
+    barred = (*BRAKE_SECRETS, *base_url_variables())
+    for value in values:
+        if value in barred or not value.isidentifier():
+            name = value.partition("=")[0]
+            shown = f" ({name})" if name in (*barred, *key_variables()) else ""
+            raise click.BadParameter(f"give only the name of a provider key's variable{shown}")
+    return values
 
 
 def _micros(flag: int | None, setting: int | None) -> int | None:
@@ -160,6 +171,7 @@ class _KeepsFlags(click.Command):
     "--keep-env",
     metavar="NAME",
     multiple=True,
+    callback=_key_names,
     help="Give the command this real provider key, and let its calls by with no cap. Repeatable.",
 )
 @click.option(
@@ -219,12 +231,6 @@ def session(
 
     if ttl > _LONGEST_TTL_DAYS * DAY:
         raise click.BadParameter(f"the longest is {_LONGEST_TTL_DAYS}d", param_hint="--ttl")
-    for name in keep_env:
-        if name in BRAKE_SECRETS or name in base_url_variables() or not name.isidentifier():
-            shown = name.partition("=")[0]
-            raise click.BadParameter(
-                f"give only the name of a provider key's variable ({shown})", param_hint="--keep-env"
-            )
     if lock_network and no_intercept:
         raise click.UsageError("--lock-network works by interception, so it cannot go with --no-intercept.")
     if allow_hosts and not lock_network:
