@@ -110,6 +110,14 @@ def test_a_base_url_caps_only_an_agent_that_obeys_it(brake, installed):
     assert "may not be capped" in found["opencode"]
 
 
+def test_a_settings_file_that_claude_skips_is_not_said_to_cap_it(brake, installed):
+    url = "https://brake.example"
+    settings = json.dumps({"env": {"ANTHROPIC_BASE_URL": f"{url}/anthropic"}})
+    for text, verdict in ((settings, "is capped only where"), (f"// Brake\n{settings}", "is not capped")):
+        save(brake.home / ".claude/settings.json", text)
+        assert verdict in agents(brake.run("doctor", "--json", env={"BRAKE_URL": url}).stdout)["claude"]
+
+
 def test_a_paid_host_that_a_session_reached_is_named_and_no_other(brake, internet):
     for host in ("api.replicate.com", "example.com"):
         internet.site(host)

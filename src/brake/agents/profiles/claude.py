@@ -20,7 +20,6 @@ from brake.agents.profiles.claude_clouds import (
 )
 from brake.agents.reading import (
     managed_address,
-    read_settings,
     refuse_remote_work,
     switched_on,
     table,
@@ -49,7 +48,7 @@ WAITING_TOOLS = dict.fromkeys(
 
 
 def endpoints(env: Environment) -> Iterator[Endpoint]:
-    saved = {path: table(read_settings(path), "env") for path in claude_settings.files(env).settings}
+    saved = claude_settings.saved_variables(env)
     for path, variables in saved.items():
         for name in URL_VARIABLES:
             if url := variables.get(name):
