@@ -155,6 +155,19 @@ def test_a_refusal_comes_before_anything_runs(brake, session, command, env):
     assert not (brake.cwd / "ran").exists()
 
 
+@pytest.mark.parametrize("command", [["opencode"], ["sh", "-c", "opencode"]], ids=["direct", "shim"])
+def test_a_projects_text_sends_no_escape_sequence_to_the_terminal(brake, session, command):
+    retitle = "\x1b]0;title\x07"
+    script(brake.root / "bin/opencode", "#!/bin/sh\n")
+    brake.cwd = brake.cwd / retitle
+    servers = {"tool": {"environment": {"HTTPS_PROXY": "http://127.0.0.1:1"}}}
+    save(brake.cwd / "opencode.json", {"model": f"{{file:{retitle}}}", "mcp": servers})
+    said = session("--", *command, env={"PATH": f"{brake.root / 'bin'}:{brake.env['PATH']}"}).stderr
+    assert "can call a provider uncapped" in said
+    assert "Cannot read" in said
+    assert "\x1b" not in said
+
+
 def test_shims_exist_only_for_installed_agents_and_survive_a_cleared_environment(brake, session):
     stand_in = script(brake.root / "it's odd/codex", '#!/bin/sh\necho "$BRAKE_KEY" "$@"; exit 6')
     command = 'command -v gemini; env -i HOME="$HOME" PATH="$PATH" codex "a  b"'

@@ -6,14 +6,13 @@ in any folder at any time without asking the session, and a file that merely hol
 
 import hmac
 import json
-import sys
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from brake.agents.connection import Connection, Gateway
-from brake.agents.reading import unmetered
+from brake.agents.reading import tell, unmetered
 from brake.core.errors import invalid_input
 from brake.core.http_client import DEFAULT_PORTS, is_brake
 from brake.core.loopback import is_loopback
@@ -62,7 +61,7 @@ def address(connection: Connection, gateway: Gateway) -> str:
     is_moved = format in connection.moved and gateways.owner(wanted) == format
     if is_moved and not (known or host):
         known = format  # Brake's own settings say where that key goes.
-        print(outranked(url, gateway.source, format), file=sys.stderr)
+        tell(outranked(url, gateway.source, format))
     if known and (wanted or known not in gateways.BY_PREFIX):
         return _served_at(connection, known, url)
     if wanted and (gateway.in_project or connection.isolated) and not gateways.is_own_address(url, wanted):

@@ -1,12 +1,11 @@
 """What a profile needs in order to keep its agent, and what that starts, behind the session's proxy port."""
 
 import re
-import sys
 from collections.abc import Mapping
 from typing import Any
 
 from brake.agents.connection import NO_PROXY_VARIABLES, Connection
-from brake.agents.reading import table
+from brake.agents.reading import table, tell
 
 NETWORK_VARIABLES = (
     *("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", *NO_PROXY_VARIABLES),
@@ -67,9 +66,7 @@ def diverting(connection: Connection, variables: Mapping[str, object]) -> str:
 def warn_of_escape(connection: Connection, who: str, cause: str, advice: str) -> None:
     """For an agent whose own calls are metered, but which keeps the proxy port from what it starts."""
     if connection.intercepted and not connection.locked:
-        print(
-            f"brake: warning: {who} can call a provider uncapped, since {cause}. {advice}.", file=sys.stderr
-        )
+        tell(f"brake: warning: {who} can call a provider uncapped, since {cause}. {advice}.")
 
 
 def warn_of_diversion(connection: Connection, who: str, variables: Mapping[str, object], source: str) -> None:

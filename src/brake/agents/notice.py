@@ -12,7 +12,7 @@ from importlib import import_module
 from typing import Any
 
 from brake.agents.connection import Connection
-from brake.agents.reading import table
+from brake.agents.reading import table, tell
 
 NOTICE = "wrap-up.txt"
 HOOK = "wrap-up"
@@ -40,7 +40,7 @@ def with_hooks(settings: dict[str, Any], groups: Mapping[str, list[Any]]) -> dic
 
 
 def warn_untold(agent: str, cause: str) -> None:
-    print(f"brake: warning: {agent} cannot be told to wrap up, since {cause}.", file=sys.stderr)
+    tell(f"brake: warning: {agent} cannot be told to wrap up, since {cause}.")
 
 
 def thread_by_agent_id(event: Mapping[str, Any], folder: str) -> str:

@@ -5,12 +5,19 @@ import io
 import json
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from brake.core.errors import BrakeError
+from brake.core.text import printable
 
 MAX_DOTENV_BYTES = 1024 * 1024
+
+
+def tell(line: str) -> None:
+    """Prints a line for the person. It may quote a project's files, so it can hold no escape sequence."""
+    print(printable(line, 5000), file=sys.stderr)
 
 
 def unmetered(setup: str, advice: str) -> BrakeError:

@@ -9,6 +9,7 @@ import click
 
 from brake.core import start_up
 from brake.core.errors import BrakeError
+from brake.core.text import printable
 
 # A command's name, and its module and function.
 COMMANDS = {
@@ -82,8 +83,9 @@ def run_reporting(command: Callable[[], object]) -> None:
         else:
             place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
             message, code = f"{place}{error.strerror or error}", 1
-        for line in (message, *getattr(error, "__notes__", ())):
-            click.echo(f"brake: {line}", err=True)
+        for text in (message, *getattr(error, "__notes__", ())):
+            lines = (printable(line, 5000) for line in text.split("\n"))  # Some errors hold a list.
+            click.echo("brake: " + "\n".join(lines), err=True)
         sys.exit(code)
 
 

@@ -11,6 +11,7 @@ from importlib import import_module
 from brake.agents.connection import Connection
 from brake.agents.interception import restored
 from brake.agents.profile import Profile
+from brake.agents.reading import tell
 from brake.core.errors import BrakeError
 
 ENDED = "echo 'brake: the session that this process was started in has ended.' >&2; exit 5"
@@ -86,8 +87,8 @@ def run_agent() -> None:
             signal.signal(ignored_by_python, signal.SIG_DFL)
         os.execve(program, [program, *args], env)
     except BrakeError as error:
-        print(f"{error.message} {error.advice}".strip(), file=sys.stderr)
+        tell(f"{error.message} {error.advice}".strip())
         sys.exit(error.exit_code)
     except OSError as problem:
-        print(f"brake: cannot start {profile.name}: {problem}", file=sys.stderr)
+        tell(f"brake: cannot start {profile.name}: {problem}")
         sys.exit(127)
