@@ -1,7 +1,11 @@
 import json
+import re
 import ssl
 import subprocess
 import urllib.request
+from pathlib import Path
+
+import pytest
 
 from tests.support.client import OK, STANDARD_MICROS, call
 from tests.support.needs import require
@@ -120,3 +124,11 @@ def test_a_server_can_speak_tls(brake, tmp_path):
     )
     assert brake.run("status", env={"BRAKE_API_URL": server.api_url}).returncode == 1
     assert "--tls-key" in brake.run("start", "--tls-cert", cert, "--tls-key", cert).stderr
+
+
+@pytest.mark.parametrize("saved", [{"note": "mine"}, {"note": "mine", "adminToken": "of another ledger"}])
+def test_init_keeps_the_other_fields_of_the_token_file(brake, saved):
+    path = Path(re.search(r"saved in (.*)\. An agent", brake.ok("init"))[1])
+    path.write_text(json.dumps(saved))
+    token = brake.json("init")["adminToken"]
+    assert json.loads(path.read_text()) == {"note": "mine", "adminToken": token}

@@ -10,6 +10,7 @@ from brake.admin.client import cli_actor, open_ledger, saved_token
 from brake.admin.operation import ById, Context
 from brake.admin.paging import Paged
 from brake.admin.tokens import TokenRequest
+from brake.agents.reading import read_settings
 from brake.cli.access import program, refuse_inside_session, run
 from brake.cli.options import DURATION, from_now, json_flag
 from brake.cli.output import print_json, print_table, say, when
@@ -24,14 +25,14 @@ def init(as_json: bool) -> None:
     Sessions and commands on this machine's own ledger do not need it.
     """
     refuse_inside_session()
-    token = ensure_admin_token()
+    token = _admin_token()
     if as_json:
         return print_json({"adminToken": token})
     say(f"Admin token: {token}")
     say(f"It is saved in {paths.token_file()}. An agent that can read that file can lift its own caps.")
 
 
-def ensure_admin_token() -> str:
+def _admin_token() -> str:
     """The saved token if this ledger knows it, else a new one."""
     path = paths.settings_file(program())
     store, settings = open_ledger(path, tolerant=True)
@@ -39,7 +40,7 @@ def ensure_admin_token() -> str:
     with store.read() as tx:
         if operations.holder(tx, token):
             return token
-    saved = json.loads(paths.token_file().read_text(encoding="utf-8-sig")) if token else {}
+    saved = read_settings(str(paths.token_file()))
     token = operations.create_token(
         Context(store, cli_actor(), path, settings, {}), TokenRequest("admin", "init")
     ).token
