@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from brake.agents.arguments import before_dashes
+
 PROMPT = "Carry on where you left off."
 CONVERSATION_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,127}")
 
@@ -56,13 +58,9 @@ def sort_flags(resuming: Resuming, args: Sequence[str]) -> Sorted:
     return found
 
 
-def has_flag(args: Sequence[str], *names: str) -> bool:
-    return any(word.partition("=")[0] in names for word in _before_dashes(args))
-
-
 def _flags(resuming: Resuming, args: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
     """Each flag, with its values if it is a kept one. Any other word may be a prompt, and is passed over."""
-    words, kept = _before_dashes(args), resuming.kept
+    words, kept = before_dashes(args), resuming.kept
     while words:
         name, equals, value = words.pop(0).partition("=")
         if not _FLAG.fullmatch(name):
@@ -73,7 +71,3 @@ def _flags(resuming: Resuming, args: Sequence[str]) -> Iterator[tuple[str, list[
         while not equals and words and name in kept.lists.split() and not words[0].startswith("-"):
             values.append(words.pop(0))
         yield name, values
-
-
-def _before_dashes(args: Sequence[str]) -> list[str]:
-    return list(args[: args.index("--")] if "--" in args else args)

@@ -1,4 +1,4 @@
-"""Reads an agent's arguments and settings, to learn where its calls would go."""
+"""Finds and reads an agent's settings, to learn where its calls would go."""
 
 import codecs
 import io
@@ -6,7 +6,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from brake.core.errors import BrakeError
@@ -140,36 +140,3 @@ def table(value: object, *keys: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         return {}
     return table(value.get(keys[0]), *keys[1:]) if keys else value
-
-
-def take_option(args: list[str], *names: str) -> tuple[list[str], list[str]]:
-    """The values of an option, as `--name X`, `--name=X` or `-nX`, and the arguments without it."""
-    values, rest = [], []
-    words = iter(args)
-    for word in words:
-        name, equals, value = word.partition("=")
-        if word == "--":
-            rest += [word, *words]
-        elif word in names:
-            values.append(next(words, ""))
-        elif equals and name in names:
-            values.append(value)
-        elif word[:2] in names:
-            values.append(word[2:])
-        else:
-            rest.append(word)
-    return values, rest
-
-
-def subcommand(args: Iterable[str], *valued: str) -> str:
-    """The first word that is neither a flag nor the value of one of the `valued` options."""
-    return next((word for word in take_option(list(args), *valued)[1] if not word.startswith("-")), "")
-
-
-def refuse_remote_work(agent: str, args: list[str], flags: Iterable[str], commands: Iterable[str]) -> None:
-    """Refuses the flags and subcommands that hand the work to a process outside the session."""
-    options = args[: args.index("--")] if "--" in args else args
-    used = [word.partition("=")[0] for word in options]
-    found = [flag for flag in flags if flag in used] + [name for name in commands if args[:1] == [name]]
-    if found:
-        raise unmetered(f"`{agent} {found[0]}`", "Its calls would be made outside this session.")

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from brake.admin.sessions import SessionSummary
 from brake.agents import registry
-from brake.agents.carrying_on import CONVERSATION_ID, has_flag, sort_flags
+from brake.agents.arguments import has_flag
+from brake.agents.carrying_on import CONVERSATION_ID, sort_flags
 from brake.agents.profile import Profile
 from brake.core.errors import BrakeError
 from brake.ledger.conversations import Conversations

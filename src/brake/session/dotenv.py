@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import NamedTuple, TypedDict
 
 from brake.agents import gateways
+from brake.agents.arguments import take_option
 from brake.agents.connection import Connection, Gateway
-from brake.agents.reading import read_dotenv, take_option, upwards
+from brake.agents.reading import read_dotenv, upwards
 from brake.core.errors import BrakeError
 from brake.providers.builtin import BUILT_IN
 from brake.providers.descriptor import Descriptor

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 
 from brake.agents import interception
+from brake.agents.arguments import refuse_remote_work, take_option
 from brake.agents.connection import NO_PROXY_VARIABLES, Connection
 from brake.agents.interception import PRELOADS
 from brake.agents.layers import Layers, is_own_key
@@ -18,14 +19,7 @@ from brake.agents.profiles.claude_clouds import (
     FOUNDRY_RESOURCE,
     KEY_VARIABLES,
 )
-from brake.agents.reading import (
-    managed_address,
-    refuse_remote_work,
-    switched_on,
-    table,
-    take_option,
-    unmetered,
-)
+from brake.agents.reading import managed_address, switched_on, table, unmetered
 from brake.agents.waiting import WaitingTool
 from brake.core.errors import BrakeError
 

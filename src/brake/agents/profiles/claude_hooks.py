@@ -3,7 +3,7 @@
 from typing import Any
 
 from brake.agents import notice
-from brake.agents.carrying_on import has_flag
+from brake.agents.arguments import has_flag
 from brake.agents.connection import Connection
 from brake.agents.layers import Layers
 from brake.agents.reading import switched_on

@@ -1,6 +1,7 @@
 """How Claude Code goes back to a conversation."""
 
-from brake.agents.carrying_on import PROMPT, Flags, Resuming, has_flag
+from brake.agents.arguments import has_flag
+from brake.agents.carrying_on import PROMPT, Flags, Resuming
 
 _JSON_OR_FILE = ("--settings", "--mcp-config", "--agents")
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from brake.agents.arguments import take_option
 from brake.agents.layers import Layer, Layers
 from brake.agents.profile import THE_ENVIRONMENT, Environment, Files
 from brake.agents.reading import (
@@ -16,7 +17,6 @@ from brake.agents.reading import (
     is_moved_into_project,
     read_settings,
     table,
-    take_option,
     top_of_repository,
 )
 from brake.core.errors import BrakeError, invalid_input

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 
 from brake.agents import interception
+from brake.agents.arguments import has_flag, refuse_remote_work, take_option
 from brake.agents.connection import Connection
 from brake.agents.layers import Layer, Layers, Setting
 from brake.agents.profile import Endpoint, Environment, Profile, Refusals
@@ -17,14 +18,7 @@ from brake.agents.profiles import (
     codex_waiting,
 )
 from brake.agents.profiles.codex_providers import BEDROCK, LOCAL_SERVERS, PROVIDER
-from brake.agents.reading import (
-    read_settings,
-    refuse_remote_work,
-    table,
-    take_option,
-    top_of_repository,
-    unmetered,
-)
+from brake.agents.reading import read_settings, table, top_of_repository, unmetered
 
 REMOTE_FLAGS = ("--cloud", "--remote")
 REMOTE_COMMANDS = ("cloud", "queue", "remote-control")
@@ -58,7 +52,7 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
     env["BRAKE_KEY"] = connection.key
 
     chosen = config.get("model_provider")
-    if "--oss" in args[: args.index("--") if "--" in args else None]:
+    if has_flag(args, "--oss"):
         local = take_option(args, "--local-provider")[0] or [config.get("oss_provider").value or "ollama"]
         chosen = Setting(local[-1], "--oss")
     # Codex reads these from its .env file in preference to its environment.

@@ -8,9 +8,9 @@ import json
 from typing import Any
 
 from brake.agents import notice
+from brake.agents.arguments import take_option
 from brake.agents.connection import Connection
 from brake.agents.layers import Layers
-from brake.agents.reading import take_option
 
 EVENT, EVENT_KEY = "PostToolUse", "post_tool_use"
 FLAGS_LAYER = "/<session-flags>/config.toml"

@@ -2,8 +2,8 @@
 
 import re
 
+from brake.agents.arguments import subcommand
 from brake.agents.carrying_on import PROMPT, Flags, Resuming
-from brake.agents.reading import subcommand
 
 _VALUED = (
     "-m --model -p --profile -s --sandbox -a --ask-for-approval -C --cd --add-dir -c --config --enable "

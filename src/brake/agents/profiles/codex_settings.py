@@ -3,17 +3,10 @@
 import os
 from typing import Any
 
+from brake.agents.arguments import take_option
 from brake.agents.layers import Layer, Layers
 from brake.agents.profile import Environment, Files
-from brake.agents.reading import (
-    files_in,
-    folder_of,
-    is_moved_into_project,
-    read_dotenv,
-    read_settings,
-    table,
-    take_option,
-)
+from brake.agents.reading import files_in, folder_of, is_moved_into_project, read_dotenv, read_settings, table
 
 SYSTEM_FOLDER = "/etc/codex"
 

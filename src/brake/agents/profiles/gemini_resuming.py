@@ -5,7 +5,8 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from brake.agents.carrying_on import PROMPT, Flags, Resuming, has_flag
+from brake.agents.arguments import has_flag
+from brake.agents.carrying_on import PROMPT, Flags, Resuming
 from brake.agents.profile import Environment
 from brake.agents.reading import files_in, home, table
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from brake.agents import interception
+from brake.agents.arguments import refuse_remote_work, subcommand, take_option
 from brake.agents.connection import KEY_HEADER, Connection
 from brake.agents.layers import Layer, Layers, Setting
 from brake.agents.profile import Endpoint, Environment, Files, Profile, Refusals, never_retried
@@ -19,10 +20,8 @@ from brake.agents.reading import (
     lenient_json,
     managed_address,
     read_settings,
-    refuse_remote_work,
     switched_on,
     table,
-    take_option,
     top_of_repository,
     unmetered,
     upwards,
@@ -159,8 +158,7 @@ def _project_folder(args: list[str]) -> str:
     """It works in the folder of `run --dir`, or in one that stands in place of a subcommand."""
     if named := take_option(args, "--dir")[0]:
         return named[-1]
-    words = (word for word in take_option(args, *VALUED_FLAGS)[1] if not word.startswith("-"))
-    first = next(words, ".")
+    first = subcommand(args, *VALUED_FLAGS)
     return first if first not in COMMANDS and os.path.isdir(first) else "."
 
 

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from brake.agents import notice
-from brake.agents.carrying_on import has_flag
+from brake.agents.arguments import has_flag
 from brake.agents.connection import Connection
 from brake.agents.profile import Environment
 from brake.agents.reading import switched_on

@@ -1,7 +1,7 @@
 """How opencode goes back to a conversation."""
 
+from brake.agents.arguments import subcommand
 from brake.agents.carrying_on import PROMPT, Flags, Resuming
-from brake.agents.reading import subcommand
 
 _VALUED = "-m --model --agent --variant --format --dir --log-level"
 
