@@ -8,7 +8,8 @@ from contextlib import suppress
 from brake.agents.arguments import has_flag
 from brake.agents.carrying_on import PROMPT, Flags, Resuming
 from brake.agents.profile import Environment
-from brake.agents.reading import files_in, home, table
+from brake.agents.profiles.gemini_settings import own_home
+from brake.agents.reading import files_in, table
 
 _LONGEST_LINE = 4096
 
@@ -31,7 +32,7 @@ def _find(env: Environment, since: float) -> str:
 
 
 def _chats(env: Environment) -> Iterator[str]:
-    for project in files_in(os.path.join(env.get("GEMINI_CLI_HOME") or home(env), ".gemini/tmp"), ""):
+    for project in files_in(os.path.join(own_home(env), ".gemini/tmp"), ""):
         with suppress(OSError, ValueError):
             if _first_line(f"{project}/.project_root") == os.getcwd():
                 yield from files_in(f"{project}/chats", ".jsonl")
