@@ -17,6 +17,7 @@ from brake.core.text import counted
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+USAGE_HEADINGS = ("In", "Cached", "Out", "Cost")
 _HEADINGS = {"keyName": "Name"}
 
 
@@ -86,20 +87,26 @@ def calls(
     named = {"Key": "key_name", "User": "user", "Project": "project"}
     named = {title: name for title, name in named.items() if any(getattr(call, name) for call in found.items)}
     print_table(
-        ("Time", "Provider", "Model", "Agent", "Session", *named, "In", "Cached", "Out", "Cost", "Notes"),
+        ("Time", "Provider", "Model", "Agent", "Session", *named, *USAGE_HEADINGS, "Notes"),
         (
             (
                 *(when(call.at), call.provider, call.model, call.agent, call.session),
                 *(getattr(call, name) for name in named.values()),
-                *(f"{call.input_tokens + call.cache_write_tokens:,}", f"{call.cache_read_tokens:,}"),
-                *(f"{call.output_tokens:,}", cost_text(call.cost_micros), ", ".join(operations.notes(call))),
+                *usage_cells(call),
+                ", ".join(operations.notes(call)),
             )
             for call in found.items
         ),
-        right=("In", "Cached", "Out", "Cost"),
+        right=USAGE_HEADINGS,
     )
     if found.next_cursor:
         say("There are more. Raise --limit, or use --csv for all of them.", err=True)
+
+
+def usage_cells(call: CallView) -> list[str]:
+    """A call's cells under `USAGE_HEADINGS`."""
+    tokens = (call.input_tokens + call.cache_write_tokens, call.cache_read_tokens, call.output_tokens)
+    return [*(f"{count:,}" for count in tokens), cost_text(call.cost_micros)]
 
 
 def _every_call(query: CallsQuery, whole: bool) -> Iterator[CallView]:

@@ -13,6 +13,7 @@ from brake.admin.runs_receipt import LAST, Part, Receipt, RunId, show_run
 from brake.cli.access import client, run
 from brake.cli.options import DURATION, ago, json_flag, limit_option
 from brake.cli.output import bar, print_json, print_table, say, when
+from brake.cli.reports import USAGE_HEADINGS, usage_cells
 from brake.core import ids
 from brake.core.errors import BrakeError
 from brake.core.money import amount_text, cost_text
@@ -148,16 +149,12 @@ def _print_costs(found: Receipt) -> None:
     if found.dearest_calls:
         say("")
         print_table(
-            ("Dearest calls", "Model", "In", "Cached", "Out", "Cost", "Notes"),
+            ("Dearest calls", "Model", *USAGE_HEADINGS, "Notes"),
             (
-                (
-                    *(when(call.at), call.model, f"{call.input_tokens + call.cache_write_tokens:,}"),
-                    *(f"{call.cache_read_tokens:,}", f"{call.output_tokens:,}", cost_text(call.cost_micros)),
-                    ", ".join(reports.notes(call)),
-                )
+                (when(call.at), call.model, *usage_cells(call), ", ".join(reports.notes(call)))
                 for call in found.dearest_calls
             ),
-            right=("In", "Cached", "Out", "Cost"),
+            right=USAGE_HEADINGS,
         )
     if found.pruned_calls:
         say("")

@@ -7,6 +7,7 @@ from brake.admin.sessions import SessionSummary
 from brake.core.errors import BrakeError
 from brake.core.money import amount_text, cost_text
 from brake.core.scopes import SESSION, Scope
+from brake.core.text import capitalized
 from brake.intercept.tally import Tally
 from brake.ledger.histories import LastStop
 from brake.ledger.messages import once_ended
@@ -21,7 +22,7 @@ _LIFTABLE = ("budget_exceeded", "killed", "loop_detected", "quota_reached")
 
 def connections(tally: Tally) -> Iterator[str]:
     for host, cause, advice in tally.troubles:
-        sentences = (each[0].upper() + each[1:].removesuffix(".") + "." for each in (cause, advice) if each)
+        sentences = (capitalized(each).removesuffix(".") + "." for each in (cause, advice) if each)
         yield " ".join(["brake:", *([f"{host}:"] if host else []), *sentences])
     if tally.unmetered:
         yield (

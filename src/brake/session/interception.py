@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from brake.admin.me import me
+from brake.admin.operation import Nothing
 from brake.admin.unmetered import SessionHosts, record_hosts
 from brake.agents.connection import Connection
 from brake.core.errors import BrakeError
@@ -20,9 +22,9 @@ from brake.intercept.plan import Plan, paid_patterns
 from brake.providers import in_force
 from brake.providers.metered_hosts import MeteredHosts
 from brake.session import node_preload, proxy_variables
+from brake.session.admin_thread import AdminThread
 from brake.session.hosts import Host
 from brake.session.options import Options
-from brake.session.stopping import StopCheck
 
 log = logging.getLogger("brake")
 
@@ -70,7 +72,7 @@ async def intercepted(
         trust_folder.mkdir(0o700)
         removal = stack.enter_context(ExitStack())
         removal.callback(shutil.rmtree, trust_folder, ignore_errors=True)
-        is_stopped = partial(_is_stopped, StopCheck(host.own), host)
+        is_stopped = partial(_stays_stopped, AdminThread("stop-check"), host)
         gate = await stack.enter_async_context(intercepting(plan, opener, host.tally, is_stopped))
         variables = proxy_variables.for_proxy(os.environ, gate.url)
         if plan.locked:  # The command cannot reach the user's own proxy.
@@ -88,16 +90,25 @@ def _meter(host: Host, isolated: bool) -> meters.Meter:
     return meters.OnServer(host.url, host.session.token, os.environ, host.pauser, host.session.key_id)
 
 
-async def _is_stopped(check: StopCheck, host: Host) -> bool:
+async def _is_stopped(admin: AdminThread, host: Host) -> bool:
+    """For the paid calls that the ledger never sees. Also true if the key is dead, or there is no answer."""
+    try:
+        now = await admin.call(host.own, me, Nothing())
+    except (BrakeError, TimeoutError):
+        return True
+    return now.stopped or bool(now.killed)  # An older server tells only of kills.
+
+
+async def _stays_stopped(admin: AdminThread, host: Host) -> bool:
     """Sits out a pause, so that a paid tunnel waits with the command and is not cut or refused."""
     pauser = host.pauser
-    while await check.is_stopped():
+    while await _is_stopped(admin, host):
         if not (pauser and pauser.waits):
             return True
         if not pauser.is_pausing:
             await asyncio.sleep(PARK_SECONDS)
         if not pauser.is_pausing:
-            return await check.is_stopped()
+            return await _is_stopped(admin, host)
         await pauser.unpaused()
     return False
 

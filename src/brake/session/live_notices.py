@@ -7,6 +7,7 @@ import termios
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from tty import LFLAG
 
 from brake.admin.me import me
 from brake.admin.operation import Nothing
@@ -60,6 +61,6 @@ def _slowness(session: SessionState) -> list[str]:
 def _is_drawn_on() -> bool:
     """Whether a program, such as an agent that a script has started, has the terminal in raw mode."""
     try:
-        return not termios.tcgetattr(2)[3] & termios.ICANON
+        return not termios.tcgetattr(2)[LFLAG] & termios.ICANON
     except termios.error:
         return False

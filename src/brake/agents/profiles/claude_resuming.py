@@ -2,6 +2,7 @@
 
 from brake.agents.arguments import has_flag
 from brake.agents.carrying_on import PROMPT, Flags, Resuming
+from brake.agents.profiles.claude_settings import is_inline
 
 _JSON_OR_FILE = ("--settings", "--mcp-config", "--agents")
 
@@ -27,6 +28,6 @@ RESUMING = Resuming(
     spent=Flags(
         "-p --print -c --continue -r --resume --fork-session", "--session-id -n --name --input-format"
     ),
-    may_show=lambda flag, value: not (flag in _JSON_OR_FILE and value.lstrip().startswith("{")),
+    may_show=lambda flag, value: not (flag in _JSON_OR_FILE and is_inline(value)),
     unsaved=["--no-session-persistence"],
 )

@@ -52,7 +52,7 @@ def load(args: list[str], env: Environment) -> Layers:
         if not sources or kind in map(str.strip, sources[-1].split(",")):
             layers.append(Layer(path, _saved(path), in_project=moved or kind != "user"))
     for value in take_option(args, FLAG)[0][-1:]:
-        source = FLAG if _is_inline(value) else value
+        source = FLAG if is_inline(value) else value
         layers.append(Layer(source, given(value), source != FLAG and is_in_project(value, env)))
     layers += (Layer(path, _saved(path)) for path in managed_files())
     return layers
@@ -61,7 +61,7 @@ def load(args: list[str], env: Environment) -> Layers:
 def given(value: str) -> dict[str, Any]:
     """The user's own `--settings`: JSON, or the name of a file."""
     try:
-        if _is_inline(value):
+        if is_inline(value):
             return table(json.loads(value))
         with open(value, "rb") as file:
             return table(json.load(file))
@@ -76,9 +76,9 @@ def saved_variables(env: Environment) -> dict[str, dict[str, Any]]:
 def mcp_servers(args: list[str], layers: Layers) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each file or flag that defines some, with them."""
     named = take_option(args, MCP_FLAG)[0]
-    paths = [os.path.abspath(".mcp.json"), *(each for each in named if not _is_inline(each))]
+    paths = [os.path.abspath(".mcp.json"), *(each for each in named if not is_inline(each))]
     places = [*layers, *(Layer(path, read_settings(path, json.loads)) for path in paths)]
-    for value in filter(_is_inline, named):
+    for value in filter(is_inline, named):
         with suppress(BrakeError):  # Claude Code says what is wrong with it.
             places.append(Layer(MCP_FLAG, given(value)))
     for source, settings, _ in places:
@@ -92,7 +92,7 @@ def managed_files() -> Iterator[str]:
         yield from files_in(f"{folder}/managed-settings.d", ".json")
 
 
-def _is_inline(value: str) -> bool:
+def is_inline(value: str) -> bool:
     return value.lstrip().startswith("{")
 
 

@@ -70,7 +70,7 @@ class Dialogue:
         try:
             await self._standing.raise_cap(stop, amount)
         except BrakeError as error:
-            return f"The raise failed: {error.message.removeprefix('brake: ')}"
+            return f"The raise failed: {error.cause}"
         except TimeoutError:
             return "The raise got no reply. If it went through, the run will go on by itself."
         return ""

@@ -8,11 +8,10 @@ import os
 import termios
 from collections.abc import Collection
 from contextlib import suppress
+from tty import LFLAG, OFLAG
 from typing import Any
 
 from brake.session.child import terminal
-
-_OUTPUT_MODES, _LOCAL_MODES = 1, 3
 
 
 class Keyboard:
@@ -31,8 +30,8 @@ class Keyboard:
                 self._group = group
             modes = termios.tcgetattr(tty)
             self._modes = self._modes or list(modes)
-            modes[_LOCAL_MODES] |= termios.ISIG
-            modes[_OUTPUT_MODES] |= termios.OPOST | termios.ONLCR  # For Brake's own lines.
+            modes[LFLAG] |= termios.ISIG
+            modes[OFLAG] |= termios.OPOST | termios.ONLCR  # For Brake's own lines.
             termios.tcsetattr(tty, termios.TCSANOW, modes)
 
     def give_back(self) -> None:

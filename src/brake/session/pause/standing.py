@@ -1,15 +1,12 @@
-"""The pauser's dealings with the ledger or the server, as the session's key but for a raise."""
+"""What the pauser asks of the ledger or the server: as the session's key, or as its minter for a raise."""
 
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import msgspec
 
 from brake.admin.caps import TopUp, list_caps, raise_caps
-from brake.admin.client import Client
 from brake.admin.me import me
-from brake.admin.operation import In, Nothing, Operation, Out
+from brake.admin.operation import Nothing
 from brake.admin.pauses import PauseRequest, pause_session, unpause_session
 from brake.admin.session_state import SessionStop
 from brake.core.errors import BrakeError
@@ -17,9 +14,8 @@ from brake.core.money import micros_down
 from brake.core.scopes import Scope
 from brake.core.windows import iso, now_ms
 from brake.ledger import messages
+from brake.session.admin_thread import AdminThread
 from brake.session.hosts import Host
-
-ANSWER_SECONDS = 5.0
 
 
 class Standing:
@@ -28,13 +24,12 @@ class Standing:
         """What stopped the session at the last look."""
         self._host = host
         self._capped = {cap.scope for cap in host.allowed.scopes}
-        # A server that hangs must not use up the loop's own threads, which pass signals on.
-        self._thread = ThreadPoolExecutor(1, "pauser")
+        self._admin = AdminThread("pauser")
 
     async def look(self) -> BrakeError | bool:
         """The refusal that ends the run, or else whether it may go on. With no answer, it may not."""
         try:
-            now = await self._call(me, Nothing())
+            now = await self._admin.call(self._host.own, me, Nothing())
         except BrakeError as error:
             return error if error.kind == "invalid_key" else self._unanswered()
         except TimeoutError:
@@ -59,24 +54,19 @@ class Standing:
 
     async def record_pause(self, waiting_for: str) -> None:
         with suppress(BrakeError, TimeoutError):
-            await self._call(pause_session, PauseRequest(waiting_for[:500]))
+            await self._admin.call(self._host.own, pause_session, PauseRequest(waiting_for[:500]))
 
     async def record_going_on(self) -> None:
         with suppress(BrakeError, TimeoutError):
-            await self._call(unpause_session, Nothing())
+            await self._admin.call(self._host.own, unpause_session, Nothing())
 
     async def may_raise(self) -> bool:
         """Whether an admin minted the session. A key that can only mint cannot even list the caps."""
         with suppress(BrakeError, TimeoutError):
-            await self._call(list_caps, Nothing(), self._host.minter)
+            await self._admin.call(self._host.minter, list_caps, Nothing())
             return True
         return False
 
     async def raise_cap(self, stop: SessionStop, amount: int) -> None:
         asked = {"scope": stop.scope, "byMicros": micros_down(amount), "period": stop.period}
-        await self._call(raise_caps, msgspec.convert(asked, TopUp), self._host.minter)
-
-    async def _call(self, operation: Operation[In, Out], value: In, client: Client | None = None) -> Out:
-        call = (client or self._host.own).call
-        async with asyncio.timeout(ANSWER_SECONDS):
-            return await asyncio.wrap_future(self._thread.submit(call, operation, value))
+        await self._admin.call(self._host.minter, raise_caps, msgspec.convert(asked, TopUp))

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from brake.admin.session_state import SessionStop
 from brake.core.errors import BrakeError
+from brake.core.text import capitalized
 
 
 def paused(stop: SessionStop | None, cause: BrakeError) -> Iterator[str]:
@@ -30,4 +31,4 @@ def not_stopped(problem: OSError) -> str:
 def ended(refusal: BrakeError) -> str:
     """A STOP's last sentence is meant for the agent."""
     cause = refusal.cause.removeprefix("STOP. ").partition(" Do not retry")[0]
-    return f"brake: ended the command and all that it started. {cause[:1].upper()}{cause[1:]}"
+    return f"brake: ended the command and all that it started. {capitalized(cause)}"

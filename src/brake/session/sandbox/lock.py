@@ -20,12 +20,11 @@ from brake.intercept import hosts
 from brake.intercept.gate import Gate
 from brake.intercept.plan import Plan, Sorter
 from brake.session import shims
-from brake.session.hosts import Host
+from brake.session.hosts import LOOPBACK, Host
 from brake.session.sandbox import listeners, signed_gateways
 from brake.session.sandbox.resolver import ADDRESSES, Resolver
 
 WEB_PORTS = (80, 443)
-_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _ACCEPT_RETRY_SECONDS = 0.1
 
 Factory = Callable[[], asyncio.BaseProtocol]
@@ -96,9 +95,9 @@ class Network:
             address = address.ipv4_mapped or address
         if isinstance(address, IPv4Address) and address in self._resolver.names:
             return self._resolver.names[address]
-        if str(address) in _THIS_MACHINE:
+        if str(address) in LOOPBACK:
             # A client that tried the address on which the service is not would never get to try the other.
-            return next((name for name in _THIS_MACHINE if self._sorter.allows(name, port)), "localhost")
+            return next((name for name in LOOPBACK if self._sorter.allows(name, port)), "localhost")
         return str(address)
 
 
