@@ -52,9 +52,8 @@ def address(connection: Connection, gateway: Gateway) -> str:
     known = connection.upstreams.get(gateways.digest(url))
     if connection.on_server:
         return _on_server(connection, gateway, url, known)
-    if (
-        known == "ollama" and not wanted
-    ):  # It speaks several formats, at whatever address the user has given it.
+    # Ollama speaks several formats, at whatever address the user has given it.
+    if known == "ollama" and not wanted:
         format = known
     if format == "ollama" or (host and is_loopback(urlsplit(url).hostname or "")):
         wanted = ""

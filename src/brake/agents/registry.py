@@ -56,7 +56,7 @@ def cannot_wrap_up(program: str) -> str:
 
 
 def refuse_detours(env: Environment) -> None:
-    """For any other command: it may hold an agent or an SDK that obeys these, and that no shim reaches."""
+    """For a command that is no agent. It may hold an agent or an SDK that obeys these, past any shim."""
     for profile in PROFILES:
         for name, service in profile.detours.items():
             if switched_on(env.get(name)):
@@ -65,7 +65,7 @@ def refuse_detours(env: Environment) -> None:
 
 
 def warn_of_own_proxies(env: Environment, connection: Connection) -> None:
-    """For any other command: it may start an agent where no shim outranks the agent's settings."""
+    """For a command that is no agent. If it starts one by path, no shim outranks that agent's settings."""
     for profile in PROFILES:
         for source, variables in profile.saved_variables(env).items():
             warn_of_diversion(connection, f"{profile.title}, if it is started by path,", variables, source)

@@ -59,7 +59,7 @@ def _server(client: Client) -> str | None:
 
 
 def _if_free(port: int) -> int:
-    """Or 0, for any free port: the link carries it, so a dev server on 8080 is no obstacle."""
+    """`port`, or 0 for any free one if it is taken. The sign-in link has the port, so any will do."""
     try:
         with socket.create_server(("127.0.0.1", port)):
             return port

@@ -1,6 +1,7 @@
 """`brake session`: runs one command under a budget.
 
-`run` holds the steps, and `hosts` mints the session and ends it.
+`run` holds the steps. `minting` starts the session, `command` runs its command, and `ending` ends it.
 `environment` and the agent's profile send the command's calls through the proxy, and `shims`
-do so for agents that it starts later. `child` runs it, in `sandbox` if asked. `report` tells the person.
+do so for agents that it starts later. `child` is the command's process, in `sandbox` if asked.
+`report` and `closing` tell the person, before and after.
 """

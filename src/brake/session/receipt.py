@@ -14,7 +14,7 @@ _PARTS_NAMED = 3
 
 
 def lines(client: Client, session: str) -> list[str]:
-    """None if the server is too old for receipts, or has gone: the summary still gives the total."""
+    """Empty if the server is too old for receipts, or has gone: the summary still gives the total."""
     try:
         return list(_lines(client.call(show_run, RunId(session))))
     except BrakeError:

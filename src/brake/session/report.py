@@ -87,7 +87,7 @@ def withheld_keys(host: Host, unmetered: Collection[str], withheld: Collection[s
 
 
 def lock(allow_hosts: Iterable[str]) -> str:
-    """A connection to an address, or to a port of this machine, may fail without Brake ever seeing it."""
+    """Said at the start, since Brake may never see a failed connection to an IP address or a local port."""
     return (
         f"brake: the network is locked to {', '.join(['metered hosts', *allow_hosts])}. "
         "Any other host or local service needs --allow-host, as in --allow-host localhost:5432."

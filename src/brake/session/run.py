@@ -85,15 +85,18 @@ def _on_server(
         host = minting.mint_on_server(asked, typed, options.program)
     child.hold_signals()
     try:
-        code = uvloop.run(run_command(host, asked, _within_reach(host, options), agent))
+        code = uvloop.run(run_command(host, asked, _supported(host, options), agent))
     except BaseException:
         host.end()
         raise
     return host, ending.conclude(host, code, options)
 
 
-def _within_reach(host: Host, options: Options) -> Options:
-    """A server of the first release tells no session's state. `ask` goes on, since it can be a default."""
+def _supported(host: Host, options: Options) -> Options:
+    """Checks `--on-cap` against a server of the first release, which does not report a session's state.
+
+    `ask` falls back to `refuse` with a warning, since `brake enable` chooses it without being asked.
+    """
     if options.on_cap == "refuse" or host.allowed.session is not None:
         return options
     cause = f"the server at {host.url} is too old for --on-cap {options.on_cap}."

@@ -23,7 +23,7 @@ from brake.agents.reading import managed_address, switched_on, table, unmetered
 from brake.agents.waiting import WaitingTool
 from brake.core.errors import BrakeError
 
-# So does each of these, which Brake cannot meter.
+# Each of these makes Claude Code ignore ANTHROPIC_BASE_URL, and call a service that Brake cannot meter.
 DETOURS = {
     "CLAUDE_CODE_USE_ANTHROPIC_AWS": "Claude Platform on AWS",
     "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD": "Claude Platform on Google Cloud",

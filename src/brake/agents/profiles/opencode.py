@@ -94,7 +94,7 @@ def connect(args: list[str], env: dict[str, str], connection: Connection) -> lis
         try:
             routed[name] = providers.options(name)
         except BrakeError:
-            # With no model chosen it takes one from the user's own providers: so must it here.
+            # With no model chosen, opencode picks among the configured providers, so none may be left out.
             if name == chosen or (not chosen and name in layers.merged("provider")):
                 raise
     if chosen and chosen not in routed:

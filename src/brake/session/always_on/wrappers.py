@@ -14,7 +14,8 @@ from brake.session.always_on.lookup import MARK
 
 _PYTHON = "brake_python="
 
-# -E keeps a project's PYTHONPATH out of Brake. The rest is what `session_guard` knows a session by.
+# -E keeps a project's PYTHONPATH out of Brake. `session_guard` knows a session's process
+# by the words `brake session` in its command line, so the starter is named brake.
 _WRAPPER = """\
 #!/bin/sh
 # Written by `brake enable`, and removed by `brake disable`.
@@ -66,7 +67,7 @@ def install(names: Iterable[str], program: str) -> list[Path]:
         f"and the folder {folder()}, and open a new shell."
     )
     starter = _root() / "brake"
-    restarted = _write(starter, _STARTER.format(program=program, way_on=way_on))
+    has_new_starter = _write(starter, _STARTER.format(program=program, way_on=way_on))
     # An IDE lacks the shell's variables, and must still use the same ledger.
     home = ""
     if os.environ.get("BRAKE_HOME"):
@@ -80,7 +81,7 @@ def install(names: Iterable[str], program: str) -> list[Path]:
             name=name,
             gone=shlex.join([f"brake: Brake is gone, so {name} was not started.", way_on]),
         )
-        if _write(folder() / name, text) or restarted:
+        if _write(folder() / name, text) or has_new_starter:
             changed.append(folder() / name)
         if not os.access(folder() / name, os.X_OK):
             advice = "Set BRAKE_HOME to a folder that is not mounted noexec."

@@ -38,6 +38,7 @@ def _follow_dotenv(folder: str) -> None:
 
 
 def _run_the_hidden_one(folder: str) -> None:
+    """Python imports only the first `sitecustomize` on its path, so this one imports the user's."""
     sys.path[:] = [entry for entry in sys.path if entry != folder]
     this = sys.modules.pop(__name__)
     try:

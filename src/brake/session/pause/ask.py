@@ -54,7 +54,8 @@ class Asker:
         try:
             yield
         finally:
-            self._is_paused = False  # Tidying a terminal that has closed fails, which hides the cancelling.
+            # On a closed terminal, the task's clean-up raises OSError in place of the cancellation.
+            self._is_paused = False
             await _cancel(task)
 
     def redraw(self) -> None:

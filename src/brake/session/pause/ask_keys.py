@@ -88,5 +88,5 @@ def _key(code: int, modifiers: str | None, shifted: str | None) -> str | None:
     key = _KITTY_KEYPAD.get(code) or (chr(code) if code < 0x80 else "")
     if key.isalpha() and held == _CTRL:
         return chr(ord(key) & 0x1F)
-    # With no word of what Shift made of it, the $ of "$2" would be read as a 4.
+    # A terminal may not say which character Shift made. The key is then dropped, or "$2" would read "42".
     return key if not held or (held == _SHIFT and key.isalpha()) else None

@@ -14,6 +14,7 @@ DECLINED_SECONDS = 3.0
 """After a no, calls that follow each other this closely belong to the same turn, and are refused too."""
 
 _PASSING = ("budget_exceeded", "loop_detected", "quota_reached")
+"""The refusals whose cause may go away, and so is worth a pause."""
 
 
 class Calls:

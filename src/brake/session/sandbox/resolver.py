@@ -63,9 +63,8 @@ class Resolver(asyncio.DatagramProtocol):
                 return _SERVER_FAILURE, b""
             address = self._addresses[name] = ADDRESSES[len(self.names) + 2]
             self.names[address] = name
-        return _OK, _THE_NAME_ASKED + kind + struct.pack("!IH", _TTL_SECONDS, 4) + self._addresses[
-            name
-        ].packed
+        packed = self._addresses[name].packed
+        return _OK, _THE_NAME_ASKED + kind + struct.pack("!IH", _TTL_SECONDS, len(packed)) + packed
 
 
 def _question(query: bytes) -> tuple[list[bytes], int]:
