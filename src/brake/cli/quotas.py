@@ -1,10 +1,9 @@
 """Subscriptions' windows, in `brake status`."""
 
-from datetime import datetime
-
 from brake.admin.quotas import QuotaStatus
+from brake.admin.times import instant_of
 from brake.cli.output import bar, print_table, say
-from brake.core.windows import instant, now_ms, rough_duration
+from brake.core.windows import now_ms, rough_duration
 
 
 def print_quotas(quotas: list[QuotaStatus]) -> None:
@@ -26,6 +25,6 @@ def line_ending(quotas: list[QuotaStatus]) -> str:
 
 
 def _row(quota: QuotaStatus) -> tuple[str, ...]:
-    resets, seen = (instant(datetime.fromisoformat(at)) - now_ms() for at in (quota.resets_at, quota.seen_at))
+    resets, seen = (instant_of(at) - now_ms() for at in (quota.resets_at, quota.seen_at))
     used = f"{bar(round(quota.used_percent * 100), 100 * 100)} {quota.used_percent:g}%"
     return (quota.provider, quota.window, used, rough_duration(resets), f"{rough_duration(-seen)} ago")

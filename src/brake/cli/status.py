@@ -6,7 +6,6 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
-from datetime import datetime
 
 import click
 
@@ -16,6 +15,7 @@ from brake.admin.me import Me, me
 from brake.admin.operation import Nothing
 from brake.admin.session_state import SessionState
 from brake.admin.status import Status, StatusQuery
+from brake.admin.times import instant_of
 from brake.cli import access
 from brake.cli.options import json_flag
 from brake.cli.output import bar, print_json, print_table, say
@@ -23,7 +23,7 @@ from brake.cli.quotas import line_ending, print_quotas
 from brake.core.errors import BrakeError
 from brake.core.money import amount_text, cost_text
 from brake.core.scopes import EACH_SESSION, ORG, PROVIDER, SESSION, Scope
-from brake.core.windows import SECOND, instant, now_ms, rough_duration
+from brake.core.windows import SECOND, now_ms, rough_duration
 from brake.ledger.messages import resume_command
 
 _SOFT = {"warn": "soft: only warns", "downgrade": "soft: the cheapest model runs on"}
@@ -109,7 +109,7 @@ def _killed(state: Status | Me) -> list[str]:
 
 
 def _time_until(timestamp: str) -> str:
-    return rough_duration(instant(datetime.fromisoformat(timestamp)) - now_ms())
+    return rough_duration(instant_of(timestamp) - now_ms())
 
 
 def _held_up(state: Status | Me) -> list[SessionState]:

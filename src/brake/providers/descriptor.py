@@ -195,6 +195,11 @@ class Descriptor(NamedTuple):
         """What clients expect in a base URL after the proxy's address."""
         return f"/{self.prefix}{self.client_path}"
 
+    @property
+    def key_names(self) -> tuple[str, ...]:
+        """Every variable in which a client may look for its key."""
+        return (*self.key_variables, *self.key_aliases)
+
     def without_counters(self) -> "Descriptor":
         """A gateway's count may leave out part of the prompt, and a hold made from it would be too small."""
         return self._replace(endpoints=tuple(each._replace(counter="") for each in self.endpoints))

@@ -32,9 +32,7 @@ def host_of(url: str) -> Descriptor | None:
 
 def owner(key_variable: str) -> str:
     """The id of the provider whose key that variable holds, if any."""
-    return next(
-        (each.id for each in BUILT_IN if key_variable in (*each.key_variables, *each.key_aliases)), ""
-    )
+    return next((each.id for each in BUILT_IN if key_variable in each.key_names), "")
 
 
 def is_usual_origin(url: str, host: Descriptor) -> bool:

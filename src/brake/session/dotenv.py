@@ -82,7 +82,7 @@ def _plan(
         names = [name for name in provider.base_url_variables if values.get(name)]
         if not (provider.is_model_api and named.intersection(provider.base_url_variables)):
             continue
-        keys = [name for name in (*provider.key_variables, *provider.key_aliases) if values.get(name)]
+        keys = [name for name in provider.key_names if values.get(name)]
         in_shell = any(os.environ.get(name) for name in provider.base_url_variables)
         try:
             for name in names:
@@ -100,7 +100,7 @@ def _plan(
         if in_shell:  # The shell's address outranks the file's, unless the program overrides it.
             continue
         if keys:
-            remove |= dict.fromkeys((*provider.key_variables, *provider.key_aliases), connection.key)
+            remove |= dict.fromkeys(provider.key_names, connection.key)
         if not names:
             continue
         address = instead[names[0]][values[names[0]]]

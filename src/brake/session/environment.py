@@ -24,7 +24,7 @@ def base_url_variables() -> dict[str, str]:
 
 def key_variables() -> list[str]:
     """Each variable in which a client looks for a provider's key."""
-    return [name for provider in BUILT_IN for name in (*provider.key_variables, *provider.key_aliases)]
+    return [name for provider in BUILT_IN for name in provider.key_names]
 
 
 def left_alone(providers: Iterable[Descriptor], command: Sequence[str]) -> set[str]:
@@ -34,7 +34,7 @@ def left_alone(providers: Iterable[Descriptor], command: Sequence[str]) -> set[s
     for each in BUILT_IN:
         replaced = each.prefix not in in_force  # By a server of the user's own with the same name.
         if replaced or each.id in KEYS_KEPT:
-            names |= {*each.key_variables, *each.key_aliases}
+            names.update(each.key_names)
         if replaced or [os.path.basename(command[0]), *command[1:2]] == [each.id, "serve"]:
             names |= {*each.base_url_variables}
     return names
@@ -72,7 +72,7 @@ def for_child(
     for provider in BUILT_IN:
         if provider.id in connection.lendable:
             only_replaced = (*provider.key_aliases, *provider.shared_key_variables)
-            for name in (*provider.key_variables, *provider.key_aliases):
+            for name in provider.key_names:
                 if name not in alone and name not in (keep if name in env else only_replaced):
                     child[name] = connection.key
         for name in provider.base_url_variables:

@@ -116,7 +116,7 @@ async def _stays_stopped(admin: AdminThread, host: Host) -> bool:
 def _hosts_of_kept_keys(host: Host, names: Collection[str]) -> list[str]:
     """`--keep-env` promises a way round the cap."""
     present = {name for name in names if os.environ.get(name, "").strip()}
-    kept = [each for each in host.providers if {*each.key_variables, *each.key_aliases} & present]
+    kept = [each for each in host.providers if not present.isdisjoint(each.key_names)]
     return MeteredHosts(kept, host.settings.providers).patterns
 
 

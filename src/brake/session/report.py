@@ -78,7 +78,7 @@ def withheld_keys(host: Host, unmetered: Collection[str], withheld: Collection[s
     named = HostSet(unmetered)
     for provider in host.providers:
         address = urlsplit(provider.base_url).hostname or ""
-        names = [name for name in (*provider.key_variables, *provider.key_aliases) if name in withheld]
+        names = [name for name in provider.key_names if name in withheld]
         if names and named.has(address, None):
             yield (
                 f"brake: warning: {address} is unmetered, but the command does not get your {names[0]}. "
