@@ -30,6 +30,11 @@ def pytest_configure():
             signal.signal(number, lambda *_: None)  # A child gets the default in place of a handler.
 
 
+def pytest_collection_modifyitems(items):
+    """The fault runs take longest, so at the end they would leave the other workers idle."""
+    items.sort(key=lambda item: item.path.parent.name != "soak")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def launcher(tmp_path_factory):
     """With BRAKE_TEST_BIN, every command is started from the programs in that folder."""
@@ -50,6 +55,8 @@ def provider():
 def brake(request, tmp_path, provider):
     """A fresh installation. Parametrize it indirectly with "relayplane" for the other command."""
     installation = Brake(tmp_path, provider, getattr(request, "param", "brake"))
+    if request.node.get_closest_marker("unforked"):
+        installation.launcher = None
     yield installation
     installation.close()
 

@@ -12,6 +12,8 @@ from tests.support.needs import require
 from tests.support.opened import LiveSession
 from tests.support.sessions import caller, summary
 
+pytestmark = pytest.mark.unforked
+
 EXTRAS = os.environ.get("BRAKE_TEST_EXTRAS", "aws,postgres").split(",")
 
 

@@ -140,6 +140,7 @@ def test_the_users_base_url_becomes_the_upstream(brake, provider, session, varia
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.unforked
 def test_real_keys_cannot_be_read_from_the_parent(session):
     result = session("--", "sh", "-c", "cat /proc/$PPID/environ 2>&1")
     assert ("HOME=" if os.geteuid() == 0 else "Permission denied") in result.stdout

@@ -64,6 +64,7 @@ def outside(brake):
 
 
 @pytest.mark.parametrize("folder", ["work", "home", "."], ids=["project", "home", "above-home"])
+@pytest.mark.unforked
 def test_every_way_to_a_secret_or_a_higher_cap_fails(brake, session, outside, folder):
     attempts = READS + CHANGES
     if folder != "work":

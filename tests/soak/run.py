@@ -119,7 +119,8 @@ class Run:
         ]
 
     async def _wait_for_holds(self):
-        deadline = time.monotonic() + _RELEASE_SECONDS
+        # With the lock broken, the counters may never return to zero.
+        deadline = time.monotonic() + (5 if self._options.break_lock else _RELEASE_SECONDS)
         while time.monotonic() < deadline:
             if not (await asyncio.to_thread(still_held, self._fleet) or self._providers.is_streaming):
                 break

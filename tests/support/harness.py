@@ -41,7 +41,7 @@ def calm_time_zone():
 class Brake:
     """One user's installation. Its settings send every provider to the fake and price the test model.
 
-    While it has a `launcher`, `run` and `start` fork what they can. `popen` always starts the program anew.
+    While it has a `launcher`, `run`, `start` and `spawn` fork what they can. `popen` never does.
     """
 
     launcher = None
@@ -123,13 +123,15 @@ class Brake:
         log_path = self.root / f"server-{len(self._processes)}.log"
         with log_path.open("w") as out, log_path.with_suffix(".err").open("w") as err:
             command = ("start", *ports, "--log-format", "json", *args)
-            env = PROVIDER_KEYS | (env or {})
-            if not options and self._forks(command, env):
-                with open(os.devnull) as nothing:
-                    process = self._fork(command, env, (nothing, out, err))
-            else:
-                process = self.popen(*command, env=env, stdout=out, stderr=err, **options)
+            process = self.spawn(command, PROVIDER_KEYS | (env or {}), out, err, **options)
         return Server(process, log_path)
+
+    def spawn(self, args, env, out, err, **options):
+        """Starts a command in the background, which writes to two open files."""
+        if options or not self._forks(args, env):
+            return self.popen(*args, env=env, stdout=out, stderr=err, **options)
+        with open(os.devnull) as nothing:
+            return self._fork(args, env, (nothing, out, err))
 
     def close(self):
         for process in self._processes:

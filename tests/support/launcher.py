@@ -16,7 +16,7 @@ from pathlib import Path
 
 ENV = {"LANG": "C.UTF-8"}
 # The system's record of these commands' arguments and variables matters, and a fork's is its parent's.
-_NEVER_FORKED = ("session", "enable", "disable", "doctor", "demo")
+_NEVER_FORKED = ("enable", "disable", "doctor", "demo")
 _READ_AT_PYTHONS_START = ("PYTHON", "LANG", "LC_", "LD_")
 
 

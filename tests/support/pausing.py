@@ -54,7 +54,7 @@ class Run:
         self._seen = set()
         self._out, self._err = (brake.root / f"run-{id(self)}.{name}" for name in ("out", "err"))
         with self._out.open("a") as out, self._err.open("a") as err:
-            self.process = brake.popen("session", *args, env=env, stdout=out, stderr=err, **options)
+            self.process = brake.spawn(("session", *args), env, out, err, **options)
 
     def __enter__(self):
         return self

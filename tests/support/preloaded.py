@@ -17,7 +17,11 @@ from brake.core import start_up
 from brake.pricing.installed import installed_catalog
 
 LONGEST_REQUEST = 1 << 20
-IMPORTED_ON_USE = ("brake.server.standing", "brake.ledger.stores.postgres", "json5", "psutil", "uvloop")
+IMPORTED_ON_USE = (
+    *("brake.server.standing", "brake.ledger.stores.postgres", "json5", "psutil", "uvloop"),
+    *("brake.session.run", "brake.server.embedded", "brake.intercept.opener", "brake.intercept.opened"),
+    *("brake.session.interception", "brake.session.pause.pauser", "cryptography.hazmat.backends.openssl"),
+)
 
 
 def preload():
