@@ -6,6 +6,7 @@ since nothing behind a call that must still wait can be admitted before it.
 
 import asyncio
 from bisect import insort
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import count, islice
 from operator import attrgetter
@@ -104,3 +105,8 @@ class WaitingRoom:
         due, self._due = self._due, {}
         fronts = (ticket for scope, most in due.items() for ticket in self._queues.get(scope, ())[:most])
         return sorted(fronts, key=_IN_ORDER)
+
+    def put_back(self, due: list[Ticket]) -> None:
+        """The ledger was busy, so as many are due again as were taken."""
+        for scope, taken in Counter(ticket.queue for ticket in due if ticket.queue).items():
+            self.call([scope], taken)

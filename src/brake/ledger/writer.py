@@ -152,7 +152,7 @@ class Writer:
             if records or tickets:
                 await self._write(records, tickets)
         except Busy:
-            self.waiting.call(ticket.queue for ticket in due if ticket.queue)
+            self.waiting.put_back(due)
             raise
         except _Spoiled:
             for ticket in due:
