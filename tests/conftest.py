@@ -22,6 +22,12 @@ hypothesis.settings.register_profile("seeded", derandomize=True, database=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+SLOWEST_FIRST = (
+    *("soak", "ask", "intercept", "agents", "session", "clock", "docs", "dashboard", "ledger", "admin"),
+    *("any other", "routes", "pricing", "providers", "units"),
+)
+
+
 def pytest_configure():
     """`&` and `nohup` leave signals ignored or blocked, which every process of every test would inherit."""
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
@@ -31,8 +37,9 @@ def pytest_configure():
 
 
 def pytest_collection_modifyitems(items):
-    """The fault runs take longest, so at the end they would leave the other workers idle."""
-    items.sort(key=lambda item: item.path.parent.name != "soak")
+    """A slow file at the end would leave the other workers idle."""
+    places = {name: place for place, name in enumerate(SLOWEST_FIRST)}
+    items.sort(key=lambda item: places.get(item.path.parent.name, places["any other"]))
 
 
 @pytest.fixture(scope="session", autouse=True)

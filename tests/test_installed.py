@@ -17,12 +17,6 @@ pytestmark = pytest.mark.unforked
 EXTRAS = os.environ.get("BRAKE_TEST_EXTRAS", "aws,postgres").split(",")
 
 
-@pytest.fixture
-def brake(brake):
-    brake.launcher = None
-    return brake
-
-
 def test_the_demo_climbs_to_its_cap_and_stops_and_touches_no_real_ledger(brake):
     output = brake.ok("demo")
     spent = [float(amount) for amount in re.findall(r"\$(\d\.\d{4}) spent", output)]

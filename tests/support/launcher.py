@@ -15,8 +15,9 @@ from contextlib import suppress
 from pathlib import Path
 
 ENV = {"LANG": "C.UTF-8"}
-# The system's record of these commands' arguments and variables matters, and a fork's is its parent's.
+# These look at the installation that they were started from.
 _NEVER_FORKED = ("enable", "disable", "doctor", "demo")
+_ROOM_FOR_ARGUMENTS = " " * 1_000
 _READ_AT_PYTHONS_START = ("PYTHON", "LANG", "LC_", "LD_")
 
 
@@ -31,7 +32,7 @@ class Launcher:
         with theirs:
             command = [sys.executable, "-P", Path(__file__).with_name("preloaded.py"), str(theirs.fileno())]
             self._process = subprocess.Popen(
-                command,
+                [*command, _ROOM_FOR_ARGUMENTS],
                 env=ENV | {"HOME": str(home)},
                 cwd=home,
                 stdin=subprocess.DEVNULL,

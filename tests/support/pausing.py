@@ -3,6 +3,7 @@
 import re
 import sys
 import textwrap
+from contextlib import suppress
 
 import psutil
 
@@ -60,8 +61,9 @@ class Run:
         return self
 
     def __exit__(self, *exception):
-        if self.process.poll() is None:
-            self.processes()
+        with suppress(psutil.NoSuchProcess):
+            if self.process.poll() is None:
+                self.processes()
         for process in self._seen:
             if is_alive(process):
                 process.kill()

@@ -1,6 +1,7 @@
-"""The process that `Launcher` forks. Its argument is the socket on which requests come."""
+"""The process that `Launcher` forks. Its first argument is the socket on which requests come."""
 
 import atexit
+import ctypes
 import gc
 import json
 import os
@@ -69,6 +70,15 @@ def become(request, streams):
     os.environ.update(request["env"])
     time.tzset()
     sys.argv = request["args"]
+    show_arguments()
+
+
+def show_arguments():
+    """Brake knows a session by its command line in /proc, where a fork would show this process's."""
+    fields = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()
+    start, end = map(int, fields[45:47])
+    line = b"\0".join(map(os.fsencode, (sys.executable, *sys.argv)))[: end - start - 1]
+    ctypes.memmove(start, line.ljust(end - start, b"\0"), end - start)
 
 
 def run():
