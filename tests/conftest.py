@@ -1,3 +1,4 @@
+import fcntl
 import gc
 import os
 import signal
@@ -74,6 +75,14 @@ def internet(tmp_path, provider, brake):
     with Internet(tmp_path, provider) as stand_in:
         stand_in.serve(brake)
         yield stand_in
+
+
+@pytest.fixture
+def usual_ports(tmp_path_factory):
+    """One worker at a time may listen on the default ports. List it before `brake`, so that it ends last."""
+    with (tmp_path_factory.getbasetemp().parent / "usual-ports.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 @pytest.fixture

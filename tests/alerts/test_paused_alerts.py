@@ -94,7 +94,7 @@ def test_a_run_that_sleeps_at_a_quota_says_so(alerting, provider, receiver):
     assert alert["actions"] == []
 
 
-def test_links_outlive_a_brief_dashboard_and_the_agent_cannot_use_them(brake, receiver):
+def test_links_outlive_a_brief_dashboard_and_the_agent_cannot_use_them(usual_ports, brake, receiver):
     brake.configure(alerts={"urls": [receiver.url], "publicUrl": "https://brake.example"})
     pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
     dashboard = brake.popen("dashboard", "--no-browser", **pipes)

@@ -33,7 +33,7 @@ KILLED = (503, "kill_switch_active")
 
 
 @pytest.mark.parametrize(("brake", "port"), [("relayplane", 4100), ("brake", 8080)], indirect=["brake"])
-def test_from_the_first_cap_to_the_kill_history(brake, provider, port):
+def test_from_the_first_cap_to_the_kill_history(usual_ports, brake, provider, port):
     curl_path = require("curl", "install curl")
 
     def start(**env):
