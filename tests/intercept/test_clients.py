@@ -28,6 +28,8 @@ def python(client):
 
 
 def node(client):
+    if not (TOOLS / "clients-npm/node_modules").is_dir():
+        pytest.skip("the npm clients are missing: run scripts/install-clients")
     packages = f"NODE_PATH={TOOLS}/clients-npm/node_modules"
     return ["env", packages, require("node", "install Node.js 20 or newer"), PROGRAMS / "ask.cjs", client]
 
