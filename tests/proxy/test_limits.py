@@ -246,7 +246,7 @@ def test_a_refused_call_leaves_no_body_in_memory(brake, hanging_up):
 
 
 def test_of_half_sent_heads_that_are_too_large_together_the_largest_goes(monkeypatch):
-    monkeypatch.setattr(idle, "MOST_HEAD_BYTES", 50 * KB)
+    monkeypatch.setattr(idle, "ALL_HEADS_BYTES", 50 * KB)
 
     async def main():
         async with serving() as port:
@@ -265,7 +265,7 @@ def test_of_half_sent_heads_that_are_too_large_together_the_largest_goes(monkeyp
 
 
 def test_a_body_is_not_counted_as_a_head_even_after_its_refusal(monkeypatch):
-    monkeypatch.setattr(idle, "MOST_HEAD_BYTES", KB)
+    monkeypatch.setattr(idle, "ALL_HEADS_BYTES", KB)
 
     async def main():
         async with serving() as port:

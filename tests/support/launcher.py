@@ -17,6 +17,7 @@ from pathlib import Path
 ENV = {"LANG": "C.UTF-8"}
 # These look at the installation that they were started from.
 _NEVER_FORKED = ("enable", "disable", "doctor", "demo")
+# A fork writes its own command line over the launcher's, so that one must be long enough.
 _ROOM_FOR_ARGUMENTS = " " * 1_000
 _READ_AT_PYTHONS_START = ("PYTHON", "LANG", "LC_", "LD_")
 

@@ -42,7 +42,7 @@ class Stretch:
         self.items = items
         self._start = 1 if items else 0
         self.size = len(text) - 2 * self._start
-        """As it stands in a request, where items are a part of a longer array and so have no brackets."""
+        """Its length inside a request. `text` wraps items in brackets, which they do not have there."""
         self._finds: dict[Scan, bool] = {}
 
     def is_at(self, text: memoryview, start: int) -> bool:
@@ -132,7 +132,7 @@ def _past_gap(array: memoryview, position: int) -> int:
 
 
 def _ends(array: memoryview, start: int) -> Iterator[int]:
-    """Where each new stretch ends. None has the last item, from which agents move their cache mark."""
+    """Where each new stretch ends. The last item is in no stretch, as its cache mark moves next turn."""
     if len(array) - start <= SHORTEST:
         return
     position = start

@@ -26,9 +26,8 @@ def is_alive(process: psutil.Process) -> bool:
 
 def _holds(pid: int, credential: str) -> bool:
     with suppress(OSError, psutil.Error):
-        if (
-            sys.platform == "linux"
-        ):  # Every session's end waits for this, and psutil would parse each variable.
+        # Every session's end waits for this, and psutil would parse each variable.
+        if sys.platform == "linux":
             with open(f"/proc/{pid}/environ", "rb", buffering=0) as variables:
                 return credential.encode() in variables.read()
         return any(credential in value for value in psutil.Process(pid).environ().values())

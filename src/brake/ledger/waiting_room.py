@@ -107,6 +107,6 @@ class WaitingRoom:
         return sorted(fronts, key=_IN_ORDER)
 
     def put_back(self, due: list[Ticket]) -> None:
-        """The ledger was busy, so as many are due again as were taken."""
+        """Undoes `take_due`, for when the ledger was too busy to decide those calls."""
         for scope, taken in Counter(ticket.queue for ticket in due if ticket.queue).items():
             self.call([scope], taken)

@@ -75,9 +75,8 @@ def refusal(
         quirks, text = refusals_for(headers), wording(error, headers)
         if final:
             status, fields = quirks.stopping_status(status, headers), {} if quirks.omit_fields else fields
-            if status in (429, 503) and _is_vercel_sdk(
-                headers
-            ):  # It retries these, whatever the headers say.
+            # Vercel's SDK retries these statuses, whatever the headers say.
+            if status in (429, 503) and _is_vercel_sdk(headers):
                 status = 402
         detail = error_object(shape, error, status, text, quirks.openai_codes.get(status, ""))
         message = text if quirks.shows_outer_message else error.message

@@ -158,7 +158,10 @@ def cached(ttl: str | None) -> Uses:
 
 
 def budget_under(limit: int) -> int:
-    """A new thinking budget empties the prompt cache, so it moves in steps: the power of two below."""
+    """The thinking budget for an output limit: the power of two below it.
+
+    Each change of the budget empties the prompt cache, so the budget moves only in large steps.
+    """
     return max(1 << (max(limit - 1, 1).bit_length() - 1), MIN_THINKING_BUDGET)
 
 

@@ -14,8 +14,8 @@ IDLE_SECONDS = 900
 """Longer than a load balancer keeps its own idle connections, so that it never sends on a closed one."""
 MOST_CONNECTIONS = 2_048
 """Of each of the two kinds."""
-MOST_HEAD_BYTES = 32 * 1024 * 1024
-"""Of all the unfinished heads together. One alone can be 8 MB."""
+ALL_HEADS_BYTES = 32 * 1024 * 1024
+"""The most that all unfinished heads may take together. One head alone can be 8 MB."""
 GRACE_SECONDS = 3
 """However many connections come at once, each has this long to speak."""
 
@@ -43,7 +43,7 @@ class IdleConnections:
         """Its head has grown by `size` bytes, and has not ended."""
         self._head_bytes[close] = self._head_bytes.get(close, 0) + size
         self._all_head_bytes += size
-        if self._all_head_bytes > MOST_HEAD_BYTES:
+        if self._all_head_bytes > ALL_HEADS_BYTES:
             self._close_largest()
 
     def keep(self, close: Close) -> None:

@@ -29,6 +29,7 @@ class _Connection(web.RequestHandler):
         self._idle = idle.of_loop(loop)
         self._is_kept = False
         self._answered = 0
+        """How many requests have had their reply. aiohttp's `_request_count` is how many have begun."""
         self._unread: StreamReader | None = None
         """The body of a request that was refused before all of it had come."""
 
